@@ -1,0 +1,1 @@
+//! Files and brokers, as sources and sinks.

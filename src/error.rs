@@ -1,0 +1,109 @@
+//! Errors that say where, what was found and what was expected.
+
+use std::{fmt, io};
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why a run could not start or go on.
+///
+/// Its text is complete: it names the place, if there is one, and the cause.
+#[derive(Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug)]
+struct Details {
+    kind: ErrorKind,
+    place: Option<String>,
+    line: Option<u64>,
+    cause: Cause,
+}
+
+/// The broad class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting is impossible, or conflicts with another.
+    Parameter,
+    /// The input is malformed, ambiguous or past a limit.
+    Input,
+    /// Reading or writing failed.
+    Io(io::ErrorKind),
+    /// A stage of the pipeline panicked.
+    Panic,
+    /// A user's stage, source or sink failed; see [`Error::other`].
+    Other,
+}
+
+impl Error {
+    /// Wraps the failure of your own stage, source or sink.
+    pub fn other(cause: impl Into<Cause>) -> Self {
+        Self::new(ErrorKind::Other, cause)
+    }
+
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<Cause>) -> Self {
+        Self(Box::new(Details { kind, place: None, line: None, cause: cause.into() }))
+    }
+
+    /// Refuses a setting: "`name` must be `expected`, found `found`".
+    pub(crate) fn parameter(
+        name: &str,
+        expected: impl fmt::Display,
+        found: impl fmt::Display,
+    ) -> Self {
+        Self::new(ErrorKind::Parameter, format!("{name} must be {expected}, found {found}"))
+    }
+
+    pub(crate) fn input(cause: impl Into<Cause>) -> Self {
+        Self::new(ErrorKind::Input, cause)
+    }
+
+    /// Names the file, URL or stage where it happened, unless a place is named already.
+    #[must_use]
+    pub fn at(mut self, place: impl fmt::Display) -> Self {
+        self.0.place.get_or_insert_with(|| place.to_string());
+        self
+    }
+
+    pub(crate) fn on_line(mut self, line: u64) -> Self {
+        self.0.line.get_or_insert(line);
+        self
+    }
+
+    /// The broad class of the error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The line of the input, counted from 1, if one is to blame.
+    pub fn line(&self) -> Option<u64> {
+        self.0.line
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.0.place, self.0.line) {
+            (Some(place), Some(line)) => write!(f, "{place}, line {line}: ")?,
+            (Some(place), None) => write!(f, "{place}: ")?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        self.0.cause.fmt(f)
+    }
+}
+
+impl std::error::Error for Error {
+    // The cause's own text is already part of ours.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.cause.source()
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::new(ErrorKind::Io(error.kind()), error)
+    }
+}

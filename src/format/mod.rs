@@ -1,0 +1,3 @@
+//! Bytes to readings, and results to bytes.
+
+mod decoder;

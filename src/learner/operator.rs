@@ -1,0 +1,85 @@
+use crate::{
+    error::Result,
+    event::{Reading, Sensor, Timestamp},
+};
+
+/// What a tube runs: a reading in, any number of results out, with one state for each key.
+///
+/// `S` and `V` are the readings' sensor and value types. `K` is the key that the splitter
+/// returns, by default the sensor.
+///
+/// **Invariant:** all that changes lives in [`State`](Self::State), and results depend only
+/// on it and on the arguments. That is what makes a run the same on any number of threads,
+/// and lets a state be saved or moved.
+pub trait Operator<S = Sensor, V = f64, K = S> {
+    /// What is kept for each key.
+    type State;
+    /// The results.
+    type Output;
+
+    /// Makes the state of a key on first sight.
+    fn init(&self, key: &K) -> Result<Self::State>;
+
+    /// Handles the key's next reading.
+    fn process(
+        &self,
+        state: &mut Self::State,
+        reading: &Reading<S, V>,
+        out: &mut Emitter<'_, Self::Output>,
+    ) -> Result<()>;
+
+    /// Event time has reached `now` on the key's clock, whether or not the key had readings.
+    ///
+    /// Called only in a pipeline that sets a tick.
+    fn advance(
+        &self,
+        key: &K,
+        state: &mut Self::State,
+        now: Timestamp,
+        out: &mut Emitter<'_, Self::Output>,
+    ) -> Result<()> {
+        let _ = (key, state, now, out);
+        Ok(())
+    }
+
+    /// The key's state is about to be dropped: the last chance to emit what it holds.
+    fn finish(
+        &self,
+        key: &K,
+        state: Self::State,
+        why: Ending,
+        out: &mut Emitter<'_, Self::Output>,
+    ) -> Result<()> {
+        let _ = (key, state, why, out);
+        Ok(())
+    }
+}
+
+/// Why a key's state is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// There are no more readings.
+    InputEnded,
+    /// The key was idle for too long.
+    Evicted,
+}
+
+/// Takes an [`Operator`]'s results, in order.
+#[derive(Debug)]
+pub struct Emitter<'a, T> {
+    results: &'a mut Vec<T>,
+}
+
+impl<'a, T> Emitter<'a, T> {
+    /// Appends to `results`; with this an operator can be run with no pipeline.
+    pub fn new(results: &'a mut Vec<T>) -> Self {
+        Self { results }
+    }
+
+    /// Passes on one result.
+    #[inline]
+    pub fn emit(&mut self, result: T) {
+        self.results.push(result);
+    }
+}

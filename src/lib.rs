@@ -1,0 +1,15 @@
+//! Learns a model for every sensor in a stream, online.
+
+mod error;
+mod event;
+mod learner;
+mod runtime;
+
+pub mod connector;
+pub mod format;
+pub mod model;
+
+pub use error::{Error, ErrorKind, Result};
+pub use event::{Reading, Sample, Sensor, Timestamp};
+pub use learner::{Detector, Emitter, Ending, Operator, Verdict};
+pub use runtime::{Batch, Flow, Sink, Source};

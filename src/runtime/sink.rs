@@ -1,0 +1,29 @@
+use crate::error::Result;
+
+/// Where a pipeline's results go, in stream order. A slow sink slows the source.
+pub trait Sink<T> {
+    /// Takes the next result.
+    fn write(&mut self, result: T) -> Result<()>;
+
+    /// Passes on whatever is buffered. Called after every round that had results.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<T> Sink<T> for Vec<T> {
+    fn write(&mut self, result: T) -> Result<()> {
+        self.push(result);
+        Ok(())
+    }
+}
+
+impl<T, S: Sink<T> + ?Sized> Sink<T> for &mut S {
+    fn write(&mut self, result: T) -> Result<()> {
+        (**self).write(result)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        (**self).flush()
+    }
+}
