@@ -7,6 +7,7 @@ mod runtime;
 
 pub mod connector;
 pub mod format;
+pub mod generate;
 pub mod model;
 
 pub use error::{Error, ErrorKind, Result};
