@@ -7,10 +7,14 @@ pub(crate) trait Decoder: Send {
     /// Decodes whole records from the front of `text`, and returns how many bytes it used.
     ///
     /// It may stop early once `out` is full. The caller offers the rest again, with more
-    /// behind it if nothing was used. `end` says that nothing follows `text`.
+    /// behind it if nothing was used. `end` says that nothing follows `text`; the input is
+    /// finished when such a call uses nothing.
     ///
     /// An error carries its line; the caller adds the input's name.
     fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize>;
+
+    /// How many lines it has used.
+    fn lines(&self) -> u64;
 }
 
 /// What a [`Decoder`] found.
@@ -19,18 +23,56 @@ pub(crate) struct Decoded<'a> {
     pub(crate) readings: &'a mut Vec<Reading>,
     /// The number of `readings` at which it is full.
     pub(crate) limit: usize,
+    /// No more text is at hand, so whatever can be decoded must be. Otherwise a decoder may
+    /// leave whole records for later, if it works better with more in view.
+    pub(crate) idle: bool,
     /// Malformed rows that were skipped, in order.
     pub(crate) rejects: Vec<Reject>,
+    pub(crate) notes: Vec<Note>,
     /// Values that were empty, NaN or infinite.
     pub(crate) missing: u64,
+    /// Rows of machines that the metadata does not list.
+    pub(crate) unlisted: u64,
+}
+
+impl<'a> Decoded<'a> {
+    pub(crate) fn new(readings: &'a mut Vec<Reading>, limit: usize) -> Self {
+        let (rejects, notes) = Default::default();
+        Self { readings, limit, idle: true, rejects, notes, missing: 0, unlisted: 0 }
+    }
+
+    /// Whether to hand it over. One reject fills it, since that may end the run.
+    #[inline]
+    pub(crate) fn is_full(&self) -> bool {
+        self.readings.len() >= self.limit || !self.rejects.is_empty()
+    }
+
+    pub(crate) fn reject(&mut self, line: u64, cause: String, text: &[u8]) {
+        self.rejects.push(Reject { line, cause, text: text.to_vec(), after: self.readings.len() });
+    }
 }
 
 /// A malformed row.
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Reject {
     pub(crate) line: u64,
     pub(crate) cause: String,
     pub(crate) text: Vec<u8>,
     /// How many `readings` came before it, so that a strict run can stop exactly there.
     pub(crate) after: usize,
+}
+
+/// A line for the user.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Note {
+    /// How the input is being read.
+    Understood(String),
+    Warning(String),
+}
+
+/// The start of `text` in quotes, safe to show on a terminal.
+pub(crate) fn quoted(text: &[u8]) -> String {
+    const SHOWN: usize = 40;
+    let more = if text.len() > SHOWN { "…" } else { "" };
+    format!("{:?}{more}", String::from_utf8_lossy(&text[..text.len().min(SHOWN)]))
 }

@@ -1,0 +1,78 @@
+//! An input before it is read.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read},
+    path::PathBuf,
+    sync::atomic::Ordering::Relaxed,
+};
+
+use crate::{
+    connector::Progress,
+    error::{Error, Result},
+    format::unpack,
+};
+
+pub(super) struct Input {
+    pub(super) name: String,
+    /// Known once checked, and only for a regular file.
+    pub(super) size: Option<u64>,
+    origin: Origin,
+}
+
+enum Origin {
+    Path(PathBuf),
+    Reader(Box<dyn Read + Send>),
+}
+
+impl Input {
+    pub(super) fn path(path: PathBuf) -> Self {
+        if path.as_os_str() == "-" {
+            return Self::reader("standard input", io::stdin());
+        }
+        Self::new(&path.display().to_string(), Origin::Path(path))
+    }
+
+    pub(super) fn reader(name: &str, reader: impl Read + Send + 'static) -> Self {
+        Self::new(name, Origin::Reader(Box::new(reader)))
+    }
+
+    fn new(name: &str, origin: Origin) -> Self {
+        Self { name: name.replace(char::is_control, "\u{fffd}"), size: None, origin }
+    }
+
+    /// Finds out now, not hours into a run, whether it can be read.
+    pub(super) fn check(&mut self) -> Result<()> {
+        let Origin::Path(path) = &self.origin else { return Ok(()) };
+        let failed = |error| Error::from(error).at(&self.name);
+        let facts = fs::metadata(path).map_err(failed)?;
+        if facts.is_dir() {
+            let cause = "this is a folder; name the files in it";
+            return Err(failed(io::Error::new(io::ErrorKind::IsADirectory, cause)));
+        }
+        // Opening a named pipe would wait for its writer.
+        if facts.is_file() {
+            File::open(path).map_err(failed)?;
+            self.size = Some(facts.len());
+        }
+        Ok(())
+    }
+
+    /// Its text. Unless it is a regular file, this may block.
+    pub(super) fn open(self, progress: Progress) -> io::Result<Box<dyn Read + Send>> {
+        match self.origin {
+            Origin::Path(path) => unpack(Counted(File::open(path)?, progress)),
+            Origin::Reader(reader) => unpack(Counted(reader, progress)),
+        }
+    }
+}
+
+struct Counted<R>(R, Progress);
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        self.1.0.bytes_read.fetch_add(count as u64, Relaxed);
+        Ok(count)
+    }
+}

@@ -1,0 +1,124 @@
+mod builder;
+mod input;
+mod pump;
+mod stream;
+
+use std::{
+    collections::VecDeque,
+    fmt,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+pub use builder::FilesBuilder;
+
+use self::{
+    input::Input,
+    stream::{Step, Stream},
+};
+use super::{Progress, ledger::Ledger};
+use crate::{
+    error::Result,
+    format::Context,
+    runtime::{Batch, Flow, Source},
+};
+
+/// How long [`Source::fill`] goes on when no reading turns up.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// Reads files, pipes or standard input, one after another.
+///
+/// Each input's format is told from its content, and so is compression with gzip or zstd.
+/// A malformed row is skipped, counted in the [`Progress`] and reported as a
+/// [`Notice`](super::Notice). An input with no usable reading is an error.
+///
+/// ```
+/// use streamlearner::{Batch, Flow, Source, connector::Files};
+///
+/// let rows = "59, 20170101, 01:00:01, 13, 9433.11, 4215.07\n\
+///             59, 20170101, 01:00:02, 14, 9433.11, oops\n\
+///             59, 20170101, 01:00:03, 15, 9433.12, NaN\n";
+/// let mut files = Files::builder()
+///     .reader("rows", rows.as_bytes())
+///     .on_notice(|notice| eprintln!("{notice}"))
+///     .open()?;
+///
+/// let mut values = Vec::new();
+/// let (mut batch, mut flow) = (Batch::new(1024), Flow::More);
+/// while flow == Flow::More {
+///     flow = files.fill(&mut batch)?;
+///     values.extend(batch.drain().map(|reading| reading.value()));
+/// }
+/// assert_eq!(values, [9433.11, 4215.07, 9433.12]);
+/// assert_eq!((files.progress().rejected(), files.progress().missing()), (1, 1));
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
+pub struct Files {
+    waiting: VecDeque<Input>,
+    current: Option<Stream>,
+    options: Options,
+    ledger: Ledger,
+}
+
+/// How every input is read.
+#[derive(Debug)]
+struct Options {
+    threads: usize,
+    max_line_bytes: usize,
+    context: Context,
+}
+
+impl Files {
+    /// Reads one file with the default settings; `-` is standard input.
+    ///
+    /// # Errors
+    /// As [`FilesBuilder::open`].
+    pub fn open(path: impl Into<PathBuf>) -> Result<Self> {
+        Self::builder().path(path).open()
+    }
+
+    /// Starts with no inputs and the default settings.
+    pub fn builder() -> FilesBuilder {
+        FilesBuilder::default()
+    }
+
+    /// A handle on its counts, which stays current after the source is given to a pipeline.
+    pub fn progress(&self) -> Progress {
+        self.ledger.progress.clone()
+    }
+
+    fn read_into(&mut self, batch: &mut Batch) -> Result<Flow> {
+        let deadline = Instant::now() + PATIENCE;
+        while !batch.is_full() && Instant::now() < deadline {
+            let stream = match &mut self.current {
+                Some(stream) => stream,
+                None => {
+                    let Some(input) = self.waiting.pop_front() else { return Ok(Flow::End) };
+                    self.current.insert(Stream::open(input, &self.options, &self.ledger.progress)?)
+                }
+            };
+            match stream.step(batch, &mut self.ledger, deadline)? {
+                Step::Busy => {}
+                Step::Quiet => break,
+                Step::Finished => self.current = None,
+            }
+        }
+        Ok(Flow::More)
+    }
+}
+
+/// After an error, it has ended.
+impl Source for Files {
+    fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
+        self.read_into(batch).inspect_err(|_| {
+            self.current = None;
+            self.waiting.clear();
+        })
+    }
+}
+
+impl fmt::Debug for Files {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Files").field("progress", &self.ledger.progress).finish_non_exhaustive()
+    }
+}

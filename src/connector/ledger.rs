@@ -1,0 +1,93 @@
+//! What becomes of bad rows, whatever their format.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Notice, NoticeKind, Progress};
+use crate::{
+    error::{Error, Result},
+    format::{Decoded, Note, Reject},
+};
+
+pub(super) type Listener = Box<dyn FnMut(&Notice<'_>) + Send>;
+
+/// Counts and reports what decoders leave out, one input after another.
+pub(super) struct Ledger {
+    pub(super) progress: Progress,
+    strict: bool,
+    listener: Option<Listener>,
+    tally: Tally,
+}
+
+/// What the current input has held.
+#[derive(Default)]
+struct Tally {
+    readings: usize,
+    rejected: u64,
+    missing: u64,
+    unlisted: u64,
+    first_reject: Option<Reject>,
+}
+
+impl Ledger {
+    pub(super) fn new(progress: Progress, strict: bool, listener: Option<Listener>) -> Self {
+        Self { progress, strict, listener, tally: Tally::default() }
+    }
+
+    /// Accounts for `decoded`, which had `before` readings to begin with. If strict, fails at a
+    /// reject, and takes back the readings after it.
+    pub(super) fn record(&mut self, input: &str, before: usize, decoded: Decoded) -> Result<()> {
+        self.tally.readings += decoded.readings.len() - before;
+        self.tally.missing += decoded.missing;
+        self.tally.unlisted += decoded.unlisted;
+        self.progress.0.missing.fetch_add(decoded.missing, Relaxed);
+        self.progress.0.unlisted.fetch_add(decoded.unlisted, Relaxed);
+        for note in &decoded.notes {
+            let (kind, message) = match note {
+                Note::Understood(message) => (NoticeKind::Understood, message),
+                Note::Warning(message) => (NoticeKind::Warning, message),
+            };
+            self.tell(&Notice { kind, input, message, row: None });
+        }
+        for reject in decoded.rejects {
+            if self.strict {
+                decoded.readings.truncate(reject.after);
+                return Err(Error::input(reject.cause).on_line(reject.line));
+            }
+            self.tally.rejected += 1;
+            self.progress.0.rejected.fetch_add(1, Relaxed);
+            let row = Some((reject.line, &reject.text[..]));
+            self.tell(&Notice { kind: NoticeKind::Rejected, input, message: &reject.cause, row });
+            self.tally.first_reject.get_or_insert(reject);
+        }
+        Ok(())
+    }
+
+    /// Closes the account of an input, and fails if it had no usable reading.
+    pub(super) fn close(&mut self) -> Result<()> {
+        let tally = std::mem::take(&mut self.tally);
+        if tally.readings > 0 {
+            return Ok(());
+        }
+        let mut causes = Vec::new();
+        if tally.unlisted > 0 {
+            causes.push("no machine of the data is in the metadata".to_owned());
+        }
+        if tally.missing > 0 {
+            causes = vec![format!("every value is empty, NaN or infinite ({})", tally.missing)];
+        }
+        if let Some(Reject { line, cause, .. }) = tally.first_reject {
+            let count = tally.rejected;
+            causes.push(format!("rows are malformed ({count}), first on line {line}: {cause}"));
+        }
+        if causes.is_empty() {
+            causes.push("it has no rows".to_owned());
+        }
+        Err(Error::input(format!("no usable reading: {}", causes.join(", and "))))
+    }
+
+    fn tell(&mut self, notice: &Notice<'_>) {
+        if let Some(listener) = &mut self.listener {
+            listener(notice);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The challenge's CSV: machine, date, time and cycle, then a cell for each dimension.
+
+mod layout;
+mod row;
+
+pub(super) use layout::Layout;
+
+use super::sensors::Sensors;
+use crate::{
+    error::{Error, Result},
+    format::{Decoded, Decoder, Note, lines::Lines},
+};
+
+#[derive(Clone, Debug)]
+pub(super) struct Csv {
+    layout: Layout,
+    sensors: Sensors,
+    lines: Lines,
+    introduced: bool,
+}
+
+impl Csv {
+    pub(super) fn new(layout: Layout, sensors: Sensors) -> Self {
+        Self { layout, sensors, lines: Lines::default(), introduced: false }
+    }
+}
+
+impl Decoder for Csv {
+    fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize> {
+        if !std::mem::replace(&mut self.introduced, true) {
+            let (width, sensors) = (self.layout.width, self.sensors.describe());
+            out.notes.push(Note::Understood(format!("DEBS CSV, {width} cells a row; {sensors}")));
+        }
+        let mut rest = text;
+        while !out.is_full() {
+            let Some(line) = self.lines.take(&mut rest, end) else { break };
+            let Err(cause) = row::decode(line, self.layout, &mut self.sensors, out) else {
+                continue;
+            };
+            if rest.is_empty() && !matches!(text, [.., b'\n' | b'\r']) {
+                let cause = format!("the last row is truncated or malformed: {cause}");
+                return Err(Error::input(cause).on_line(self.lines.count()));
+            }
+            out.reject(self.lines.count(), cause, line);
+        }
+        Ok(text.len() - rest.len())
+    }
+
+    fn lines(&self) -> u64 {
+        self.lines.count()
+    }
+}

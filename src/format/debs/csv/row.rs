@@ -1,0 +1,98 @@
+//! Decodes a row however it is spelled, and says what is wrong with a bad one.
+
+use jiff::{civil::DateTime, tz::Offset};
+
+use super::Layout;
+use crate::{
+    event::{Reading, Timestamp},
+    format::{Decoded, debs::sensors::Sensors, decoder::quoted, number},
+};
+
+/// The CSV names no zone. This is the one in the matching N-Triples.
+const ZONE: Offset = Offset::constant(1);
+
+/// Adds all of a row to `out`, or none of it.
+pub(super) fn decode(
+    line: &[u8],
+    layout: Layout,
+    sensors: &mut Sensors,
+    out: &mut Decoded<'_>,
+) -> Result<(), String> {
+    if cells(line, layout.delimiter).all(<[u8]>::is_empty) {
+        return Ok(());
+    }
+    let width = cells(line, layout.delimiter).count();
+    if width != layout.width {
+        return Err(format!("expected {} cells, found {width}", layout.width));
+    }
+    let cells: Vec<_> = cells(line, layout.delimiter).collect();
+    let (machine, time) = machine_and_time(&cells)?;
+    let Some(dimensions) = sensors.of(machine, width) else {
+        out.unlisted += 1;
+        return Ok(());
+    };
+    let before = out.readings.len();
+    for dimension in dimensions {
+        let cell = cells.get(dimension.number).copied().unwrap_or_default();
+        let Some(value) = value(cell, layout.delimiter) else {
+            out.readings.truncate(before);
+            let (number, found) = (dimension.number, quoted(cell));
+            return Err(format!("expected a number for dimension {number}, found {found}"));
+        };
+        if value.is_finite() {
+            out.readings.push(Reading::new(dimension.sensor.clone(), time, value));
+        }
+    }
+    out.missing += (dimensions.len() - (out.readings.len() - before)) as u64;
+    Ok(())
+}
+
+/// The cells of a line, without padding or the quotes around them.
+pub(super) fn cells(line: &[u8], delimiter: u8) -> impl Iterator<Item = &[u8]> {
+    let mut in_quotes = false;
+    let ends_cell = move |&byte: &u8| {
+        in_quotes ^= byte == b'"';
+        byte == delimiter && !in_quotes
+    };
+    line.split(ends_cell).map(|cell| match cell.trim_ascii() {
+        [b'"', inner @ .., b'"'] => inner.trim_ascii(),
+        bare => bare,
+    })
+}
+
+/// Reads the first three cells.
+pub(super) fn machine_and_time(cells: &[&[u8]]) -> Result<(u64, Timestamp), String> {
+    let [machine, date, clock, ..] = cells else {
+        return Err("expected a machine, a date and a time".to_owned());
+    };
+    let machine = number::whole(machine)
+        .ok_or_else(|| format!("expected a machine's number, found {}", quoted(machine)))?;
+    let time = time(date, clock).ok_or_else(|| {
+        let (date, clock) = (quoted(date), quoted(clock));
+        format!("expected a date and time such as 20170101, 01:00:01, found {date}, {clock}")
+    })?;
+    Ok((machine, time))
+}
+
+#[inline]
+pub(super) fn time(date: &[u8], clock: &[u8]) -> Option<Timestamp> {
+    let ([hour @ .., b':', m1, m2, b':', s1, s2], 8) = (clock, date.len()) else { return None };
+    let part = |digits: &[u8]| i8::try_from(number::whole(digits)?).ok();
+    let year = number::whole(&date[..4])? as i16;
+    let (month, day) = (part(&date[4..6])?, part(&date[6..])?);
+    let (hour, minute, second) = (part(hour)?, part(&[*m1, *m2])?, part(&[*s1, *s2])?);
+    let civil = DateTime::new(year, month, day, hour, minute, second, 0).ok()?;
+    Some(Timestamp::from_nanos(ZONE.to_timestamp(civil).ok()?.as_nanosecond().try_into().ok()?))
+}
+
+/// The number in a cell; NaN if it is empty.
+fn value(cell: &[u8], delimiter: u8) -> Option<f64> {
+    if cell.is_empty() {
+        return Some(f64::NAN);
+    }
+    number::parse(cell).or_else(|| {
+        // Spreadsheets that save with semicolons also write decimal commas.
+        let comma = cell.iter().position(|&byte| byte == b',' && delimiter != b',')?;
+        number::parse(&[&cell[..comma], b".", &cell[comma + 1..]].concat())
+    })
+}

@@ -1,0 +1,141 @@
+//! Cuts bytes into lines, which end with LF, CRLF or CR.
+
+use std::io::{self, Read};
+
+use memchr::{memchr2, memrchr2};
+
+use crate::error::{Error, Result};
+
+/// The default limit on a line's length: room for a table of 100,000 columns.
+pub(crate) const MAX_LINE_BYTES: usize = 4 << 20;
+
+/// Few enough to stay in the processor's cache until they are decoded.
+const READ_BYTES: usize = 128 << 10;
+
+/// Counts lines as they are taken from the front of a text that comes in pieces.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lines {
+    count: u64,
+    /// The last piece ended with a CR, so an LF that comes next belongs to it.
+    after_cr: bool,
+}
+
+impl Lines {
+    /// How many were taken, which is the number of the last.
+    pub(crate) fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Counts lines that were taken by other means.
+    pub(crate) fn skip(&mut self, lines: u64) {
+        *self = Self { count: self.count + lines, after_cr: false };
+    }
+
+    /// Takes the next line without its ending, which it may lack only at the `end`.
+    #[inline]
+    pub(crate) fn take<'a>(&mut self, text: &mut &'a [u8], end: bool) -> Option<&'a [u8]> {
+        if self.after_cr && !text.is_empty() {
+            self.after_cr = false;
+            *text = text.strip_prefix(b"\n").unwrap_or(text);
+        }
+        let (line, rest) = match memchr2(b'\n', b'\r', text) {
+            Some(at) if text[at..].starts_with(b"\r\n") => (&text[..at], &text[at + 2..]),
+            Some(at) => {
+                self.after_cr = text[at..] == *b"\r";
+                (&text[..at], &text[at + 1..])
+            }
+            None if end && !text.is_empty() => text.split_at(text.len()),
+            None => return None,
+        };
+        *text = rest;
+        self.count += 1;
+        Some(line)
+    }
+}
+
+/// Text that was read and is not yet used, with no line longer than a limit.
+#[derive(Debug)]
+pub(crate) struct LineBuffer {
+    bytes: Vec<u8>,
+    /// `start..whole` are whole lines, and `whole..filled` is the beginning of the next.
+    start: usize,
+    whole: usize,
+    filled: usize,
+    max_line: usize,
+    ended: bool,
+}
+
+impl LineBuffer {
+    pub(crate) fn new(max_line: usize) -> Self {
+        Self { bytes: Vec::new(), start: 0, whole: 0, filled: 0, max_line, ended: false }
+    }
+
+    /// The whole lines; once the input has ended, also a last one with no ending.
+    pub(crate) fn lines(&self) -> &[u8] {
+        &self.bytes[self.start..self.whole]
+    }
+
+    /// All that is not yet used, whole lines or not.
+    pub(crate) fn unused(&self) -> &[u8] {
+        &self.bytes[self.start..self.filled]
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    pub(crate) fn consume(&mut self, bytes: usize) {
+        self.start += bytes;
+    }
+
+    /// The number of the line that follows [`lines`](Self::lines), if `used` came before.
+    pub(crate) fn next_line(&self, used: u64) -> u64 {
+        let (mut lines, mut text) = (Lines { count: used, after_cr: false }, self.lines());
+        while lines.take(&mut text, false).is_some() {}
+        lines.count + 1
+    }
+
+    /// Reads once. After an error, the lines before its cause can still be used.
+    pub(crate) fn read_from(&mut self, reader: &mut (impl Read + ?Sized)) -> Result<()> {
+        self.make_room();
+        let count = loop {
+            match reader.read(&mut self.bytes[self.filled..][..READ_BYTES]) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    return Err(Error::input(error));
+                }
+                result => break result?,
+            }
+        };
+        if count == 0 {
+            (self.whole, self.ended) = (self.filled, true);
+        }
+        let mut searched = self.filled;
+        self.filled += count;
+        // Each step passes over as many lines as the limit holds, so most are never looked at.
+        while searched < self.filled {
+            let reach = self.filled.min((self.whole + 1).saturating_add(self.max_line));
+            if let Some(at) = memrchr2(b'\n', b'\r', &self.bytes[searched..reach]) {
+                self.whole = searched + at + 1;
+            } else if reach - self.whole > self.max_line {
+                return Err(Error::input(format!(
+                    "the line is longer than {} bytes; --max-line-bytes raises the limit",
+                    self.max_line
+                )));
+            }
+            searched = reach;
+        }
+        Ok(())
+    }
+
+    fn make_room(&mut self) {
+        if self.start > 0 {
+            self.bytes.copy_within(self.start..self.filled, 0);
+            (self.whole, self.filled) = (self.whole - self.start, self.filled - self.start);
+            self.start = 0;
+        }
+        if self.bytes.len() < self.filled + READ_BYTES {
+            self.bytes.resize(self.filled + READ_BYTES, 0);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Undoes what was done to a text to store it, as told by its first bytes.
+
+use std::io::{self, Cursor, Read};
+
+use flate2::read::MultiGzDecoder;
+
+type Reader<'a> = Box<dyn Read + Send + 'a>;
+
+#[derive(Clone, Copy)]
+enum Packing {
+    Gzip,
+    Zstd,
+    Unsupported(&'static str),
+}
+
+const PACKINGS: &[(&[u8], Packing)] = &[
+    (b"\x1f\x8b", Packing::Gzip),
+    (b"\x28\xb5\x2f\xfd", Packing::Zstd),
+    // A skippable frame, as pzstd writes first.
+    (b"\x50\x2a\x4d\x18", Packing::Zstd),
+    (b"\xfd7zXZ\0", Packing::Unsupported("compressed with xz; unpack it first")),
+    (b"BZh91AY&SY", Packing::Unsupported("compressed with bzip2; unpack it first")),
+    (b"PK\x03\x04", Packing::Unsupported("a zip archive or a workbook; unpack or save it as CSV")),
+];
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// The text in `reader`: decompressed, and without a byte order mark.
+pub(crate) fn unpack<'a>(reader: impl Read + Send + 'a) -> io::Result<Reader<'a>> {
+    let (packing, reader) = recognise(Box::new(reader), PACKINGS)?;
+    let reader: Reader<'a> = match packing {
+        None => reader,
+        Some(Packing::Gzip) => Box::new(Explained("gzip", MultiGzDecoder::new(reader))),
+        Some(Packing::Zstd) => Box::new(Explained("zstd", zstd::Decoder::new(reader)?)),
+        Some(Packing::Unsupported(what)) => return Err(invalid(format!("this is {what}"))),
+    };
+    let (bom, mut reader) = recognise(reader, &[(BOM, ())])?;
+    if bom.is_some() {
+        reader.read_exact(&mut [0; BOM.len()])?;
+    }
+    Ok(reader)
+}
+
+/// Which of `marks` the reader begins with, and the reader as it was.
+///
+/// It reads no further than it must, since a pipe may have no more to give.
+fn recognise<'a, T: Copy>(
+    mut reader: Reader<'a>,
+    marks: &[(&[u8], T)],
+) -> io::Result<(Option<T>, Reader<'a>)> {
+    let mut head = Vec::new();
+    while marks.iter().any(|(mark, _)| mark.len() > head.len() && mark.starts_with(&head)) {
+        if reader.by_ref().take(1).read_to_end(&mut head)? == 0 {
+            // A terminal would wait for a second end of input.
+            reader = Box::new(io::empty());
+            break;
+        }
+    }
+    let found = marks.iter().find(|(mark, _)| *mark == head).map(|&(_, found)| found);
+    Ok((found, Box::new(Cursor::new(head).chain(reader))))
+}
+
+/// A decompressor whose errors say what they mean for the file.
+struct Explained<R>(&'static str, R);
+
+impl<R: Read> Read for Explained<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(name, reader) = self;
+        reader.read(buffer).map_err(|error| match error.kind() {
+            _ if error.raw_os_error().is_some() => error,
+            io::ErrorKind::Interrupted => error,
+            io::ErrorKind::UnexpectedEof => invalid(format!("the {name} data is truncated")),
+            _ => invalid(format!("the {name} data is damaged ({error})")),
+        })
+    }
+}
+
+fn invalid(cause: String) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause)
+}
