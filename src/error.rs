@@ -1,6 +1,10 @@
 //! Errors that say where, what was found and what was expected.
 
-use std::{fmt, io};
+use std::{
+    any::Any,
+    fmt, io,
+    panic::{self, AssertUnwindSafe},
+};
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -106,4 +110,18 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::new(ErrorKind::Io(error.kind()), error)
     }
+}
+
+/// Runs users' code, and turns its panic into an error that names the `stage`.
+#[inline(always)]
+pub(crate) fn guard<T>(stage: &'static str, run: impl FnOnce() -> Result<T>) -> Result<T> {
+    // Nothing that a panic left half-changed is used again: the error ends the run.
+    panic::catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| Err(panicked(stage, panic)))
+}
+
+#[cold]
+fn panicked(stage: &str, panic: Box<dyn Any + Send>) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or_else(|| panic.downcast_ref().copied()).unwrap_or("no message");
+    Error::new(ErrorKind::Panic, format!("the {stage} panicked: {text}"))
 }

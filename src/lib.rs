@@ -3,6 +3,7 @@
 mod error;
 mod event;
 mod learner;
+mod metrics;
 mod runtime;
 
 pub mod connector;
@@ -12,5 +13,6 @@ pub mod model;
 
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Reading, Sample, Sensor, Timestamp};
-pub use learner::{Detector, Emitter, Ending, Operator, Verdict};
-pub use runtime::{Batch, Flow, Sink, Source};
+pub use learner::{Detector, Emitter, Ending, Learner, Operator, Order, Verdict};
+pub use metrics::Summary;
+pub use runtime::{Batch, Flow, Merger, Pipeline, Sink, Source, sink, source};

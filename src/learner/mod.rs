@@ -2,6 +2,9 @@
 
 mod detector;
 mod operator;
+mod stages;
 
 pub use detector::{Detector, Verdict};
 pub use operator::{Emitter, Ending, Operator};
+pub use stages::{Learner, Order};
+pub(crate) use stages::{Missing, Shaper, Stage, Stages};

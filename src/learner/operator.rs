@@ -11,6 +11,10 @@ use crate::{
 /// **Invariant:** all that changes lives in [`State`](Self::State), and results depend only
 /// on it and on the arguments. That is what makes a run the same on any number of threads,
 /// and lets a state be saved or moved.
+#[diagnostic::on_unimplemented(
+    message = "this pipeline's tubes cannot run `{Self}`",
+    note = "a pipeline needs `.model(…)`, `.train(…)` and `.predict(…)`, or `.learner(…)`, or `.operator(…)`"
+)]
 pub trait Operator<S = Sensor, V = f64, K = S> {
     /// What is kept for each key.
     type State;
@@ -30,7 +34,8 @@ pub trait Operator<S = Sensor, V = f64, K = S> {
 
     /// Event time has reached `now` on the key's clock, whether or not the key had readings.
     ///
-    /// Called only in a pipeline that sets a tick.
+    /// Called only in a pipeline with a [`tick`](crate::Pipeline::tick). `now` falls when a
+    /// machine's clock is set back.
     fn advance(
         &self,
         key: &K,
@@ -81,5 +86,9 @@ impl<'a, T> Emitter<'a, T> {
     #[inline]
     pub fn emit(&mut self, result: T) {
         self.results.push(result);
+    }
+
+    pub(crate) fn reserve(&mut self, additional: usize) {
+        self.results.reserve(additional);
     }
 }

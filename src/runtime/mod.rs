@@ -1,7 +1,34 @@
 //! Splitter, tubes and merger. Knows no model and no format.
+//!
+//! A [`run`] takes batches from the source. The [`router`] turns each reading's key into a
+//! dense slot, and lets event time pass on the [`clocks`]. A slot's state lives in a [`shard`].
+//! With one thread there is one shard, run [`inline`]. With more, the [`dealer`] cuts each
+//! batch into one job for each shard, which makes a [`round`]; the [`tubes`] run the jobs; and
+//! the [`merger`] puts each round's results back in order.
 
-mod sink;
-mod source;
+mod builder;
+mod clocks;
+mod dealer;
+mod inline;
+mod merger;
+mod pipeline;
+mod round;
+mod router;
+mod run;
+mod shard;
+pub mod sink;
+pub mod source;
+mod splitter;
+mod tubes;
 
+pub use merger::Merger;
+pub use pipeline::Pipeline;
 pub use sink::Sink;
 pub use source::{Batch, Flow, Source};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Users' panics are caught before they reach a lock, and ours are raised again on joining.
+fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

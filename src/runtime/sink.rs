@@ -1,6 +1,10 @@
+//! Where results go.
+
 use crate::error::Result;
 
 /// Where a pipeline's results go, in stream order. A slow sink slows the source.
+///
+/// A `&mut Vec` collects them, and [`for_each`] hands them to a closure.
 pub trait Sink<T> {
     /// Takes the next result.
     fn write(&mut self, result: T) -> Result<()>;
@@ -26,4 +30,18 @@ impl<T, S: Sink<T> + ?Sized> Sink<T> for &mut S {
     fn flush(&mut self) -> Result<()> {
         (**self).flush()
     }
+}
+
+/// Hands each result to a closure.
+pub fn for_each<T>(take: impl FnMut(T)) -> impl Sink<T> {
+    struct ForEach<F>(F);
+
+    impl<T, F: FnMut(T)> Sink<T> for ForEach<F> {
+        fn write(&mut self, result: T) -> Result<()> {
+            (self.0)(result);
+            Ok(())
+        }
+    }
+
+    ForEach(take)
 }

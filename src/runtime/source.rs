@@ -1,3 +1,10 @@
+//! Where readings come from.
+
+use std::{
+    sync::mpsc::{Receiver, RecvTimeoutError},
+    time::Duration,
+};
+
 use crate::{
     error::Result,
     event::{Reading, Sensor},
@@ -43,12 +50,14 @@ pub enum Flow {
 pub struct Batch<S = Sensor, V = f64> {
     pub(crate) readings: Vec<Reading<S, V>>,
     size: usize,
+    /// How long a live source has heard nothing, since it last said so.
+    pub(crate) quiet: Duration,
 }
 
 impl<S, V> Batch<S, V> {
     /// An empty batch that is full at `size` readings.
     pub fn new(size: usize) -> Self {
-        Self { readings: Vec::new(), size: size.max(1) }
+        Self { readings: Vec::new(), size: size.max(1), quiet: Duration::ZERO }
     }
 
     /// Adds a reading. A full batch still takes more, so a row need never be cut in two.
@@ -84,4 +93,42 @@ impl<S, V> Extend<Reading<S, V>> for Batch<S, V> {
     fn extend<I: IntoIterator<Item = Reading<S, V>>>(&mut self, readings: I) {
         self.readings.extend(readings);
     }
+}
+
+/// The longest that a source waits for a reading before it lets the run look up.
+pub(crate) const PATIENCE: Duration = Duration::from_millis(100);
+
+/// The readings of a collection, or of an iterator that never waits.
+///
+/// A batch is filled before it is passed on. For readings that arrive over time, use [`channel`].
+pub fn iter<S, V>(readings: impl IntoIterator<Item = Reading<S, V>>) -> impl Source<S, V> {
+    struct Iter<I>(I);
+
+    impl<S, V, I: Iterator<Item = Reading<S, V>>> Source<S, V> for Iter<I> {
+        fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow> {
+            batch.extend(self.0.by_ref().take(batch.room()));
+            Ok(if batch.is_full() { Flow::More } else { Flow::End })
+        }
+    }
+
+    Iter(readings.into_iter())
+}
+
+/// The readings that other threads send, each passed on at once, until every sender is dropped.
+pub fn channel<S, V>(receiver: Receiver<Reading<S, V>>) -> impl Source<S, V> {
+    struct Channel<R>(Receiver<R>);
+
+    impl<S, V> Source<S, V> for Channel<Reading<S, V>> {
+        fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow> {
+            match self.0.recv_timeout(PATIENCE) {
+                Ok(first) => batch.push(first),
+                Err(RecvTimeoutError::Timeout) => return Ok(Flow::More),
+                Err(RecvTimeoutError::Disconnected) => return Ok(Flow::End),
+            }
+            batch.extend(self.0.try_iter().take(batch.room()));
+            Ok(Flow::More)
+        }
+    }
+
+    Channel(receiver)
 }

@@ -1,0 +1,165 @@
+//! Shapers, trainer and predictor, adapted onto [`Operator`].
+
+use std::borrow::Borrow;
+
+use super::{Emitter, Operator};
+use crate::{
+    error::{Result, guard},
+    event::Reading,
+};
+
+/// A model that brings its own trainer and predictor: the alternative to two closures.
+///
+/// It trains on `T` and predicts from `P`. Both are the reading, unless a shaper makes
+/// something else of it.
+pub trait Learner<T = Reading, P = T> {
+    /// What the predictor reports.
+    type Output;
+
+    /// Updates the model.
+    fn train(&mut self, input: &T);
+
+    /// Judges `input` by the model as it stands. `None` reports nothing.
+    fn predict(&self, input: &P) -> Option<Self::Output>;
+}
+
+/// Which of trainer and predictor sees a reading first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// The predictor sees a model that already knows the reading.
+    #[default]
+    TrainThenPredict,
+    /// The predictor sees the model as it was before the reading.
+    PredictThenTrain,
+}
+
+/// A stateless step from a reading to a trainer's or predictor's input.
+///
+/// Implemented by closures that return an `Option`; `None` withholds the reading.
+pub trait Shaper<R> {
+    /// The input that it makes.
+    type Shaped;
+
+    /// Shapes one reading, or withholds it.
+    fn shape(&self, reading: &R) -> Option<impl Borrow<Self::Shaped>>;
+}
+
+impl<R, T, F: Fn(&R) -> Option<T>> Shaper<R> for F {
+    type Shaped = T;
+
+    #[inline]
+    fn shape(&self, reading: &R) -> Option<impl Borrow<T>> {
+        self(reading)
+    }
+}
+
+/// The default shaper, which passes every reading on as it is.
+#[derive(Clone, Copy, Debug)]
+pub struct Identity;
+
+impl<R> Shaper<R> for Identity {
+    type Shaped = R;
+
+    #[inline]
+    fn shape(&self, reading: &R) -> Option<impl Borrow<R>> {
+        Some(reading)
+    }
+}
+
+/// Stands for a stage that was not given yet. A pipeline that has one does not compile.
+#[derive(Clone, Copy, Debug)]
+pub struct Missing;
+
+/// A trainer or predictor behind its shaper.
+#[derive(Clone, Copy, Debug)]
+pub struct Stage<H = Identity, F = Missing> {
+    pub(crate) shaper: H,
+    pub(crate) run: F,
+}
+
+/// The operator that a pipeline's builder makes of a model, a trainer and a predictor.
+#[derive(Clone, Copy, Debug)]
+pub struct Stages<N = Missing, T = Stage, P = Stage> {
+    pub(crate) model: N,
+    pub(crate) trainer: T,
+    pub(crate) predictor: P,
+    pub(crate) order: Order,
+}
+
+impl Stages {
+    pub(crate) fn new() -> Self {
+        let stage = Stage { shaper: Identity, run: Missing };
+        Self { model: Missing, trainer: stage, predictor: stage, order: Order::default() }
+    }
+}
+
+impl<N, T, P> Stages<N, T, P> {
+    /// Replaces some stages, and with them the type.
+    pub(crate) fn map<N2, T2, P2>(
+        self,
+        change: impl FnOnce(N, T, P) -> (N2, T2, P2),
+    ) -> Stages<N2, T2, P2> {
+        let (model, trainer, predictor) = change(self.model, self.trainer, self.predictor);
+        Stages { model, trainer, predictor, order: self.order }
+    }
+}
+
+impl<H, F> Stage<H, F> {
+    /// Shapes the reading and, unless it is withheld, hands it to `run`.
+    #[inline(always)]
+    fn apply<R>(
+        &self,
+        name: &'static str,
+        reading: &R,
+        run: impl FnOnce(&F, &H::Shaped),
+    ) -> Result<()>
+    where
+        H: Shaper<R>,
+    {
+        if let Some(input) = guard("shaper", || Ok(self.shaper.shape(reading)))? {
+            guard(name, || {
+                run(&self.run, input.borrow());
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl<S, V, K, Model, Output, New, TrainShaper, Train, PredictShaper, Predict> Operator<S, V, K>
+    for Stages<New, Stage<TrainShaper, Train>, Stage<PredictShaper, Predict>>
+where
+    New: Fn(&K) -> Model,
+    TrainShaper: Shaper<Reading<S, V>>,
+    Train: Fn(&mut Model, &TrainShaper::Shaped),
+    PredictShaper: Shaper<Reading<S, V>>,
+    Predict: Fn(&Model, &PredictShaper::Shaped) -> Option<Output>,
+{
+    type State = Model;
+    type Output = Output;
+
+    fn init(&self, key: &K) -> Result<Model> {
+        Ok((self.model)(key))
+    }
+
+    #[inline(always)]
+    fn process(
+        &self,
+        model: &mut Model,
+        reading: &Reading<S, V>,
+        out: &mut Emitter<'_, Output>,
+    ) -> Result<()> {
+        if self.order == Order::TrainThenPredict {
+            self.trainer.apply("trainer", reading, |train, input| train(model, input))?;
+        }
+        self.predictor.apply("predictor", reading, |predict, input| {
+            if let Some(result) = predict(model, input) {
+                out.emit(result);
+            }
+        })?;
+        if self.order == Order::PredictThenTrain {
+            self.trainer.apply("trainer", reading, |train, input| train(model, input))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,5 @@
+//! What the runtime measures of itself.
+
+mod summary;
+
+pub use summary::Summary;

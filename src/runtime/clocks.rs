@@ -1,0 +1,147 @@
+//! Event time, which passes on each machine's own clock.
+//!
+//! Everything here follows from the readings and their order, so ticks and evictions fall at
+//! the same places in the stream on any number of threads.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::Timestamp;
+
+/// A clock is set back after this many successive times behind it. Fewer are merely late.
+const SET_BACK_AFTER: u8 = 8;
+
+/// Names a clock: a hash that is the same in every run.
+pub(super) type ClockId = u64;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Clock {
+    now: Timestamp,
+    /// The stream's [`Clocks::elapsed`] at this clock's latest reading.
+    heard_at: Duration,
+    /// The latest of a run of rising times behind `now`, and the length of that run.
+    behind: (Timestamp, u8),
+}
+
+/// Says which clocks have passed a multiple of a period.
+///
+/// A machine that falls silent no longer moves its own clock, so that clock is carried along
+/// by the time that passes for the stream as a whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Clocks {
+    clocks: BTreeMap<ClockId, Clock>,
+    /// The latest time on any clock.
+    front: Option<Timestamp>,
+    /// How far `front` has moved, with no step counting for more than a period. So a machine
+    /// whose clock is a year ahead does not make the others look silent for a year.
+    elapsed: Duration,
+}
+
+impl Clocks {
+    /// Takes a reading's `time`, adds the clocks that ticked to `ticked`, and returns the time
+    /// on the reading's clock.
+    pub(super) fn observe(
+        &mut self,
+        id: ClockId,
+        time: Timestamp,
+        period: Duration,
+        ticked: &mut Vec<(ClockId, Timestamp)>,
+    ) -> Timestamp {
+        let front = self.front.get_or_insert(time);
+        let step = time.since(*front).min(period);
+        *front = time.max(*front);
+
+        let new = Clock { now: time, heard_at: self.elapsed, behind: (time, 0) };
+        let clock = self.clocks.entry(id).or_insert(new);
+        clock.heard_at = self.elapsed.saturating_add(step);
+        let before = clock.now;
+        clock.follow(time);
+        let now = clock.now;
+        if periods(now.as_nanos().into(), period) > periods(before.as_nanos().into(), period) {
+            ticked.push((id, now));
+        }
+        self.pass(step, period, ticked);
+        now
+    }
+
+    /// Lets `span` pass for the stream as a whole, which ticks the clocks of silent machines.
+    pub(super) fn pass(
+        &mut self,
+        span: Duration,
+        period: Duration,
+        ticked: &mut Vec<(ClockId, Timestamp)>,
+    ) {
+        if span.is_zero() {
+            return;
+        }
+        let before = self.elapsed;
+        self.elapsed = before.saturating_add(span);
+        if self.elapsed.as_nanos() / period.as_nanos() > before.as_nanos() / period.as_nanos() {
+            for (&id, clock) in &self.clocks {
+                let silence = self.elapsed - clock.heard_at;
+                if silence > period {
+                    ticked.push((id, clock.now.saturating_add(silence)));
+                }
+            }
+        }
+    }
+
+    pub(super) fn forget(&mut self, id: ClockId) {
+        self.clocks.remove(&id);
+    }
+}
+
+impl Clock {
+    fn follow(&mut self, time: Timestamp) {
+        let (latest, run) = self.behind;
+        let run = if time >= self.now {
+            0
+        } else if run == 0 || time < latest {
+            1
+        } else {
+            run + u8::from(time > latest)
+        };
+        if run == 0 || run == SET_BACK_AFTER {
+            self.now = time;
+        }
+        self.behind = (time, run % SET_BACK_AFTER);
+    }
+}
+
+fn periods(nanos: i128, period: Duration) -> i128 {
+    nanos.div_euclid(period.as_nanos() as i128)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The ticks, every 10 s, of a stream of (clock, second).
+    fn ticks(stream: impl IntoIterator<Item = (ClockId, i64)>) -> Vec<(ClockId, i64)> {
+        let (mut clocks, mut ticked) = (Clocks::default(), Vec::new());
+        for (id, second) in stream {
+            clocks.observe(id, Timestamp::from_secs(second), Duration::from_secs(10), &mut ticked);
+        }
+        ticked.into_iter().map(|(id, now)| (id, now.as_nanos() / 1_000_000_000)).collect()
+    }
+
+    #[test]
+    fn each_machine_ticks_on_its_own_clock() {
+        let stream = (0..25).flat_map(|second| [(1, second), (2, 1_000_005 + second)]);
+        assert_eq!(ticks(stream), [(2, 1_000_010), (1, 10), (2, 1_000_020), (1, 20)]);
+    }
+
+    #[test]
+    fn a_silent_machine_is_carried_along() {
+        let stream = [(1, 0)].into_iter().chain((0..=30).map(|second| (2, second)));
+        assert_eq!(ticks(stream), [(2, 10), (2, 20), (1, 20), (2, 30), (1, 30)]);
+    }
+
+    #[test]
+    fn a_late_reading_moves_nothing_but_a_lasting_jump_sets_the_clock_back() {
+        assert_eq!(ticks([(1, 105), (1, 3), (1, 106), (1, 110)]), [(1, 110)]);
+        let stream = [(1, 105)].into_iter().chain((0..=20).map(|second| (1, second)));
+        assert_eq!(ticks(stream), [(1, 10), (1, 20)]);
+    }
+}

@@ -1,0 +1,186 @@
+//! Turns keys into dense slots, and decides when a key is opened, ticked and evicted.
+
+use std::{hash::Hash, time::Duration};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    clocks::{ClockId, Clocks},
+    pipeline::Settings,
+    shard::Signal,
+};
+use crate::{
+    error::{Error, Result},
+    event::Timestamp,
+    learner::Ending,
+};
+
+/// A key's number, for as long as it has a state.
+pub(super) type Slot = u32;
+
+/// Where the router's signals go.
+pub(super) trait Signals<K> {
+    fn signal(&mut self, slot: Slot, signal: Signal<K>) -> Result<()>;
+}
+
+/// What the router knows of a key.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Entry<K> {
+    pub(crate) key: K,
+    clock: ClockId,
+    /// The time on its clock at its latest reading; kept only while time matters.
+    seen: Option<Timestamp>,
+}
+
+pub(super) struct Router<K> {
+    slots: HashMap<K, Slot>,
+    /// By slot, each with its rank in order of first sight.
+    entries: Vec<Option<(u64, Entry<K>)>>,
+    free: Vec<Slot>,
+    /// Each clock's slots, in order of first sight.
+    members: HashMap<ClockId, Vec<Slot>>,
+    pub(super) clocks: Clocks,
+    settings: Settings,
+    /// How often clocks are looked at; `None` if time does not matter.
+    period: Option<Duration>,
+    pub(super) opened: u64,
+    pub(super) evicted: u64,
+}
+
+impl<K: Clone + Eq + Hash> Router<K> {
+    pub(super) fn new(settings: Settings) -> Self {
+        let sweep = settings.evict_after.map(|idle| (idle / 4).max(Duration::from_nanos(1)));
+        Self {
+            slots: HashMap::default(),
+            entries: Vec::new(),
+            free: Vec::new(),
+            members: HashMap::default(),
+            clocks: Clocks::default(),
+            settings,
+            period: settings.tick.or(sweep),
+            opened: 0,
+            evicted: 0,
+        }
+    }
+
+    /// The slot for a reading, if nothing needs to be signalled first.
+    #[inline(always)]
+    pub(super) fn known(&self, key: &K) -> Option<Slot> {
+        if self.period.is_some() { None } else { self.slots.get(key).copied() }
+    }
+
+    /// The slot for a reading at `time`, after signalling all that comes before it.
+    #[inline(never)]
+    pub(super) fn route(
+        &mut self,
+        key: &K,
+        time: Timestamp,
+        clock: impl FnOnce() -> Result<ClockId>,
+        out: &mut impl Signals<K>,
+    ) -> Result<Slot> {
+        let mut slot = self.slots.get(key).copied();
+        let clock = slot.map_or_else(clock, |slot| Ok(self.entry(slot).clock))?;
+        let mut seen = None;
+        if let Some(period) = self.period {
+            let mut ticked = Vec::new();
+            let now = self.clocks.observe(clock, time, period, &mut ticked);
+            // Sweeps are a period apart, but a key that comes back is judged to the nanosecond.
+            let overdue = slot.is_some_and(|slot| self.is_idle(slot, now));
+            if overdue && ticked.first().is_none_or(|&(id, _)| id != clock) {
+                self.evict(clock, now, out)?;
+            }
+            self.sweep(&ticked, Some(clock), out)?;
+            slot = slot.filter(|_| !overdue);
+            seen = Some(now);
+        }
+        if let Some(slot) = slot {
+            self.entry(slot).seen = seen;
+            return Ok(slot);
+        }
+        let slot = self.insert(Entry { key: key.clone(), clock, seen })?;
+        out.signal(slot, Signal::Open(key.clone()))?;
+        Ok(slot)
+    }
+
+    /// Lets time pass on every clock, while a live source hears nothing.
+    pub(super) fn pass(&mut self, span: Duration, out: &mut impl Signals<K>) -> Result<()> {
+        let mut ticked = Vec::new();
+        if let Some(period) = self.period {
+            self.clocks.pass(span, period, &mut ticked);
+        }
+        self.sweep(&ticked, None, out)
+    }
+
+    /// The slots in use, in order of first sight.
+    pub(super) fn slots(&self) -> Vec<Slot> {
+        let mut slots: Vec<_> = self.slots.values().copied().collect();
+        slots.sort_unstable_by_key(|&slot| self.entries[slot as usize].as_ref().map(|e| e.0));
+        slots
+    }
+
+    pub(super) fn entry(&mut self, slot: Slot) -> &mut Entry<K> {
+        &mut self.entries[slot as usize].as_mut().expect("the slot is in use").1
+    }
+
+    pub(super) fn insert(&mut self, entry: Entry<K>) -> Result<Slot> {
+        let limit = self.settings.max_sensors.min(Slot::MAX as usize);
+        if self.slots.len() >= limit {
+            return Err(Error::input(format!(
+                "the input has more than {limit} sensors; raise --max-sensors, \
+                 or drop idle ones with --evict-after"
+            )));
+        }
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.entries.push(None);
+            (self.entries.len() - 1) as Slot
+        });
+        self.slots.insert(entry.key.clone(), slot);
+        self.members.entry(entry.clock).or_default().push(slot);
+        self.entries[slot as usize] = Some((self.opened, entry));
+        self.opened += 1;
+        Ok(slot)
+    }
+
+    fn is_idle(&mut self, slot: Slot, now: Timestamp) -> bool {
+        let seen = *self.entry(slot).seen.get_or_insert(now);
+        self.settings.evict_after.is_some_and(|idle| now.since(seen) > idle)
+    }
+
+    /// Evicts and ticks the keys of the clocks that ticked. The `heard` one has a reading due.
+    fn sweep(
+        &mut self,
+        ticked: &[(ClockId, Timestamp)],
+        heard: Option<ClockId>,
+        out: &mut impl Signals<K>,
+    ) -> Result<()> {
+        for &(clock, now) in ticked {
+            self.evict(clock, now, out)?;
+            match self.members.get(&clock) {
+                Some(members) if self.settings.tick.is_some() => {
+                    members.iter().try_for_each(|&slot| out.signal(slot, Signal::Advance(now)))?;
+                }
+                None if heard != Some(clock) => self.clocks.forget(clock),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn evict(&mut self, clock: ClockId, now: Timestamp, out: &mut impl Signals<K>) -> Result<()> {
+        let mut members = self.members.remove(&clock).unwrap_or_default();
+        let idle: Vec<_> = members.extract_if(.., |&mut slot| self.is_idle(slot, now)).collect();
+        if !members.is_empty() {
+            self.members.insert(clock, members);
+        }
+        for slot in idle {
+            if let Some((_, entry)) = self.entries[slot as usize].take() {
+                self.slots.remove(&entry.key);
+            }
+            self.free.push(slot);
+            self.evicted += 1;
+            out.signal(slot, Signal::Close(Ending::Evicted))?;
+        }
+        Ok(())
+    }
+}
