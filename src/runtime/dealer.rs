@@ -11,12 +11,12 @@ use std::{
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{
+    front::Engine,
     lock,
     merger::Deliver,
     pipeline::Settings,
     round::{self, Job, Round, Task, Work},
     router::{Signals, Slot},
-    run::Engine,
     shard::Signal,
     tubes::{JobOf, Tubes},
 };

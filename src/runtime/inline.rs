@@ -3,10 +3,10 @@
 use std::{fmt::Debug, sync::Mutex};
 
 use super::{
+    front::Engine,
     lock,
     merger::Deliver,
     router::{Signals, Slot},
-    run::Engine,
     shard::{Shard, Signal},
 };
 use crate::{error::Result, event::Reading, learner::Operator};

@@ -49,6 +49,22 @@ impl<T, U, State, F: Fn(&mut State, T) -> Option<U>> Merger<T> for Stateful<Stat
     }
 }
 
+/// In place of a function: the state is a [`Merger`] itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Itself;
+
+impl<T, M: Merger<T>> Merger<T> for Stateful<M, Itself> {
+    type Output = M::Output;
+
+    fn merge(&mut self, result: T, out: &mut Emitter<'_, M::Output>) -> Result<()> {
+        self.state.merge(result, out)
+    }
+
+    fn finish(&mut self, out: &mut Emitter<'_, M::Output>) -> Result<()> {
+        self.state.finish(out)
+    }
+}
+
 /// Takes a round's results, in order. It keeps the merger's and sink's types out of the tubes.
 pub(super) trait Deliver<T>: Send {
     fn deliver(&mut self, results: &mut Vec<T>) -> Result<()>;

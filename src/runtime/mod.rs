@@ -1,7 +1,7 @@
 //! Splitter, tubes and merger. Knows no model and no format.
 //!
-//! A [`run`] takes batches from the source. The [`router`] turns each reading's key into a
-//! dense slot, and lets event time pass on the [`clocks`]. A slot's state lives in a [`shard`].
+//! A [`run`] has its [`front`] take batches from the source. The [`router`] turns each key into
+//! a dense slot, and lets event time pass on the [`clocks`]. A slot's state lives in a [`shard`].
 //! With one thread there is one shard, run [`inline`]. With more, the [`dealer`] cuts each
 //! batch into one job for each shard, which makes a [`round`]; the [`tubes`] run the jobs; and
 //! the [`merger`] puts each round's results back in order.
@@ -9,6 +9,7 @@
 mod builder;
 mod clocks;
 mod dealer;
+mod front;
 mod inline;
 mod merger;
 mod pipeline;

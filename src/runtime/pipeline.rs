@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::{
     Merger,
     clocks::ClockId,
-    merger::PassOn,
+    merger::{Itself, PassOn},
     splitter::{BySensor, Splitter, Stateful},
 };
 use crate::{
@@ -168,17 +168,17 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
         O: Operator<S, V, P::Key>,
         F: Fn(&mut T, O::Output) -> Option<U>,
     {
-        self.merger(Stateful { state, function: merge })
+        self.map(|splitter, operator, _| (splitter, operator, Stateful { state, function: merge }))
     }
 
     /// Like [`merge`](Self::merge), for an aggregator that emits freely, also at the end.
-    pub fn merger<M2>(self, merger: M2) -> Pipeline<S, V, P, O, M2>
+    pub fn merger<T>(self, state: T) -> Pipeline<S, V, P, O, Stateful<T, Itself>>
     where
         P: Splitter<S, V>,
         O: Operator<S, V, P::Key>,
-        M2: Merger<O::Output>,
+        T: Merger<O::Output>,
     {
-        self.map(|splitter, operator, _| (splitter, operator, merger))
+        self.map(|splitter, operator, _| (splitter, operator, Stateful { state, function: Itself }))
     }
 
     /// The number of tubes. With 1, the default, everything runs on the calling thread.

@@ -142,6 +142,26 @@ impl<K: Clone + Eq + Hash> Router<K> {
         Ok(slot)
     }
 
+    /// Frees a slot that is among no clock's members.
+    fn release(&mut self, slot: Slot) {
+        if let Some((_, entry)) = self.entries[slot as usize].take() {
+            self.slots.remove(&entry.key);
+            self.free.push(slot);
+        }
+    }
+
+    /// Forgets the keys that are not to be kept, with no signal, and returns their slots.
+    pub(super) fn retain(&mut self, mut keep: impl FnMut(&K) -> bool) -> Vec<Slot> {
+        let mut gone = self.slots();
+        gone.retain(|&slot| !keep(&self.entry(slot).key));
+        gone.iter().for_each(|&slot| self.release(slot));
+        self.members.retain(|_, members| {
+            members.retain(|&slot| self.entries[slot as usize].is_some());
+            !members.is_empty()
+        });
+        gone
+    }
+
     fn is_idle(&mut self, slot: Slot, now: Timestamp) -> bool {
         let seen = *self.entry(slot).seen.get_or_insert(now);
         self.settings.evict_after.is_some_and(|idle| now.since(seen) > idle)
@@ -174,10 +194,7 @@ impl<K: Clone + Eq + Hash> Router<K> {
             self.members.insert(clock, members);
         }
         for slot in idle {
-            if let Some((_, entry)) = self.entries[slot as usize].take() {
-                self.slots.remove(&entry.key);
-            }
-            self.free.push(slot);
+            self.release(slot);
             self.evicted += 1;
             out.signal(slot, Signal::Close(Ending::Evicted))?;
         }

@@ -1,96 +1,30 @@
 //! A pipeline under way, driven one batch at a time from the calling thread.
 
-use std::{fmt::Debug, sync::Mutex, thread, time::Instant};
+use std::{
+    fmt::Debug,
+    sync::{Mutex, MutexGuard},
+    thread,
+    time::Instant,
+};
 
 use super::{
     Batch, Flow, Merger, Pipeline, Sink, Source,
+    clocks::Clocks,
     dealer::Dealer,
+    front::{Engine, Front},
     inline::Inline,
     lock,
     merger::Outlet,
-    pipeline::ClockOf,
-    router::{Router, Signals, Slot},
-    shard::{Signal, blame},
+    router::{Entry, Router},
+    shard::Signal,
     splitter::Splitter,
     tubes::Tubes,
 };
 use crate::{
-    error::{Error, Result, guard},
-    event::Reading,
+    error::{Result, guard},
     learner::{Ending, Operator},
     metrics::Summary,
 };
-
-/// What runs the operator: the calling thread itself, or tubes behind a dealer.
-pub(super) trait Engine<S, V, K>: Signals<K> {
-    type State;
-
-    fn read(&mut self, slot: Slot, reading: Reading<S, V>) -> Result<()>;
-
-    /// Sends what it was given on its way.
-    fn end_round(&mut self) -> Result<()>;
-
-    /// Waits until all that it was given has reached the sink.
-    fn settle(&mut self) -> Result<()>;
-
-    /// Visits a slot's state. Only for a settled engine.
-    fn with_cell(&mut self, slot: Slot, visit: &mut dyn FnMut(&mut Option<(K, Self::State)>));
-}
-
-/// The splitter's thread: everything between the source and the engine.
-struct Front<S, V, P: Splitter<S, V>> {
-    batch: Batch<S, V>,
-    splitter: P,
-    clock_of: ClockOf<S>,
-    router: Router<P::Key>,
-    readings: u64,
-}
-
-impl<S: Debug, V, P: Splitter<S, V>> Front<S, V, P> {
-    fn step(
-        &mut self,
-        source: &mut dyn Source<S, V>,
-        engine: &mut impl Engine<S, V, P::Key>,
-    ) -> Result<Flow> {
-        let flow = guard("source", || source.fill(&mut self.batch));
-        match self.split(engine).and(flow) {
-            Ok(flow) => engine.end_round().map(|()| flow),
-            // What came before the failure is kept, and an earlier failure comes first.
-            Err(error) => engine.settle().and(Err(error)),
-        }
-    }
-
-    fn split(&mut self, engine: &mut impl Engine<S, V, P::Key>) -> Result<()> {
-        let Self { batch, splitter, clock_of, router, readings } = self;
-        *readings += batch.readings.len() as u64;
-        for reading in batch.readings.drain(..) {
-            let blame = |error: Error| blame(error, reading.sensor());
-            let key = guard("splitter", || Ok(splitter.key(&reading))).map_err(blame)?;
-            let slot = match router.known(&key) {
-                Some(slot) => slot,
-                None => {
-                    let clock = || guard("clock", || Ok(clock_of(reading.sensor()))).map_err(blame);
-                    router.route(&key, reading.clock(), clock, engine)?
-                }
-            };
-            drop(key);
-            engine.read(slot, reading)?;
-        }
-        router.pass(std::mem::take(&mut batch.quiet), engine)
-    }
-
-    fn drain(
-        &mut self,
-        source: &mut dyn Source<S, V>,
-        engine: &mut impl Engine<S, V, P::Key>,
-    ) -> Result<()> {
-        while self.step(source, engine)? == Flow::More {}
-        let mut slots = self.router.slots().into_iter();
-        let closed =
-            slots.try_for_each(|slot| engine.signal(slot, Signal::Close(Ending::InputEnded)));
-        engine.settle().and(closed)
-    }
-}
 
 impl<S, V, P, O, M> Pipeline<S, V, P, O, M>
 where
@@ -113,29 +47,143 @@ where
         mut source: impl Source<S, V>,
         sink: impl Sink<M::Output> + Send,
     ) -> Result<Summary> {
+        self.drive(sink, |run| {
+            loop {
+                let flow = run.step(&mut source)?;
+                if flow == Flow::End {
+                    run.finish()?;
+                }
+                if flow != Flow::More {
+                    let mut paused = run.pause()?;
+                    guard("sink", || paused.outlet.sink.save())?;
+                    guard("source", || source.commit())?;
+                }
+                if flow == Flow::End {
+                    return Ok(());
+                }
+            }
+        })
+    }
+
+    /// Starts the threads, lets `driver` step the run, and ends them.
+    pub(crate) fn drive<W: Sink<M::Output> + Send>(
+        self,
+        sink: W,
+        driver: impl FnOnce(&mut Run<'_, S, V, P, O, M, W>) -> Result<()>,
+    ) -> Result<Summary> {
         let Self { splitter, operator, merger, clock_of, settings, .. } = self;
         settings.check()?;
         let started = Instant::now();
-        let outlet = Mutex::new(Outlet { merger, sink, written: 0 });
+        let outlet = &Mutex::new(Outlet { merger, sink, written: 0 });
         let (batch, router) = (Batch::new(settings.batch_size()), Router::new(settings));
-        let mut front = Front { batch, splitter, clock_of, router, readings: 0 };
+        let front = Front { batch, splitter, clock_of, router, readings: 0 };
+        let tubes = (settings.threads > 1).then(|| Tubes::new(&operator, settings.shards()));
 
-        if settings.threads == 1 {
-            front.drain(&mut source, &mut Inline::new(&operator, &outlet))?;
-        } else {
-            let tubes = Tubes::new(&operator, settings.shards());
-            thread::scope(|scope| {
-                front.drain(&mut source, &mut Dealer::start(scope, &tubes, &outlet, settings)?)
-            })?;
-        }
-        let mut outlet = lock(&outlet);
-        outlet.pass(M::finish)?;
-        Ok(Summary {
-            readings: front.readings,
-            sensors: front.router.opened,
-            evicted: front.router.evicted,
-            results: outlet.written,
-            elapsed: started.elapsed(),
+        thread::scope(|scope| {
+            let back = match &tubes {
+                Some(tubes) => Back::Threads(Dealer::start(scope, tubes, outlet, settings)?),
+                None => Back::Inline(Inline::new(&operator, outlet)),
+            };
+            let mut run = Run { front, back, outlet };
+            driver(&mut run)?;
+            let results = run.pause()?.outlet.written;
+            let Front { readings, router: Router { opened, evicted, .. }, .. } = run.front;
+            Ok(Summary { readings, sensors: opened, evicted, results, elapsed: started.elapsed() })
         })
+    }
+}
+
+enum Back<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
+    Inline(Inline<'a, S, V, K, O>),
+    Threads(Dealer<'a, S, V, K, O>),
+}
+
+impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Back<'_, S, V, K, O> {
+    fn engine(&mut self) -> &mut dyn Engine<S, V, K, State = O::State> {
+        match self {
+            Self::Inline(inline) => inline,
+            Self::Threads(dealer) => dealer,
+        }
+    }
+}
+
+pub(crate) struct Run<'a, S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> {
+    front: Front<S, V, P>,
+    back: Back<'a, S, V, P::Key, O>,
+    outlet: &'a Mutex<Outlet<M, W>>,
+}
+
+impl<S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> Run<'_, S, V, P, O, M, W> {
+    /// Takes one batch from the source, and sends it on its way.
+    pub(crate) fn step(&mut self, source: &mut dyn Source<S, V>) -> Result<Flow> {
+        match &mut self.back {
+            Back::Inline(inline) => self.front.step(source, inline),
+            Back::Threads(dealer) => self.front.step(source, dealer),
+        }
+    }
+
+    /// Tells every key, and then the merger, that the input has ended.
+    pub(crate) fn finish(&mut self) -> Result<()>
+    where
+        M: Merger<O::Output>,
+        W: Sink<M::Output>,
+    {
+        let engine = self.back.engine();
+        let mut slots = self.front.router.slots().into_iter();
+        let closed =
+            slots.try_for_each(|slot| engine.signal(slot, Signal::Close(Ending::InputEnded)));
+        engine.settle().and(closed)?;
+        lock(self.outlet).pass(M::finish)
+    }
+
+    /// Waits for every round that is under way: the barrier at which checkpoints are cut.
+    pub(crate) fn pause(&mut self) -> Result<Paused<'_, S, V, P, O::State, M, W>> {
+        let engine = self.back.engine();
+        engine.settle()?;
+        let Front { splitter, router, .. } = &mut self.front;
+        Ok(Paused { splitter, outlet: lock(self.outlet), router, engine })
+    }
+}
+
+/// Every part of a run, at rest. `T` is the state of a key.
+pub(crate) struct Paused<'a, S, V, P: Splitter<S, V>, T, M, W> {
+    pub(crate) splitter: &'a mut P,
+    pub(crate) outlet: MutexGuard<'a, Outlet<M, W>>,
+    router: &'a mut Router<P::Key>,
+    engine: &'a mut dyn Engine<S, V, P::Key, State = T>,
+}
+
+impl<S, V, P: Splitter<S, V>, T, M, W> Paused<'_, S, V, P, T, M, W> {
+    pub(crate) fn clocks(&mut self) -> &mut Clocks {
+        &mut self.router.clocks
+    }
+
+    /// Visits each key's state, in order of first sight.
+    pub(crate) fn try_for_each(
+        &mut self,
+        mut visit: impl FnMut(&Entry<P::Key>, &T) -> Result<()>,
+    ) -> Result<()> {
+        self.router.slots().into_iter().try_for_each(|slot| {
+            let (entry, mut outcome) = (&*self.router.entry(slot), Ok(()));
+            self.engine.with_cell(slot, &mut |cell| {
+                outcome = cell.iter().try_for_each(|(_, state)| visit(entry, state));
+            });
+            outcome
+        })
+    }
+
+    /// Adds the state of a key that has none.
+    pub(crate) fn insert(&mut self, entry: Entry<P::Key>, state: T) -> Result<()> {
+        let mut filled = Some((entry.key.clone(), state));
+        let slot = self.router.insert(entry)?;
+        self.engine.with_cell(slot, &mut |cell| *cell = filled.take());
+        Ok(())
+    }
+
+    /// Drops the states of the keys that are not to be kept, with no word to the operator.
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&P::Key) -> bool) {
+        for slot in self.router.retain(keep) {
+            self.engine.with_cell(slot, &mut |cell| *cell = None);
+        }
     }
 }

@@ -13,6 +13,19 @@ pub trait Sink<T> {
     fn flush(&mut self) -> Result<()> {
         Ok(())
     }
+
+    /// Waits until every result so far is safe, and returns what a checkpoint must keep.
+    ///
+    /// Called before every [`Source::commit`](crate::Source::commit).
+    fn save(&mut self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    /// Goes on from what an earlier run saved. Called before the first result, if at all.
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        let _ = saved;
+        Ok(())
+    }
 }
 
 impl<T> Sink<T> for Vec<T> {
@@ -29,6 +42,14 @@ impl<T, S: Sink<T> + ?Sized> Sink<T> for &mut S {
 
     fn flush(&mut self) -> Result<()> {
         (**self).flush()
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        (**self).save()
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        (**self).restore(saved)
     }
 }
 

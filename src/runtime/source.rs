@@ -21,17 +21,59 @@ pub trait Source<S = Sensor, V = f64> {
     ///
     /// Readings added before an error are still processed.
     fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow>;
+
+    /// What a checkpoint must keep for the source to go on after its last batch.
+    fn save(&mut self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    /// Goes on from what an earlier run saved. Called before the first batch, if at all.
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        let _ = saved;
+        Ok(())
+    }
+
+    /// The effects of every batch so far are safe, so a broker may be told to forget them.
+    ///
+    /// Called after [`Flow::Commit`], after each checkpoint, and at the end of the run.
+    fn commit(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl<S, V, T: Source<S, V> + ?Sized> Source<S, V> for &mut T {
     fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow> {
         (**self).fill(batch)
     }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        (**self).save()
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        (**self).restore(saved)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        (**self).commit()
+    }
 }
 
 impl<S, V, T: Source<S, V> + ?Sized> Source<S, V> for Box<T> {
     fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow> {
         (**self).fill(batch)
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        (**self).save()
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        (**self).restore(saved)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        (**self).commit()
     }
 }
 
@@ -41,6 +83,8 @@ impl<S, V, T: Source<S, V> + ?Sized> Source<S, V> for Box<T> {
 pub enum Flow {
     /// More readings may follow.
     More,
+    /// More may follow, but first the source needs a [`commit`](Source::commit).
+    Commit,
     /// The input has ended.
     End,
 }
