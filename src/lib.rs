@@ -6,6 +6,9 @@ mod learner;
 mod metrics;
 mod runtime;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 pub mod connector;
 pub mod format;
 pub mod generate;

@@ -5,6 +5,10 @@ pub mod debs;
 mod decoder;
 mod lines;
 mod number;
+#[cfg(feature = "cli")]
+mod output;
+#[cfg(feature = "cli")]
+mod printable;
 mod sniff;
 mod unpack;
 
@@ -12,3 +16,8 @@ pub(crate) use decoder::{Decoded, Decoder, Note, Reject};
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
 pub(crate) use unpack::unpack;
+#[cfg(feature = "cli")]
+pub(crate) use {
+    output::{Encoder, FINDING_COLUMNS, OutputFormat, Row},
+    printable::printable,
+};

@@ -2,13 +2,19 @@
 
 mod clustering;
 mod debs;
+mod detect;
+mod finding;
 mod markov;
 mod parameters;
+mod tally;
 mod timeline;
 mod window;
 
 pub use clustering::Clustering;
 pub use debs::Debs;
+pub use detect::{Detect, Emit};
+pub use finding::{Finding, Id};
 pub use markov::MarkovChain;
 pub use parameters::{Parameters, ParametersBuilder};
+pub(crate) use tally::Tally;
 pub use window::Window;

@@ -1,0 +1,79 @@
+//! `streamlearner detect`.
+
+use super::{
+    console::{self, counted, number},
+    input::{self, InputArgs},
+    model::{ModelArgs, Models},
+    output::OutputArgs,
+    runtime::RuntimeArgs,
+};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    format::{FINDING_COLUMNS, OutputFormat},
+    metrics::Summary,
+    model::{Detect, Emit, Tally},
+};
+
+/// Learn a model for each sensor, and report what is odd
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    model: ModelArgs,
+
+    /// Which rows to write [default: incidents for adaptive, else anomalies]
+    #[arg(long, value_name = "ROWS", help_heading = "Output")]
+    emit: Option<Emit>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+
+    #[command(flatten)]
+    input: InputArgs,
+
+    #[command(flatten)]
+    runtime: RuntimeArgs,
+}
+
+pub(super) fn run(args: &Args) -> Result<()> {
+    let models = args.model.load()?;
+    let emit = args.emit.unwrap_or_default();
+    if emit == Emit::Scores && args.output.format() == OutputFormat::Ntriples {
+        let cause = "N-Triples can only say anomalies; use --output-format csv or jsonl for scores";
+        return Err(Error::new(ErrorKind::Parameter, cause));
+    }
+    let source = args.input.open(models.metadata.as_ref(), args.runtime.threads())?;
+    let progress = source.progress();
+    let mut inputs = args.input.paths();
+    inputs.extend(args.model.metadata.clone());
+    let sink = args.output.open(FINDING_COLUMNS, &inputs)?;
+
+    let detect = Detect::new(|sensor| models.make(sensor)).emit(emit);
+    let tally = detect.tally();
+    let run = || args.runtime.pipeline().operator(detect).run(source, sink);
+    let outcome = if args.output.is_terminal() { run() } else { console::with_bar(&progress, run) };
+
+    input::report(&progress);
+    outcome.map(|summary| report(&summary, &tally, &models))
+}
+
+fn report(summary: &Summary, tally: &Tally, models: &Models) {
+    if summary.readings() > 0 && !tally.any_judged() {
+        console::warn(format_args!(
+            "no sensor got past warm-up, so nothing was judged: that takes {}, and the most for \
+             one sensor was {}",
+            models.warm_up(),
+            counted(tally.longest_warm_up(), "reading"),
+        ));
+    }
+    if summary.evicted() > 0 {
+        console::say(format_args!("evicted {}", counted(summary.evicted(), "idle sensor")));
+    }
+    console::say(format_args!(
+        "{}, {}, {} in {:.2} s ({} readings/s)",
+        counted(summary.readings(), "reading"),
+        counted(summary.sensors(), "sensor"),
+        counted(tally.anomalies(), "anomaly"),
+        summary.elapsed().as_secs_f64(),
+        number(summary.rate() as u64),
+    ));
+}

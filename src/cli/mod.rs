@@ -1,0 +1,54 @@
+//! The command line: flags, wiring and messages. Not part of the library's API.
+
+mod console;
+mod detect;
+mod input;
+mod model;
+mod output;
+mod runtime;
+mod values;
+
+use std::{io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use crate::error::ErrorKind;
+
+/// Learns a model for every sensor in a stream, and reports when a machine behaves oddly.
+#[derive(Debug, Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Detect(Box<detect::Args>),
+}
+
+/// Runs the command. The status is 0 when done, 1 on failure and 2 for wrong usage.
+pub fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Detect(args) => detect::run(&args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as `head` does.
+        Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            console::say(format_args!("error: {error}"));
+            ExitCode::from(if error.kind() == ErrorKind::Parameter { 2 } else { 1 })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn flags_do_not_clash() {
+        super::Cli::command().debug_assert();
+    }
+}

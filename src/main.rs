@@ -1,0 +1,5 @@
+//! The `streamlearner` command.
+
+fn main() -> std::process::ExitCode {
+    streamlearner::cli::main()
+}

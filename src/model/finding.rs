@@ -1,0 +1,151 @@
+//! One row of a detector's results, and its stable id.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::{
+    event::{Reading, Sensor, Timestamp},
+    learner::Verdict,
+};
+
+/// A reading, and what its sensor's detector made of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    reading: Reading,
+    place: Place,
+    verdict: Option<Verdict>,
+}
+
+impl Finding {
+    pub(super) fn new(reading: &Reading, place: Place, verdict: Option<Verdict>) -> Self {
+        Self { reading: reading.clone(), place, verdict }
+    }
+
+    /// The reading that triggered it.
+    pub fn reading(&self) -> &Reading {
+        &self.reading
+    }
+
+    /// That reading's sensor.
+    pub fn sensor(&self) -> &Sensor {
+        self.reading.sensor()
+    }
+
+    /// That reading's number within its sensor, from 0.
+    pub fn index(&self) -> u64 {
+        self.place.index
+    }
+
+    /// The detector's verdict; `None` while it is warming up.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.verdict
+    }
+
+    /// The verdict's score; 0 while the detector is warming up.
+    pub fn score(&self) -> f64 {
+        self.verdict.map_or(0.0, |verdict| verdict.score())
+    }
+
+    /// The same whenever this row is produced again, in any run.
+    pub fn id(&self) -> Id {
+        Id::new(self.sensor(), self.reading.time(), self.place.rank, 0)
+    }
+}
+
+/// Tells a repeated result from a new one. It displays as 16 hexadecimal digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Id(u64);
+
+impl Id {
+    /// Stored results carry these, so the hash must never change.
+    pub(crate) fn new(sensor: &Sensor, time: Timestamp, rank: u64, kind: u64) -> Self {
+        let (time, rank) = (time.as_nanos().to_le_bytes(), rank.to_le_bytes());
+        let parts = [sensor.machine().as_bytes(), sensor.name().as_bytes(), &time, &rank];
+        Self(parts.iter().fold(kind, |seed, part| xxh3_64_with_seed(part, seed)))
+    }
+
+    #[cfg(any(test, feature = "cli"))]
+    pub(crate) fn digits(self) -> [u8; 16] {
+        std::array::from_fn(|at| b"0123456789abcdef"[(self.0 >> (60 - 4 * at)) as usize & 15])
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// Where a reading stands among its sensor's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Place {
+    pub(super) index: u64,
+    /// Tells apart the sensor's readings that have the same time.
+    pub(super) rank: u64,
+}
+
+/// Gives a sensor's readings their [`Place`]s.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Numbering {
+    count: u64,
+    latest: Timestamp,
+    at_latest: u64,
+}
+
+impl Numbering {
+    pub(super) fn new() -> Self {
+        Self { count: 0, latest: Timestamp::MIN, at_latest: 0 }
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self, reading: &Reading) -> Place {
+        let (index, time) = (self.count, reading.time());
+        self.count += 1;
+        // Old times are not remembered, so a reading out of order (as in a repeated hour) gets
+        // a rank that no other can have.
+        if time < self.latest || time != reading.clock() {
+            return Place { index, rank: !index };
+        }
+        let rank = if time == self.latest { self.at_latest } else { 0 };
+        (self.latest, self.at_latest) = (time, rank + 1);
+        Place { index, rank }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    fn ids(machine: &str, name: &str, seconds: &[i64]) -> Vec<Id> {
+        let mut numbering = Numbering::new();
+        let id = |&second| {
+            let reading =
+                Reading::new(Sensor::new(machine, name), Timestamp::from_secs(second), 0.);
+            Finding::new(&reading, numbering.next(&reading), None).id()
+        };
+        seconds.iter().map(id).collect()
+    }
+
+    #[test]
+    fn ids_differ_at_equal_and_repeated_times_and_between_sensors() {
+        let seconds = [1, 2, 2, 3, 1, 2, 2, 3, 4, 1];
+        let all = [ids("ab", "c", &seconds), ids("a", "bc", &seconds)].concat();
+        assert_eq!(all.iter().collect::<HashSet<_>>().len(), all.len());
+    }
+
+    #[test]
+    fn an_id_does_not_depend_on_where_the_input_began() {
+        assert_eq!(ids("m", "a", &[1, 2, 3, 3])[2..], ids("m", "a", &[3, 3]));
+    }
+
+    #[test]
+    fn ids_never_change() {
+        let id = ids("59", "31", &[1_483_228_830])[0];
+        assert_eq!(id.to_string(), "035d8dfba4f3e8a1");
+        assert_eq!(id.digits(), id.to_string().as_bytes());
+    }
+}
