@@ -6,6 +6,7 @@ mod learner;
 mod metrics;
 mod runtime;
 
+pub mod cep;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

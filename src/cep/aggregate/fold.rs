@@ -1,0 +1,159 @@
+//! Aggregates that are folded from parts, and never subtract a value that leaves.
+//!
+//! A window is two stacks. New values pile up on one, with their running total. When the
+//! oldest must leave and the other stack is empty, the pile is turned over onto it, each entry
+//! becoming the total of itself and all newer ones. That takes constant time a value on
+//! average, and no total ever contains a value that has left.
+
+use serde::{Deserialize, Serialize};
+
+use crate::cep::windowing::Accumulator;
+
+/// A summary of some values, which can be joined with that of others.
+pub(in crate::cep) trait Part: Copy {
+    const EMPTY: Self;
+
+    fn of(value: f64) -> Self;
+    fn join(self, other: Self) -> Self;
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::cep) struct Fold<P> {
+    older: Vec<P>,
+    /// Empty unless the window slides.
+    newer: Vec<f64>,
+    newer_total: P,
+    slides: bool,
+}
+
+impl<P: Part> Fold<P> {
+    pub(in crate::cep) fn new(slides: bool) -> Self {
+        Self { older: Vec::new(), newer: Vec::new(), newer_total: P::EMPTY, slides }
+    }
+
+    #[inline]
+    pub(in crate::cep) fn total(&self) -> P {
+        self.older.last().map_or(self.newer_total, |older| older.join(self.newer_total))
+    }
+
+    fn turn_over(&mut self) {
+        let mut total = P::EMPTY;
+        self.older.extend(self.newer.drain(..).rev().map(|value| {
+            total = total.join(P::of(value));
+            total
+        }));
+        self.newer_total = P::EMPTY;
+    }
+}
+
+impl<P: Part> Accumulator for Fold<P> {
+    #[inline]
+    fn add(&mut self, value: f64) {
+        self.newer_total = self.newer_total.join(P::of(value));
+        if self.slides {
+            self.newer.push(value);
+        }
+    }
+
+    #[inline]
+    fn remove_oldest(&mut self) {
+        if self.older.is_empty() {
+            self.turn_over();
+        }
+        self.older.pop();
+    }
+
+    fn clear(&mut self) {
+        self.older.clear();
+        self.newer.clear();
+        self.newer_total = P::EMPTY;
+    }
+}
+
+/// A sum and its rounding error, so that a flat signal has a flat average.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(in crate::cep) struct Sum {
+    rounded: f64,
+    error: f64,
+}
+
+impl Sum {
+    #[inline]
+    pub(in crate::cep) fn value(self) -> f64 {
+        if self.rounded.is_finite() { self.rounded + self.error } else { self.rounded }
+    }
+}
+
+impl Part for Sum {
+    const EMPTY: Self = Self { rounded: 0.0, error: 0.0 };
+
+    #[inline]
+    fn of(value: f64) -> Self {
+        // Adding −0 changes nothing, so the compiler leaves it out.
+        Self { rounded: value, error: -0.0 }
+    }
+
+    /// Knuth's two-sum.
+    #[inline]
+    fn join(self, other: Self) -> Self {
+        let rounded = self.rounded + other.rounded;
+        let share = rounded - self.rounded;
+        let lost = (self.rounded - (rounded - share)) + (other.rounded - share);
+        Self { rounded, error: self.error + other.error + lost }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Extremes {
+    pub(super) min: f64,
+    pub(super) max: f64,
+}
+
+impl Part for Extremes {
+    const EMPTY: Self = Self { min: f64::INFINITY, max: f64::NEG_INFINITY };
+
+    fn of(value: f64) -> Self {
+        Self { min: value, max: value }
+    }
+
+    fn join(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+}
+
+/// Squared deviations from the mean. The mean is kept relative to one of the values, so a
+/// large common offset costs no digits.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Spread {
+    count: f64,
+    origin: f64,
+    mean: f64,
+    squares: f64,
+}
+
+impl Spread {
+    pub(super) fn variance(self) -> f64 {
+        // The values are finite, so only an overflow leads to NaN.
+        if self.squares.is_nan() { f64::INFINITY } else { self.squares / self.count }
+    }
+}
+
+impl Part for Spread {
+    const EMPTY: Self = Self { count: 0.0, origin: 0.0, mean: 0.0, squares: 0.0 };
+
+    fn of(value: f64) -> Self {
+        Self { count: 1.0, origin: value, ..Self::EMPTY }
+    }
+
+    /// The pairwise update of Chan, Golub and LeVeque.
+    fn join(self, other: Self) -> Self {
+        if self.count == 0.0 || other.count == 0.0 {
+            return if self.count == 0.0 { other } else { self };
+        }
+        let count = self.count + other.count;
+        let gap = (other.origin - self.origin) + (other.mean - self.mean);
+        let shift = gap * (other.count / count);
+        let squares = self.squares + other.squares + gap * shift * self.count;
+        Self { count, origin: self.origin, mean: self.mean + shift, squares }
+    }
+}

@@ -1,0 +1,164 @@
+//! Incremental aggregates, chosen at run time.
+
+mod fold;
+mod kind;
+mod tally;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::kind::Aggregate;
+use self::{
+    fold::{Extremes, Fold, Spread, Sum},
+    tally::Tally,
+};
+use super::windowing::{Accumulator, Windowed, Windowing};
+use crate::{error::Result, event::Timestamp};
+
+/// Some [`Aggregate`]s over one window, kept up to date value by value.
+///
+/// A value that has left the window leaves no trace, however large it was.
+///
+/// ```
+/// use streamlearner::Timestamp;
+/// use streamlearner::cep::{Aggregate, Aggregator, Windowing};
+///
+/// let each_minute = Windowing::Tumbling("1m".parse()?);
+/// let mut window = Aggregator::new(each_minute, [Aggregate::Max])?;
+/// let mut peaks = Vec::new();
+/// for (second, value) in [(0, 4.0), (30, 7.0), (60, 5.0)] {
+///     window.push(Timestamp::from_secs(second), value, |w| peaks.extend(w.get(Aggregate::Max)));
+/// }
+/// window.finish(|w| peaks.extend(w.get(Aggregate::Max)));
+/// assert_eq!(peaks, [7.0, 5.0]);
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Aggregator(Windowed<Parts>);
+
+/// What an [`Aggregator`]'s window holds at one moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Totals<'a>(&'a Windowed<Parts>);
+
+/// Only those that the aggregates need.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Parts {
+    sum: Option<Fold<Sum>>,
+    extremes: Option<Fold<Extremes>>,
+    spread: Option<Fold<Spread>>,
+    tally: Option<Tally>,
+}
+
+impl Aggregator {
+    /// An empty window that keeps what the `aggregates` need.
+    pub fn new(
+        windowing: Windowing,
+        aggregates: impl IntoIterator<Item = Aggregate>,
+    ) -> Result<Self> {
+        let (mut parts, slides) = (Parts::default(), windowing.slides());
+        for aggregate in aggregates {
+            use Aggregate as A;
+            match aggregate.check()? {
+                A::Count => {}
+                A::Sum | A::Average | A::Expected => parts.sum = Some(Fold::new(slides)),
+                A::Min | A::Max => parts.extremes = Some(Fold::new(slides)),
+                A::Variance => parts.spread = Some(Fold::new(slides)),
+                A::Probability | A::Distinct | A::Percentile(_) => {
+                    parts.tally = Some(Tally::new(slides));
+                }
+            }
+        }
+        Windowed::new(windowing, parts).map(Self)
+    }
+
+    /// Takes a value, and calls `result` if the window has one.
+    ///
+    /// For a reading, `time` is its [`clock`](crate::Reading::clock).
+    #[inline]
+    pub fn push(&mut self, time: Timestamp, value: f64, mut result: impl FnMut(Totals<'_>)) {
+        self.0.push(time, value, |window| result(Totals(window)));
+    }
+
+    /// Lets time pass: old values leave a sliding window, and a tumbling one may end.
+    pub fn advance(&mut self, now: Timestamp, mut result: impl FnMut(Totals<'_>)) {
+        self.0.advance(now, |window| result(Totals(window)));
+    }
+
+    /// Empties the window. A tumbling one gives the result of what it has so far.
+    pub fn finish(&mut self, mut result: impl FnMut(Totals<'_>)) {
+        self.0.finish(|window| result(Totals(window)));
+    }
+
+    /// What the window holds now, whether or not a result is due.
+    pub fn totals(&self) -> Totals<'_> {
+        Totals(&self.0)
+    }
+
+    /// How many values came late, and were counted as coming on time.
+    pub fn late(&self) -> u64 {
+        self.0.late
+    }
+
+    /// How many values were not finite, or left a sliding window by time because it was full.
+    pub fn dropped(&self) -> u64 {
+        self.0.dropped
+    }
+}
+
+impl Totals<'_> {
+    /// The time of the latest value. For a sliding window by time it is where the clock stands,
+    /// and for a tumbling one the window's end.
+    pub fn time(self) -> Timestamp {
+        self.0.time
+    }
+
+    /// One of the aggregates that were asked for. An empty window has only a count, a sum and
+    /// a number of distinct values.
+    #[inline]
+    pub fn get(self, aggregate: Aggregate) -> Option<f64> {
+        let Parts { sum, extremes, spread, tally } = &self.0.content;
+        let count = self.0.count as f64;
+        Some(match aggregate {
+            Aggregate::Count => count,
+            Aggregate::Sum => sum.as_ref()?.total().value(),
+            Aggregate::Distinct => tally.as_ref()?.distinct as f64,
+            _ if self.0.count == 0 => return None,
+            Aggregate::Average | Aggregate::Expected => sum.as_ref()?.total().value() / count,
+            Aggregate::Min => extremes.as_ref()?.total().min,
+            Aggregate::Max => extremes.as_ref()?.total().max,
+            Aggregate::Variance => spread.as_ref()?.total().variance(),
+            Aggregate::Probability => tally.as_ref()?.like_latest as f64 / count,
+            Aggregate::Percentile(percent) => {
+                let (tally, rank) = (tally.as_ref()?, percent * (count - 1.0) / 100.0);
+                let (low, high) = (tally.at(rank as u64)?, tally.at(rank.ceil() as u64)?);
+                // Unlike `high - low`, this cannot overflow.
+                (low * (1.0 - rank.fract()) + high * rank.fract()).clamp(low, high)
+            }
+        })
+    }
+}
+
+impl Parts {
+    #[inline(always)]
+    fn each(&mut self, change: impl Fn(&mut dyn Accumulator)) {
+        self.sum.iter_mut().for_each(|part| change(part));
+        self.extremes.iter_mut().for_each(|part| change(part));
+        self.spread.iter_mut().for_each(|part| change(part));
+        self.tally.iter_mut().for_each(|part| change(part));
+    }
+}
+
+impl Accumulator for Parts {
+    #[inline]
+    fn add(&mut self, value: f64) {
+        self.each(|part| part.add(value));
+    }
+
+    #[inline]
+    fn remove_oldest(&mut self) {
+        self.each(|part| part.remove_oldest());
+    }
+
+    fn clear(&mut self) {
+        self.each(|part| part.clear());
+    }
+}
