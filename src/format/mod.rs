@@ -9,6 +9,7 @@ mod number;
 mod output;
 #[cfg(feature = "cli")]
 mod printable;
+mod shortcut;
 mod sniff;
 mod unpack;
 

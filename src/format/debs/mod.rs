@@ -5,13 +5,16 @@
 
 mod csv;
 mod metadata;
+mod ntriples;
 mod sensors;
+#[cfg(test)]
+mod tests;
 mod triple;
 
 pub use metadata::{Metadata, Settings};
 
 use super::{Decoder, lines::Lines};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// The decoder for an input that begins with `head`, if it is in a format of the challenge.
 pub(super) fn recognise(
@@ -22,8 +25,8 @@ pub(super) fn recognise(
     if let Some(layout) = csv::Layout::recognise(head, metadata.is_some()) {
         return Ok(Some(Box::new(csv::Csv::new(layout, sensors))));
     }
-    if first_lines(head).any(|line| line.starts_with(b"<http")) {
-        return Err(Error::input("N-Triples data cannot be read"));
+    if ntriples::recognise(head)? {
+        return Ok(Some(Box::new(ntriples::NTriples::new(sensors))));
     }
     Ok(None)
 }

@@ -26,15 +26,47 @@ pub(super) enum Space {
     Literal,
 }
 
-const SPACES: [(Space, &str); 7] = [
-    (Space::Debs, "http://project-hobbit.eu/resources/debs2017#"),
-    (Space::Plant, "http://www.agtinternational.com/ontologies/WeidmullerMetadata#"),
-    (Space::Rdf, "http://www.w3.org/1999/02/22-rdf-syntax-ns#"),
-    (Space::Ssn, "http://purl.oclc.org/NET/ssnx/ssn#"),
-    (Space::I40, "http://www.agtinternational.com/ontologies/I4.0#"),
-    (Space::Iot, "http://www.agtinternational.com/ontologies/IoTCore#"),
-    (Space::Xsd, "http://www.w3.org/2001/XMLSchema#"),
-];
+/// A namespace's IRI, as a literal that `concat!` takes.
+#[rustfmt::skip]
+macro_rules! space {
+    (Debs) => { "http://project-hobbit.eu/resources/debs2017#" };
+    (Rdf) => { "http://www.w3.org/1999/02/22-rdf-syntax-ns#" };
+    (Ssn) => { "http://purl.oclc.org/NET/ssnx/ssn#" };
+    (I40) => { "http://www.agtinternational.com/ontologies/I4.0#" };
+    (Iot) => { "http://www.agtinternational.com/ontologies/IoTCore#" };
+    (Plant) => { "http://www.agtinternational.com/ontologies/WeidmullerMetadata#" };
+    (Xsd) => { "http://www.w3.org/2001/XMLSchema#" };
+}
+pub(super) use space;
+
+/// The known namespace that `iri` begins with, and the rest of it.
+#[inline(always)]
+fn split_space(iri: &[u8]) -> Option<(Space, &[u8])> {
+    // Spelled out, so that each comparison has a constant length and needs no call.
+    macro_rules! first_of {
+        ($($name:ident),*) => {$(
+            if let Some(rest) = after(iri, space!($name)) {
+                return Some((Space::$name, rest));
+            }
+        )*};
+    }
+    first_of!(Debs, Plant, Rdf, Ssn, I40, Iot, Xsd);
+    None
+}
+
+/// `strip_prefix`, in a form that compiles to a few vector comparisons for a constant `prefix`.
+#[inline(always)]
+pub(super) fn after<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
+    let (prefix, (front, rest)) = (prefix.as_bytes(), text.split_at_checked(prefix.len())?);
+    let same = if prefix.len() <= 32 {
+        front == prefix
+    } else {
+        let mut blocks = front.as_chunks::<32>().0.iter().zip(prefix.as_chunks::<32>().0);
+        blocks.all(|(ours, theirs)| ours == theirs)
+            && front.last_chunk::<32>() == prefix.last_chunk::<32>()
+    };
+    same.then_some(rest)
+}
 
 /// A subject, predicate or object, the same however it was spelled.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,8 +78,8 @@ pub(super) struct Node(u64, u64);
 
 impl<'a> Term<'a> {
     fn iri(iri: &'a str) -> Self {
-        let known = |&(space, prefix)| Some(Self(space, iri.strip_prefix(prefix)?.as_bytes()));
-        SPACES.iter().find_map(known).unwrap_or(Self(Space::Other, iri.as_bytes()))
+        let (space, name) = split_space(iri.as_bytes()).unwrap_or((Space::Other, iri.as_bytes()));
+        Self(space, name)
     }
 
     pub(super) fn node(self) -> Node {
@@ -77,33 +109,25 @@ pub(super) struct Triple<'a> {
     pub(super) object: Term<'a>,
 }
 
-/// Takes triples from the front of a text that comes in pieces.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Triples {
-    pub(super) lines: Lines,
-}
-
-impl Triples {
-    /// Takes one line, and calls `each` with its triple and number unless it is blank or a
-    /// comment. Returns whether there was a line.
-    #[inline]
-    pub(super) fn take(
-        &mut self,
-        text: &mut &[u8],
-        end: bool,
-        each: impl FnOnce(Triple<'_>, u64) -> Result<()>,
-    ) -> Result<bool> {
-        let outcome = if let Some((triple, rest)) = plain(text) {
-            *text = rest;
-            self.lines.skip(1);
-            each(triple, self.lines.count())
-        } else if let Some(line) = self.lines.take(text, end) {
-            general(line, |triple| each(triple, self.lines.count()))
-        } else {
-            return Ok(false);
-        };
-        outcome.map(|()| true).map_err(|error| error.on_line(self.lines.count()))
-    }
+/// Takes a line from `text`, and calls `each` with its triple and number unless it is blank or a
+/// comment. Returns whether there was a line.
+#[inline]
+pub(super) fn take(
+    lines: &mut Lines,
+    text: &mut &[u8],
+    end: bool,
+    each: impl FnOnce(Triple<'_>, u64) -> Result<()>,
+) -> Result<bool> {
+    let outcome = if let Some((triple, rest)) = plain(text) {
+        *text = rest;
+        lines.skip(1);
+        each(triple, lines.count())
+    } else if let Some(line) = lines.take(text, end) {
+        general(line, |triple| each(triple, lines.count()))
+    } else {
+        return Ok(false);
+    };
+    outcome.map(|()| true).map_err(|error| error.on_line(lines.count()))
 }
 
 /// Parses any line.
@@ -136,7 +160,7 @@ pub(super) fn general(line: &[u8], each: impl FnOnce(Triple<'_>) -> Result<()>) 
 
 /// Parses a whole line, if it has only known namespaces, simple names and no escapes.
 #[inline]
-fn plain(mut text: &[u8]) -> Option<(Triple<'_>, &[u8])> {
+pub(super) fn plain(mut text: &[u8]) -> Option<(Triple<'_>, &[u8])> {
     let subject = plain_iri(&mut text)?;
     let predicate = plain_iri(&mut text)?;
     let object = plain_iri(&mut text).or_else(|| plain_literal(&mut text))?;
@@ -148,12 +172,19 @@ fn plain(mut text: &[u8]) -> Option<(Triple<'_>, &[u8])> {
     }
 }
 
+static IN_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 fn plain_iri<'a>(text: &mut &'a [u8]) -> Option<Term<'a>> {
-    let iri = text.strip_prefix(b"<")?;
-    let known = |&(space, prefix): &(_, &str)| Some((space, iri.strip_prefix(prefix.as_bytes())?));
-    let (space, name) = SPACES.iter().find_map(known)?;
-    let length = name.iter().position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'_')?;
+    let (space, name) = split_space(text.strip_prefix(b"<")?)?;
+    let length = name.iter().position(|&byte| !IN_NAME[usize::from(byte)])?;
     *text = skip_blanks(name[length..].strip_prefix(b">")?);
     Some(Term(space, &name[..length]))
 }
@@ -161,9 +192,15 @@ fn plain_iri<'a>(text: &mut &'a [u8]) -> Option<Term<'a>> {
 #[inline]
 fn plain_literal<'a>(text: &mut &'a [u8]) -> Option<Term<'a>> {
     let value = text.strip_prefix(b"\"")?;
-    let length = value.iter().position(|byte| matches!(byte, ..b' ' | b'"' | b'\\' | 0x7f..))?;
+    let length = value.iter().position(|&byte| !is_plain(byte))?;
     *text = value[length..].strip_prefix(b"\"^^")?;
     (plain_iri(text)?.0 == Space::Xsd).then_some(Term(Space::Literal, &value[..length]))
+}
+
+/// Whether `byte` simply stands for itself in a literal.
+#[inline]
+pub(super) fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\'
 }
 
 #[inline]

@@ -1,7 +1,8 @@
 //! The challenge's CSV: machine, date, time and cycle, then a cell for each dimension.
 
+pub(super) mod fast;
 mod layout;
-mod row;
+pub(super) mod row;
 
 pub(super) use layout::Layout;
 
@@ -17,11 +18,12 @@ pub(super) struct Csv {
     sensors: Sensors,
     lines: Lines,
     introduced: bool,
+    scratch: Vec<u16>,
 }
 
 impl Csv {
     pub(super) fn new(layout: Layout, sensors: Sensors) -> Self {
-        Self { layout, sensors, lines: Lines::default(), introduced: false }
+        Self { layout, sensors, lines: Lines::default(), introduced: false, scratch: Vec::new() }
     }
 }
 
@@ -34,6 +36,10 @@ impl Decoder for Csv {
         let mut rest = text;
         while !out.is_full() {
             let Some(line) = self.lines.take(&mut rest, end) else { break };
+            if fast::decode(line, self.layout, &mut self.sensors, &mut self.scratch, out).is_some()
+            {
+                continue;
+            }
             let Err(cause) = row::decode(line, self.layout, &mut self.sensors, out) else {
                 continue;
             };

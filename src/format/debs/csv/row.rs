@@ -12,7 +12,7 @@ use crate::{
 const ZONE: Offset = Offset::constant(1);
 
 /// Adds all of a row to `out`, or none of it.
-pub(super) fn decode(
+pub(in crate::format::debs) fn decode(
     line: &[u8],
     layout: Layout,
     sensors: &mut Sensors,

@@ -5,11 +5,11 @@ use std::{fs::File, io::Read, path::Path, sync::Arc};
 use foldhash::HashMap;
 
 use self::statements::Statements;
-use super::{csv::Layout, sensors::Dimension, triple::Triples};
+use super::{csv::Layout, sensors::Dimension, triple};
 use crate::{
     error::{Error, Result},
     event::Sensor,
-    format::{LineBuffer, MAX_LINE_BYTES, number, refuse_binary, unpack},
+    format::{LineBuffer, MAX_LINE_BYTES, lines::Lines, number, refuse_binary, unpack},
 };
 
 /// The challenge's metadata: which sensors are modelled, each with its own [`Settings`].
@@ -84,19 +84,19 @@ impl Metadata {
     pub fn read(reader: impl Read + Send) -> Result<Self> {
         let mut reader = unpack(reader)?;
         let mut buffer = LineBuffer::new(MAX_LINE_BYTES);
-        let (mut triples, mut statements) = (Triples::default(), Statements::default());
+        let (mut lines, mut statements) = (Lines::default(), Statements::default());
         while !buffer.has_ended() {
             let outcome = buffer.read_from(&mut reader);
-            if triples.lines.count() == 0 {
+            if lines.count() == 0 {
                 refuse_binary(buffer.unused())?;
                 if Layout::recognise(buffer.lines(), true).is_some() {
                     return Err(data_as_metadata());
                 }
             }
             let (mut text, end) = (buffer.lines(), buffer.has_ended());
-            while triples.take(&mut text, end, |triple, line| statements.add(triple, line))? {}
+            while triple::take(&mut lines, &mut text, end, |it, line| statements.add(it, line))? {}
             buffer.consume(buffer.lines().len() - text.len());
-            outcome.map_err(|error| error.on_line(triples.lines.count() + 1))?;
+            outcome.map_err(|error| error.on_line(lines.count() + 1))?;
         }
 
         let mut contents = Contents::default();

@@ -1,0 +1,128 @@
+//! The challenge's N-Triples: an observation group for each row.
+//!
+//! A group that is spelled as the organisers spell it is matched against a [`template`]. Any other
+//! is parsed line by line into [`facts`], from which a [`group`] is put together.
+
+mod facts;
+mod group;
+mod literal;
+mod template;
+
+use self::{group::Groups, template::Template};
+use super::{
+    first_lines,
+    sensors::Sensors,
+    triple::{self, Space, Term},
+};
+use crate::{
+    error::{Error, Result},
+    format::{
+        Decoded, Decoder, Note,
+        lines::Lines,
+        shortcut::{Attempt, Shortcut},
+    },
+};
+
+/// Whether `head` is N-Triples; an error if it is the metadata.
+pub(super) fn recognise(head: &[u8]) -> Result<bool> {
+    let mut lines = first_lines(head).filter(|line| !line.starts_with(b"#")).peekable();
+    let begins_like_a_triple = |line: &&[u8]| match line {
+        [b'<', rest @ ..] => {
+            let scheme = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            rest[scheme..].starts_with(b":/") || triple::general(line, |_| Ok(())).is_ok()
+        }
+        _ => line.starts_with(b"_:"),
+    };
+    if !lines.peek().is_some_and(begins_like_a_triple) {
+        return Ok(false);
+    }
+    let (mut data, mut metadata) = (false, false);
+    for line in lines.take(32) {
+        // The decoder will report a malformed line, with its number.
+        let _ = triple::general(line, |triple| {
+            data |= triple.subject.0 == Space::Debs;
+            metadata |= triple.predicate.0 == Space::Plant
+                || triple.object == Term(Space::Plant, b"StatefulProperty");
+            Ok(())
+        });
+    }
+    if metadata && !data {
+        return Err(Error::input("expected data, found DEBS metadata; give it with --metadata"));
+    }
+    Ok(true)
+}
+
+#[derive(Debug)]
+pub(super) struct NTriples {
+    lines: Lines,
+    groups: Groups,
+    /// Made once the first group has shown what is usual.
+    template: Option<Template>,
+    introduced: bool,
+}
+
+impl NTriples {
+    pub(super) fn new(sensors: Sensors) -> Self {
+        let groups = Groups::new(sensors);
+        Self { lines: Lines::default(), groups, template: None, introduced: false }
+    }
+
+    /// Takes a whole group by the template, or else one line. Returns whether it got anywhere.
+    fn advance(&mut self, text: &mut &[u8], end: bool, out: &mut Decoded<'_>) -> Result<bool> {
+        if self.groups.is_between() {
+            if self.template.is_none() {
+                self.template = self.groups.template();
+            }
+            let patient = !end && !out.idle;
+            match self.template.as_mut().map(|template| template.take(text, patient, out)) {
+                Some(Attempt::Taken { bytes, lines }) => {
+                    *text = &text[bytes..];
+                    self.lines.skip(lines);
+                    return Ok(true);
+                }
+                Some(Attempt::Short) if patient => return Ok(false),
+                _ => {}
+            }
+        }
+        let (before, mut begins_another) = ((*text, self.lines.clone()), false);
+        let took = triple::take(&mut self.lines, text, end, |triple, line| {
+            begins_another = !self.groups.add(triple, line)?;
+            Ok(())
+        })?;
+        if begins_another {
+            // The line is taken again, so that the template gets its turn.
+            (*text, self.lines) = before;
+            self.groups.close(out)?;
+        }
+        Ok(took)
+    }
+
+    fn advance_while_room(&mut self, text: &mut &[u8], end: bool, out: &mut Decoded) -> Result<()> {
+        while !out.is_full() {
+            if !self.advance(text, end, out)? {
+                return if end { self.groups.end(self.lines.count(), out) } else { Ok(()) };
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Decoder for NTriples {
+    fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize> {
+        if !std::mem::replace(&mut self.introduced, true) {
+            let sensors = self.groups.sensors().describe();
+            out.notes.push(Note::Understood(format!("DEBS N-Triples; {sensors}")));
+        }
+        let mut rest = text;
+        let outcome = self.advance_while_room(&mut rest, end, out);
+        // Nobody can tell whether a group was passed on at its very triple or only now.
+        if out.idle || outcome.is_err() {
+            self.groups.pass_if_known(out);
+        }
+        outcome.map(|()| text.len() - rest.len())
+    }
+
+    fn lines(&self) -> u64 {
+        self.lines.count()
+    }
+}

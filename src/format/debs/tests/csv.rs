@@ -1,0 +1,92 @@
+use super::{sample::Sample, *};
+use crate::format::debs::{
+    csv::{Layout, fast, row},
+    recognise,
+    sensors::Sensors,
+};
+
+#[test]
+fn every_way_of_saving_gives_the_same_readings() {
+    for_seeds(300, |random| {
+        let sample = Sample::new(random);
+        let delimiter = random.choice([", ", ",", ";", "; ", "\t", " , "]).unwrap();
+        let ending = random.choice(["\n", "\r\n", "\r", "\n\n", " \r\n\r\n"]).unwrap();
+        let point = if delimiter.starts_with(';') && random.bool() { "," } else { "." };
+        let quote = random.choice(["", "", "\""]).unwrap();
+        let cell = |cell: &String| format!("{quote}{}{quote}", cell.replace('.', point));
+        let row = |cells: &Vec<String>| cells.iter().map(cell).collect::<Vec<_>>().join(delimiter);
+        let text = sample.cells().iter().map(row).collect::<Vec<_>>().join(ending);
+        let text = (text + random.choice(["", ending]).unwrap()).into_bytes();
+        let decoder = decoder(&text, sample.metadata.as_ref());
+        assert_eq!(decode_in_pieces(decoder, &text, random_cuts(&text, random)), sample.expected());
+    });
+}
+
+#[test]
+fn the_cuts_change_nothing_in_damaged_text() {
+    for_seeds(1000, |random| {
+        let sample = Sample::new(random);
+        let (clean, metadata) = (sample.csv(), sample.metadata.as_ref());
+        let text = mutate(&clean, random);
+        let run = |cuts| decode_in_pieces(decoder(clean.as_ref(), metadata), &text, cuts);
+        assert_eq!(run(random_cuts(&text, random)), run(Vec::new()));
+        assert!(recognise(&text, metadata).is_ok());
+    });
+}
+
+#[test]
+fn the_fast_path_agrees_with_the_plain_one() {
+    let taken = std::cell::Cell::new(0);
+    for_seeds(2000, |random| {
+        let sample = Sample::new(random);
+        let clean = sample.csv().replace(", ", random.choice([", ", ",", ";", "\t"]).unwrap());
+        let layout = Layout::recognise(clean.as_bytes(), true).unwrap();
+        let (mut sensors, mut scratch) = (Sensors::new(sample.metadata), Vec::new());
+        for line in mutate(&clean, random).split(|byte| b"\r\n".contains(byte)) {
+            let (mut quick, mut plain) = (Vec::new(), Vec::new());
+            let [mut ours, mut theirs] = [&mut quick, &mut plain].map(|it| Decoded::new(it, 1));
+            if fast::decode(line, layout, &mut sensors, &mut scratch, &mut ours).is_some() {
+                row::decode(line, layout, &mut sensors, &mut theirs).unwrap();
+                taken.set(taken.get() + 1);
+            }
+            // As text, -0 differs from 0.
+            assert_eq!(format!("{ours:?}"), format!("{theirs:?}"));
+        }
+    });
+    assert!(taken.get() > 4000);
+}
+
+#[test]
+fn a_bad_row_is_rejected_whole_even_if_it_is_the_first() {
+    let sample = Sample::small();
+    for (bad, cause) in [
+        ("59, 20170101, 01:00:00, 13, 1, 2", "expected 7 cells, found 6"),
+        ("59, 20170101, 01:00:00, 13, 1, 2, 3, 4", "expected 7 cells, found 8"),
+        ("59, 20170101, 01:00:00, 13, 1, 2x, 3", "expected a number for dimension 5"),
+        ("59, 20170230, 01:00:00, 13, 1, 2, 3", "expected a date and time"),
+        ("59, 99990101, 01:00:00, 13, 1, 2, 3", "expected a date and time"),
+        ("\x1b[2J, 20170101, 01:00:00, 13, 1, 2, 3", r#"number, found "\u{1b}[2J""#),
+    ] {
+        let outcome = decode(format!("{bad}\n{}", sample.csv()), sample.metadata.as_ref());
+        assert_eq!(outcome.readings, sample.expected().readings);
+        let [reject] = &outcome.rejects[..] else { panic!("{outcome:?}") };
+        assert!(reject.cause.contains(cause), "{}", reject.cause);
+        assert_eq!((reject.line, &reject.text[..]), (1, bad.as_bytes()));
+    }
+}
+
+#[test]
+fn a_truncated_last_row_is_an_error() {
+    let sample = Sample::small();
+    let outcome = decode(sample.csv() + "59, 20170101, 01:00:03, 13, 1", sample.metadata.as_ref());
+    assert_eq!(outcome.readings, sample.expected().readings);
+    assert!(outcome.error.unwrap().starts_with("line 4: the last row is truncated"));
+}
+
+#[test]
+fn other_tables_are_left_alone() {
+    let titled = format!("machine,date,time,cycle,a,b,c\n{}", Sample::small().csv());
+    for text in [&titled, "1,2,3,4,5,6\n", "<time>,<value>\n1,2\n", "# note\ntime,value\n"] {
+        assert!(recognise(text.as_bytes(), None).unwrap().is_none(), "{text}");
+    }
+}
