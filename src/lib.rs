@@ -3,7 +3,6 @@
 mod error;
 mod event;
 mod learner;
-mod metrics;
 mod runtime;
 
 pub mod cep;
@@ -13,6 +12,7 @@ pub mod cli;
 pub mod connector;
 pub mod format;
 pub mod generate;
+pub mod metrics;
 pub mod model;
 
 pub use error::{Error, ErrorKind, Result};

@@ -1,5 +1,26 @@
-//! What the runtime measures of itself.
+//! What the runtime measures of itself, and forecasts from such measurements.
+//!
+//! Every run returns a [`Summary`]: its counts, its [`Latency`], and the load on each [`Part`].
+//! A [`Monitor`] gives the same while the run goes on. The clock is read a few times a round,
+//! never for each reading, so the instruments are always on.
 
+mod forecast;
+mod instruments;
+mod latency;
+mod monitor;
+mod part;
 mod summary;
 
+pub use forecast::Forecast;
+pub(crate) use instruments::{Arrival, Instruments, Shift};
+pub use latency::Latency;
+pub use monitor::Monitor;
+pub use part::{Part, Role};
 pub use summary::Summary;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Users' panics are caught before they reach a lock, and ours are raised again on joining.
+pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

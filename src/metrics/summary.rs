@@ -1,16 +1,44 @@
 use std::time::Duration;
 
-/// What a run did.
+use super::{Latency, Part, Role};
+
+/// What a run did, and where its time went.
 #[derive(Clone, Debug, Default)]
 pub struct Summary {
-    pub(crate) readings: u64,
-    pub(crate) sensors: u64,
-    pub(crate) evicted: u64,
-    pub(crate) results: u64,
-    pub(crate) elapsed: Duration,
+    pub(super) readings: u64,
+    pub(super) sensors: u64,
+    pub(super) evicted: u64,
+    pub(super) results: u64,
+    pub(super) elapsed: Duration,
+    pub(super) latency: Latency,
+    pub(super) parts: Vec<Part>,
+    pub(super) threads: usize,
+    /// By [`Role`].
+    pub(super) queued: [u64; 3],
 }
 
 impl Summary {
+    /// What went in is the first stage's, and what came out is the last one's.
+    pub(super) fn of_chain(mut stages: Vec<Self>) -> Self {
+        if stages.len() > 1 {
+            for (number, stage) in (1..).zip(&mut stages) {
+                stage.parts.iter_mut().for_each(|part| part.stage = Some(number));
+            }
+        }
+        let join = |mut chain: Self, next: Self| {
+            chain.parts.extend(next.parts);
+            Self {
+                results: next.results,
+                latency: next.latency,
+                elapsed: chain.elapsed.max(next.elapsed),
+                threads: chain.threads + next.threads,
+                queued: std::array::from_fn(|role| chain.queued[role] + next.queued[role]),
+                ..chain
+            }
+        };
+        stages.into_iter().reduce(join).unwrap_or_default()
+    }
+
     /// Readings taken from the source.
     pub fn readings(&self) -> u64 {
         self.readings
@@ -40,5 +68,83 @@ impl Summary {
     /// Readings a second, over the whole run.
     pub fn rate(&self) -> f64 {
         self.readings as f64 / self.elapsed.as_secs_f64().max(1e-9)
+    }
+
+    /// End-to-end latency, from when each reading was [due](crate::Batch::set_due).
+    pub fn latency(&self) -> &Latency {
+        &self.latency
+    }
+
+    /// The splitter, each tube and the merger, of one stage after another.
+    ///
+    /// With one thread they take turns on it, so their utilisations add up to at most 1.
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    /// The part with the highest utilisation; `None` before any has worked.
+    pub fn bottleneck(&self) -> Option<&Part> {
+        let worked = self.parts.iter().filter(|part| part.readings > 0);
+        worked.max_by(|a, b| a.utilisation().total_cmp(&b.utilisation()))
+    }
+
+    /// The busiest tube's utilisation over the mean of its stage's tubes: 1 when work is spread
+    /// evenly, and the number of tubes when one does it all. Of a chain, the highest.
+    pub fn skew(&self) -> f64 {
+        let stages = self.parts.chunk_by(|a, b| a.stage == b.stage);
+        stages.map(skew).fold(1.0, f64::max)
+    }
+
+    /// How many tubes there are now, or were at the end.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// How many readings are waiting now for the parts with this `role`.
+    ///
+    /// The tubes share one queue. The splitter's is in the source, so this counts only the
+    /// readings of its latest batch that were overdue.
+    pub fn queued(&self, role: Role) -> u64 {
+        self.queued[role as usize]
+    }
+}
+
+fn skew(stage: &[Part]) -> f64 {
+    let tubes = stage.iter().filter(|part| part.role == Role::Tube);
+    let loads: Vec<_> = tubes.map(Part::utilisation).collect();
+    let total: f64 = loads.iter().sum();
+    let highest = loads.iter().copied().fold(0.0, f64::max);
+    if total > 0.0 { highest * loads.len() as f64 / total } else { 1.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A stage of 100 s in which the splitter, the tubes and the merger worked this long.
+    fn stage(splitter: u64, tubes: &[u64], merger: u64) -> Summary {
+        let part = |role, number, busy| Part {
+            readings: 1,
+            busy: Duration::from_secs(busy),
+            alive: Duration::from_secs(100),
+            ..Part::new(role, number)
+        };
+        let mut parts = vec![part(Role::Splitter, 1, splitter)];
+        parts.extend((1..).zip(tubes).map(|(number, &busy)| part(Role::Tube, number, busy)));
+        parts.push(part(Role::Merger, 1, merger));
+        Summary { parts, ..Summary::default() }
+    }
+
+    #[test]
+    fn the_bottleneck_is_named_and_skew_is_within_a_stage() {
+        let judge = |stages| {
+            let summary = Summary::of_chain(stages);
+            (summary.bottleneck().map(Part::to_string).unwrap_or_default(), summary.skew())
+        };
+        assert_eq!(judge(vec![]), (String::new(), 1.0));
+        assert_eq!(judge(vec![stage(90, &[50, 50], 5)]), ("splitter".into(), 1.0));
+        assert_eq!(judge(vec![stage(9, &[25, 75], 5)]), ("tube 2".into(), 1.5));
+        let chain = vec![stage(9, &[50, 0], 5), stage(1, &[1], 80)];
+        assert_eq!(judge(chain), ("stage 2 merger".into(), 2.0));
     }
 }

@@ -6,6 +6,8 @@ use std::{
     mem,
     sync::{Arc, Mutex, atomic::Ordering},
     thread::{self, Scope},
+    time::Instant,
+    vec::Drain,
 };
 
 use crossbeam_channel::{Receiver, Sender};
@@ -16,14 +18,14 @@ use super::{
     merger::Deliver,
     pipeline::Settings,
     round::{self, Job, Round, Task, Work},
-    router::{Signals, Slot},
-    shard::Signal,
+    router::{Route, Slot},
     tubes::{JobOf, Tubes},
 };
 use crate::{
     error::{Error, Result, guard},
     event::Reading,
     learner::Operator,
+    metrics::Arrival,
 };
 
 /// A round that has left the merger: how many tasks it had, and its emptied jobs.
@@ -76,9 +78,11 @@ where
             let mut merged = Vec::new();
             for round in rounds {
                 let mut jobs = round.wait();
+                let began = Instant::now();
+                let shift = jobs.iter().map(|job| job.shift(began)).sum();
                 let outcome = guard("merger", || {
                     let outcome = round::merge(&mut jobs, &mut merged);
-                    lock(outlet).deliver(&mut merged).and(outcome)
+                    lock(outlet).deliver(&mut merged, &round.arrivals, shift, began).and(outcome)
                 });
                 let failed = outcome.is_err();
                 if to_dealer.send(outcome.map(|()| (round.tasks, jobs))).is_err() || failed {
@@ -88,7 +92,8 @@ where
             tubes.halted.store(true, Ordering::Relaxed);
         })?;
         while dealer.threads < settings.threads {
-            spawn(scope, format!("tube {}", dealer.threads), || tubes.serve())?;
+            let tube = tubes.instruments.add_tube();
+            spawn(scope, format!("tube {}", tube + 1), move || tubes.serve(tube))?;
             dealer.threads += 1;
         }
         Ok(dealer)
@@ -110,18 +115,18 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dealer<'_, S, V, K, O> {
     #[inline(always)]
     fn deal(&mut self, slot: Slot, work: Work<S, V, K>) {
         let (shard, index) = self.locate(slot);
-        self.jobs[shard].tasks.push(Task { position: self.tasks as u32, index, work });
+        let job = &mut self.jobs[shard];
+        job.readings += usize::from(matches!(work, Work::Read(_)));
+        job.tasks.push(Task { position: self.tasks as u32, index, work });
         self.tasks += 1;
     }
 
-    fn send_round(&mut self) {
-        if self.tasks == 0 {
-            return;
-        }
+    fn send_round(&mut self, arrivals: Vec<Arrival>, now: Instant) {
         let busy = self.jobs.iter().filter(|job| !job.tasks.is_empty()).count();
-        let round = Arc::new(Round::new(mem::take(&mut self.tasks), busy));
+        let round = Arc::new(Round::new(mem::take(&mut self.tasks), arrivals, busy));
         for (shard, job) in self.jobs.iter_mut().enumerate() {
             if !job.tasks.is_empty() {
+                job.since = now;
                 let job = mem::replace(job, self.spare.pop().unwrap_or_default());
                 self.tubes.submit(shard, job, Arc::clone(&round));
             }
@@ -137,7 +142,8 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dealer<'_, S, V, K, O> {
         while !self.receipts.is_empty() || must_wait(self) {
             // The merger goes only after a failure, and that has been returned already.
             let Ok(receipt) = self.receipts.recv() else { break };
-            let (tasks, jobs) = receipt?;
+            let (tasks, mut jobs) = receipt?;
+            jobs.iter_mut().for_each(|job| job.readings = 0);
             self.rounds_out -= 1;
             self.tasks_out -= tasks;
             self.spare.extend(jobs);
@@ -152,33 +158,34 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dealer<'_, S, V, K, O> {
     }
 }
 
-impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Signals<K> for Dealer<'_, S, V, K, O> {
-    fn signal(&mut self, slot: Slot, signal: Signal<K>) -> Result<()> {
-        // One tick can signal every key, so a round is cut short rather than left to grow.
-        if self.tasks >= 2 * self.batch_size {
-            self.end_round()?;
-        }
-        self.deal(slot, Work::Signal(signal));
-        Ok(())
-    }
-}
-
 impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Dealer<'_, S, V, K, O> {
     type State = O::State;
 
-    #[inline(always)]
-    fn read(&mut self, slot: Slot, reading: Reading<S, V>) -> Result<()> {
-        self.deal(slot, Work::Read(reading));
-        Ok(())
-    }
-
-    fn end_round(&mut self) -> Result<()> {
-        self.send_round();
+    fn run(
+        &mut self,
+        readings: Drain<'_, Reading<S, V>>,
+        route: &mut Route<K>,
+        began: Instant,
+    ) -> Result<()> {
+        let mut readings = route.slots.iter().zip(readings);
+        let mut done = 0;
+        for (before, slot, signal) in route.signals.drain(..) {
+            for (&slot, reading) in readings.by_ref().take(before - done) {
+                self.deal(slot, Work::Read(reading));
+            }
+            self.deal(slot, Work::Signal(signal));
+            done = before;
+        }
+        readings.for_each(|(&slot, reading)| self.deal(slot, Work::Read(reading)));
+        if self.tasks > 0 {
+            let now = Instant::now();
+            self.tubes.instruments.dealt(now - began);
+            self.send_round(mem::take(&mut route.arrivals), now);
+        }
         self.collect(Self::is_saturated)
     }
 
     fn settle(&mut self) -> Result<()> {
-        self.send_round();
         self.collect(|dealer| dealer.rounds_out > 0)
     }
 

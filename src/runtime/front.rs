@@ -1,27 +1,35 @@
 //! From the source to the engine: the splitter's loop.
 
-use std::fmt::Debug;
+use std::{fmt::Debug, mem, time::Instant, vec::Drain};
 
 use super::{
     Batch, Flow, Source,
     pipeline::ClockOf,
-    router::{Router, Signals, Slot},
-    shard::blame,
+    router::{Route, Router, Slot},
+    shard::{Signal, blame},
     splitter::Splitter,
 };
 use crate::{
     error::{Error, Result, guard},
     event::Reading,
+    learner::Ending,
+    metrics::{Instruments, Shift},
 };
 
+/// A round is cut short at this many signals, since every reading may tick every key.
+const MOST_SIGNALS: usize = 1 << 13;
+
 /// What runs the operator: the calling thread itself, or tubes behind a dealer.
-pub(super) trait Engine<S, V, K>: Signals<K> {
+pub(super) trait Engine<S, V, K> {
     type State;
 
-    fn read(&mut self, slot: Slot, reading: Reading<S, V>) -> Result<()>;
-
-    /// Sends what it was given on its way.
-    fn end_round(&mut self) -> Result<()>;
+    /// Sends a round on its way, as from `now`. `route` has a slot for each of the readings.
+    fn run(
+        &mut self,
+        readings: Drain<'_, Reading<S, V>>,
+        route: &mut Route<K>,
+        now: Instant,
+    ) -> Result<()>;
 
     /// Waits until all that it was given has reached the sink.
     fn settle(&mut self) -> Result<()>;
@@ -30,46 +38,97 @@ pub(super) trait Engine<S, V, K>: Signals<K> {
     fn with_cell(&mut self, slot: Slot, visit: &mut dyn FnMut(&mut Option<(K, Self::State)>));
 }
 
+type AnyEngine<'a, S, V, K, T> = dyn Engine<S, V, K, State = T> + 'a;
+
 /// The splitter's thread: everything between the source and the engine.
-pub(super) struct Front<S, V, P: Splitter<S, V>> {
+pub(super) struct Front<'a, S, V, P: Splitter<S, V>> {
     pub(super) batch: Batch<S, V>,
     pub(super) splitter: P,
     pub(super) clock_of: ClockOf<S>,
     pub(super) router: Router<P::Key>,
-    pub(super) readings: u64,
+    pub(super) route: Route<P::Key>,
+    pub(super) instruments: &'a Instruments,
 }
 
-impl<S: Debug, V, P: Splitter<S, V>> Front<S, V, P> {
+impl<S: Debug, V, P: Splitter<S, V>> Front<'_, S, V, P> {
     /// Takes one batch from the source, and sends it on its way.
-    pub(super) fn step(
+    pub(super) fn step<T>(
         &mut self,
         source: &mut dyn Source<S, V>,
-        engine: &mut impl Engine<S, V, P::Key>,
+        engine: &mut AnyEngine<'_, S, V, P::Key, T>,
     ) -> Result<Flow> {
-        let flow = guard("source", || source.fill(&mut self.batch));
-        match self.split(engine).and(flow) {
-            Ok(flow) => engine.end_round().map(|()| flow),
-            // What came before the failure is kept, and an earlier failure comes first.
-            Err(error) => engine.settle().and(Err(error)),
+        let asked = Instant::now();
+        let flow = guard("source", || self.batch.fill_from(source, asked));
+        // What came before a failure is kept, and an earlier failure comes first.
+        self.split(asked, engine).and(flow).or_else(|error| engine.settle().and(Err(error)))
+    }
+
+    /// Tells every key that the input has ended.
+    pub(super) fn close<T>(&mut self, engine: &mut AnyEngine<'_, S, V, P::Key, T>) -> Result<()> {
+        let closed = self.router.slots().chunks(MOST_SIGNALS).try_for_each(|slots| {
+            let close = |&slot| self.route.signal(slot, Signal::Close(Ending::InputEnded));
+            slots.iter().for_each(close);
+            self.send(engine, Instant::now())
+        });
+        engine.settle().and(closed)
+    }
+
+    fn split<T>(
+        &mut self,
+        asked: Instant,
+        engine: &mut AnyEngine<'_, S, V, P::Key, T>,
+    ) -> Result<()> {
+        let (mut overdue, mut waited) = (0, 0.0);
+        for arrival in self.batch.arrivals().filter(|arrival| arrival.due < asked) {
+            overdue += arrival.readings;
+            waited += (asked - arrival.due).as_secs_f64() * arrival.readings as f64;
+        }
+        let mut arrivals = mem::take(&mut self.route.arrivals);
+        arrivals.extend(self.batch.arrivals());
+        let mut began = asked + self.batch.waited.unwrap_or_default();
+        loop {
+            let routed = self.route_readings();
+            let readings = self.route.slots.len();
+            let last = readings == self.batch.readings.len();
+            if last {
+                self.router.pass(mem::take(&mut self.batch.quiet), &mut self.route);
+                self.route.arrivals = mem::take(&mut arrivals);
+            }
+            let now = Instant::now();
+            let shift = Shift { readings, busy: now - began, waited: mem::take(&mut waited) };
+            self.instruments.split(shift, overdue, self.router.opened, self.router.evicted);
+            self.send(engine, now).and(routed)?;
+            if last {
+                return Ok(());
+            }
+            began = Instant::now();
         }
     }
 
-    fn split(&mut self, engine: &mut impl Engine<S, V, P::Key>) -> Result<()> {
-        let Self { batch, splitter, clock_of, router, readings } = self;
-        *readings += batch.readings.len() as u64;
-        for reading in batch.readings.drain(..) {
+    /// Finds the slots of the batch's readings, or of as many as make a round.
+    fn route_readings(&mut self) -> Result<()> {
+        let Self { batch, splitter, clock_of, router, route, .. } = self;
+        for reading in &batch.readings {
             let blame = |error: Error| blame(error, reading.sensor());
-            let key = guard("splitter", || Ok(splitter.key(&reading))).map_err(blame)?;
-            let slot = match router.known(&key) {
-                Some(slot) => slot,
-                None => {
-                    let clock = || guard("clock", || Ok(clock_of(reading.sensor()))).map_err(blame);
-                    router.route(&key, reading.clock(), clock, engine)?
-                }
-            };
-            drop(key);
-            engine.read(slot, reading)?;
+            let key = guard("splitter", || Ok(splitter.key(reading))).map_err(blame)?;
+            if let Some(slot) = router.known(&key) {
+                route.slots.push(slot);
+                continue;
+            }
+            let clock = || guard("clock", || Ok(clock_of(reading.sensor()))).map_err(blame);
+            let slot = router.route(&key, reading.clock(), clock, route)?;
+            route.slots.push(slot);
+            if route.signals.len() >= MOST_SIGNALS {
+                break;
+            }
         }
-        router.pass(std::mem::take(&mut batch.quiet), engine)
+        Ok(())
+    }
+
+    fn send<T>(&mut self, engine: &mut AnyEngine<'_, S, V, P::Key, T>, now: Instant) -> Result<()> {
+        let readings = self.batch.readings.drain(..self.route.slots.len());
+        let outcome = engine.run(readings, &mut self.route, now);
+        self.route.clear();
+        outcome
     }
 }

@@ -1,55 +1,77 @@
 //! One tube on the calling thread, with no channel.
 
-use std::{fmt::Debug, sync::Mutex};
+use std::{fmt::Debug, sync::Mutex, time::Instant, vec::Drain};
 
 use super::{
     front::Engine,
     lock,
     merger::Deliver,
-    router::{Signals, Slot},
-    shard::{Shard, Signal},
+    router::{Route, Slot},
+    shard::Shard,
 };
-use crate::{error::Result, event::Reading, learner::Operator};
-
-/// Results are passed on at this many, since one tick can make a result for every key.
-const MOST_RESULTS: usize = 1 << 14;
+use crate::{
+    error::Result,
+    event::Reading,
+    learner::Operator,
+    metrics::{Instruments, Shift},
+};
 
 pub(super) struct Inline<'a, S, V, K, O: Operator<S, V, K>> {
     operator: &'a O,
     outlet: &'a Mutex<dyn Deliver<O::Output> + 'a>,
+    instruments: &'a Instruments,
+    tube: usize,
     shard: Shard<K, O::State>,
     results: Vec<O::Output>,
 }
 
-impl<'a, S, V, K: Debug, O: Operator<S, V, K>> Inline<'a, S, V, K, O> {
-    pub(super) fn new(operator: &'a O, outlet: &'a Mutex<dyn Deliver<O::Output> + 'a>) -> Self {
-        Self { operator, outlet, shard: Shard::new(), results: Vec::new() }
+impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Inline<'a, S, V, K, O> {
+    pub(super) fn new(
+        operator: &'a O,
+        outlet: &'a Mutex<dyn Deliver<O::Output> + 'a>,
+        instruments: &'a Instruments,
+    ) -> Self {
+        let tube = instruments.add_tube();
+        Self { operator, outlet, instruments, tube, shard: Shard::new(), results: Vec::new() }
     }
-}
 
-impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Signals<K> for Inline<'_, S, V, K, O> {
-    fn signal(&mut self, slot: Slot, signal: Signal<K>) -> Result<()> {
-        if self.results.len() >= MOST_RESULTS {
-            self.end_round()?;
+    fn serve(&mut self, readings: &[Reading<S, V>], route: &mut Route<K>) -> Result<()> {
+        let mut done = 0;
+        for (before, slot, signal) in route.signals.drain(..) {
+            self.read(&readings[done..before], &route.slots[done..before])?;
+            self.shard.signal(self.operator, slot as usize, signal, &mut self.results)?;
+            done = before;
         }
-        self.shard.signal(self.operator, slot as usize, signal, &mut self.results)
+        self.read(&readings[done..], &route.slots[done..])
+    }
+
+    fn read(&mut self, readings: &[Reading<S, V>], slots: &[Slot]) -> Result<()> {
+        readings.iter().zip(slots).try_for_each(|(reading, &slot)| {
+            self.shard.read(self.operator, slot as usize, reading, &mut self.results)
+        })
     }
 }
 
 impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Inline<'_, S, V, K, O> {
     type State = O::State;
 
-    #[inline(always)]
-    fn read(&mut self, slot: Slot, reading: Reading<S, V>) -> Result<()> {
-        self.shard.read(self.operator, slot as usize, &reading, &mut self.results)
-    }
-
-    fn end_round(&mut self) -> Result<()> {
-        lock(self.outlet).deliver(&mut self.results)
+    fn run(
+        &mut self,
+        readings: Drain<'_, Reading<S, V>>,
+        route: &mut Route<K>,
+        began: Instant,
+    ) -> Result<()> {
+        let shift = Shift { readings: readings.len(), ..Shift::default() };
+        self.instruments.begin(shift.readings);
+        let outcome = self.serve(readings.as_slice(), route);
+        drop(readings);
+        let now = Instant::now();
+        self.instruments.served(self.tube, Shift { busy: now - began, ..shift });
+        lock(self.outlet).deliver(&mut self.results, &route.arrivals, shift, now).and(outcome)
     }
 
     fn settle(&mut self) -> Result<()> {
-        self.end_round()
+        Ok(())
     }
 
     fn with_cell(&mut self, slot: Slot, visit: &mut dyn FnMut(&mut Option<(K, O::State)>)) {

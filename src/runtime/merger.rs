@@ -1,9 +1,12 @@
 //! The last stage: results in stream order go through the user's merger to the sink.
 
+use std::{sync::Arc, time::Instant};
+
 use super::{Sink, splitter::Stateful};
 use crate::{
     error::{Result, guard},
     learner::Emitter,
+    metrics::{Arrival, Instruments, Shift},
 };
 
 /// A stateful filter or aggregator over all tubes' results, which it sees in stream order.
@@ -67,19 +70,48 @@ impl<T, M: Merger<T>> Merger<T> for Stateful<M, Itself> {
 
 /// Takes a round's results, in order. It keeps the merger's and sink's types out of the tubes.
 pub(super) trait Deliver<T>: Send {
-    fn deliver(&mut self, results: &mut Vec<T>) -> Result<()>;
+    /// The merger's `shift` on this round `began` at that time, and ends here.
+    fn deliver(
+        &mut self,
+        results: &mut Vec<T>,
+        arrivals: &[Arrival],
+        shift: Shift,
+        began: Instant,
+    ) -> Result<()>;
 }
 
 /// A merger and the sink behind it.
 pub(crate) struct Outlet<M, W> {
     pub(crate) merger: M,
     pub(crate) sink: W,
-    pub(super) written: u64,
+    written: u64,
+    instruments: Arc<Instruments>,
 }
 
 impl<M, W> Outlet<M, W> {
+    pub(super) fn new(merger: M, sink: W, instruments: Arc<Instruments>) -> Self {
+        Self { merger, sink, written: 0, instruments }
+    }
+
+    /// Tells the merger that the input has ended.
+    pub(super) fn finish<T>(&mut self) -> Result<()>
+    where
+        M: Merger<T>,
+        W: Sink<M::Output>,
+    {
+        let began = Instant::now();
+        let outcome = self.pass(M::finish);
+        self.record(&[], Shift::default(), began);
+        outcome
+    }
+
+    fn record(&self, arrivals: &[Arrival], shift: Shift, began: Instant) {
+        let now = Instant::now();
+        self.instruments.merged(Shift { busy: now - began, ..shift }, arrivals, self.written, now);
+    }
+
     /// Writes what `merge` emits, even if it goes on to fail.
-    pub(super) fn pass<U>(
+    fn pass<U>(
         &mut self,
         merge: impl FnOnce(&mut M, &mut Emitter<'_, U>) -> Result<()>,
     ) -> Result<()>
@@ -100,10 +132,18 @@ impl<M, W> Outlet<M, W> {
 }
 
 impl<T, M: Merger<T> + Send, W: Sink<M::Output> + Send> Deliver<T> for Outlet<M, W> {
-    fn deliver(&mut self, results: &mut Vec<T>) -> Result<()> {
-        self.pass(|merger, out| {
+    fn deliver(
+        &mut self,
+        results: &mut Vec<T>,
+        arrivals: &[Arrival],
+        shift: Shift,
+        began: Instant,
+    ) -> Result<()> {
+        let outcome = self.pass(|merger, out| {
             out.reserve(results.len());
             results.drain(..).try_for_each(|result| merger.merge(result, out))
-        })
+        });
+        self.record(arrivals, shift, began);
+        outcome
     }
 }

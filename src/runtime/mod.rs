@@ -6,12 +6,14 @@
 //! batch into one job for each shard, which makes a [`round`]; the [`tubes`] run the jobs; and
 //! the [`merger`] puts each round's results back in order.
 
+mod batch;
 mod builder;
 mod clocks;
 mod dealer;
 mod front;
 mod inline;
 mod merger;
+pub(crate) mod pace;
 mod pipeline;
 mod round;
 mod router;
@@ -22,14 +24,10 @@ pub mod source;
 mod splitter;
 mod tubes;
 
+pub use batch::Batch;
 pub use merger::Merger;
 pub use pipeline::Pipeline;
 pub use sink::Sink;
-pub use source::{Batch, Flow, Source};
+pub use source::{Flow, Source};
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Users' panics are caught before they reach a lock, and ours are raised again on joining.
-fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::metrics::lock;

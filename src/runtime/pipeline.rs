@@ -4,6 +4,7 @@ use std::{
     fmt::{self, Debug},
     hash::{Hash, Hasher},
     marker::PhantomData,
+    sync::Arc,
     time::Duration,
 };
 
@@ -19,6 +20,7 @@ use crate::{
     error::{Error, Result},
     event::{Reading, Sensor},
     learner::{Operator, Stages},
+    metrics::{Instruments, Monitor},
 };
 
 const MAX_THREADS: usize = 1024;
@@ -70,6 +72,7 @@ pub struct Pipeline<S = Sensor, V = f64, P = BySensor, O = Stages, M = PassOn> {
     pub(super) merger: M,
     pub(super) clock_of: ClockOf<S>,
     pub(super) settings: Settings,
+    pub(super) instruments: Arc<Instruments>,
     value: PhantomData<fn(V)>,
 }
 
@@ -130,6 +133,7 @@ impl Pipeline {
                 evict_after: None,
                 max_sensors: usize::MAX,
             },
+            instruments: Arc::new(Instruments::new()),
             value: PhantomData,
         }
     }
@@ -141,9 +145,9 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
         self,
         change: impl FnOnce(P, O, M) -> (P2, O2, M2),
     ) -> Pipeline<S, V, P2, O2, M2> {
-        let Self { splitter, operator, merger, clock_of, settings, value } = self;
+        let Self { splitter, operator, merger, clock_of, settings, instruments, value } = self;
         let (splitter, operator, merger) = change(splitter, operator, merger);
-        Pipeline { splitter, operator, merger, clock_of, settings, value }
+        Pipeline { splitter, operator, merger, clock_of, settings, instruments, value }
     }
 
     /// Keeps one model for each `key`, in place of one for each sensor.
@@ -193,6 +197,12 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
     /// brings the first results sooner.
     pub fn batch_size(mut self, readings: usize) -> Self {
         self.settings.batch_size = Some(readings);
+        self
+    }
+
+    /// Lets `monitor` show this pipeline's run, in place of any that it showed before.
+    pub fn monitor(self, monitor: &Monitor) -> Self {
+        monitor.watch(vec![Arc::clone(&self.instruments)]);
         self
     }
 

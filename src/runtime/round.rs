@@ -6,6 +6,7 @@ use std::{
         Condvar, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
+    time::Instant,
 };
 
 use super::{
@@ -16,6 +17,7 @@ use crate::{
     error::{Error, Result, guard},
     event::Reading,
     learner::Operator,
+    metrics::{Arrival, Shift},
 };
 
 pub(super) enum Work<S, V, K> {
@@ -34,6 +36,10 @@ pub(super) struct Task<S, V, K> {
 /// One shard's part of a round, and then its results. The buffers are used again.
 pub(super) struct Job<S, V, K, T> {
     pub(super) tasks: Vec<Task<S, V, K>>,
+    /// How many of the tasks are readings.
+    pub(super) readings: usize,
+    /// Since when it has waited: for a tube, and then for the merger.
+    pub(super) since: Instant,
     results: Vec<T>,
     /// For each result, the position of the task that made it.
     positions: Vec<u32>,
@@ -42,11 +48,24 @@ pub(super) struct Job<S, V, K, T> {
 
 impl<S, V, K, T> Default for Job<S, V, K, T> {
     fn default() -> Self {
-        Self { tasks: Vec::new(), results: Vec::new(), positions: Vec::new(), failure: None }
+        Self {
+            tasks: Vec::new(),
+            readings: 0,
+            since: Instant::now(),
+            results: Vec::new(),
+            positions: Vec::new(),
+            failure: None,
+        }
     }
 }
 
 impl<S: Debug, V, K: Debug, T> Job<S, V, K, T> {
+    /// The start of a part's work on it, at `now`.
+    pub(super) fn shift(&self, now: Instant) -> Shift {
+        let waited = (now - self.since).as_secs_f64() * self.readings as f64;
+        Shift { readings: self.readings, waited, ..Shift::default() }
+    }
+
     /// Runs the tasks until one fails, or the run is `halted`. Says whether none failed.
     pub(super) fn run<O: Operator<S, V, K, Output = T>>(
         &mut self,
@@ -82,14 +101,21 @@ impl<S: Debug, V, K: Debug, T> Job<S, V, K, T> {
 /// Where a round's jobs gather. The merger is woken once, by the last.
 pub(super) struct Round<J> {
     pub(super) tasks: usize,
+    pub(super) arrivals: Vec<Arrival>,
     jobs: usize,
     done: Mutex<Vec<J>>,
     complete: Condvar,
 }
 
 impl<J> Round<J> {
-    pub(super) fn new(tasks: usize, jobs: usize) -> Self {
-        Self { tasks, jobs, done: Mutex::new(Vec::with_capacity(jobs)), complete: Condvar::new() }
+    pub(super) fn new(tasks: usize, arrivals: Vec<Arrival>, jobs: usize) -> Self {
+        Self {
+            tasks,
+            arrivals,
+            jobs,
+            done: Mutex::new(Vec::with_capacity(jobs)),
+            complete: Condvar::new(),
+        }
     }
 
     pub(super) fn hand_in(&self, job: J) {

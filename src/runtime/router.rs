@@ -14,14 +14,36 @@ use crate::{
     error::{Error, Result},
     event::Timestamp,
     learner::Ending,
+    metrics::Arrival,
 };
 
 /// A key's number, for as long as it has a state.
 pub(super) type Slot = u32;
 
-/// Where the router's signals go.
-pub(super) trait Signals<K> {
-    fn signal(&mut self, slot: Slot, signal: Signal<K>) -> Result<()>;
+/// What the engine is to do in a round.
+pub(super) struct Route<K> {
+    /// Where each reading goes.
+    pub(super) slots: Vec<Slot>,
+    /// In order, each with the number of readings that come before it.
+    pub(super) signals: Vec<(usize, Slot, Signal<K>)>,
+    /// The due times of the readings that this round completes.
+    pub(super) arrivals: Vec<Arrival>,
+}
+
+impl<K> Route<K> {
+    pub(super) fn new() -> Self {
+        Self { slots: Vec::new(), signals: Vec::new(), arrivals: Vec::new() }
+    }
+
+    pub(super) fn signal(&mut self, slot: Slot, signal: Signal<K>) {
+        self.signals.push((self.slots.len(), slot, signal));
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.slots.clear();
+        self.signals.clear();
+        self.arrivals.clear();
+    }
 }
 
 /// What the router knows of a key.
@@ -77,7 +99,7 @@ impl<K: Clone + Eq + Hash> Router<K> {
         key: &K,
         time: Timestamp,
         clock: impl FnOnce() -> Result<ClockId>,
-        out: &mut impl Signals<K>,
+        out: &mut Route<K>,
     ) -> Result<Slot> {
         let mut slot = self.slots.get(key).copied();
         let clock = slot.map_or_else(clock, |slot| Ok(self.entry(slot).clock))?;
@@ -88,9 +110,9 @@ impl<K: Clone + Eq + Hash> Router<K> {
             // Sweeps are a period apart, but a key that comes back is judged to the nanosecond.
             let overdue = slot.is_some_and(|slot| self.is_idle(slot, now));
             if overdue && ticked.first().is_none_or(|&(id, _)| id != clock) {
-                self.evict(clock, now, out)?;
+                self.evict(clock, now, out);
             }
-            self.sweep(&ticked, Some(clock), out)?;
+            self.sweep(&ticked, Some(clock), out);
             slot = slot.filter(|_| !overdue);
             seen = Some(now);
         }
@@ -99,17 +121,17 @@ impl<K: Clone + Eq + Hash> Router<K> {
             return Ok(slot);
         }
         let slot = self.insert(Entry { key: key.clone(), clock, seen })?;
-        out.signal(slot, Signal::Open(key.clone()))?;
+        out.signal(slot, Signal::Open(key.clone()));
         Ok(slot)
     }
 
     /// Lets time pass on every clock, while a live source hears nothing.
-    pub(super) fn pass(&mut self, span: Duration, out: &mut impl Signals<K>) -> Result<()> {
+    pub(super) fn pass(&mut self, span: Duration, out: &mut Route<K>) {
         let mut ticked = Vec::new();
         if let Some(period) = self.period {
             self.clocks.pass(span, period, &mut ticked);
         }
-        self.sweep(&ticked, None, out)
+        self.sweep(&ticked, None, out);
     }
 
     /// The slots in use, in order of first sight.
@@ -172,22 +194,21 @@ impl<K: Clone + Eq + Hash> Router<K> {
         &mut self,
         ticked: &[(ClockId, Timestamp)],
         heard: Option<ClockId>,
-        out: &mut impl Signals<K>,
-    ) -> Result<()> {
+        out: &mut Route<K>,
+    ) {
         for &(clock, now) in ticked {
-            self.evict(clock, now, out)?;
+            self.evict(clock, now, out);
             match self.members.get(&clock) {
                 Some(members) if self.settings.tick.is_some() => {
-                    members.iter().try_for_each(|&slot| out.signal(slot, Signal::Advance(now)))?;
+                    members.iter().for_each(|&slot| out.signal(slot, Signal::Advance(now)));
                 }
                 None if heard != Some(clock) => self.clocks.forget(clock),
                 _ => {}
             }
         }
-        Ok(())
     }
 
-    fn evict(&mut self, clock: ClockId, now: Timestamp, out: &mut impl Signals<K>) -> Result<()> {
+    fn evict(&mut self, clock: ClockId, now: Timestamp, out: &mut Route<K>) {
         let mut members = self.members.remove(&clock).unwrap_or_default();
         let idle: Vec<_> = members.extract_if(.., |&mut slot| self.is_idle(slot, now)).collect();
         if !members.is_empty() {
@@ -196,8 +217,7 @@ impl<K: Clone + Eq + Hash> Router<K> {
         for slot in idle {
             self.release(slot);
             self.evicted += 1;
-            out.signal(slot, Signal::Close(Ending::Evicted))?;
+            out.signal(slot, Signal::Close(Ending::Evicted));
         }
-        Ok(())
     }
 }

@@ -2,9 +2,8 @@
 
 use std::{
     fmt::Debug,
-    sync::{Mutex, MutexGuard},
+    sync::{Arc, Mutex, MutexGuard},
     thread,
-    time::Instant,
 };
 
 use super::{
@@ -15,14 +14,13 @@ use super::{
     inline::Inline,
     lock,
     merger::Outlet,
-    router::{Entry, Router},
-    shard::Signal,
+    router::{Entry, Route, Router},
     splitter::Splitter,
     tubes::Tubes,
 };
 use crate::{
     error::{Result, guard},
-    learner::{Ending, Operator},
+    learner::Operator,
     metrics::Summary,
 };
 
@@ -71,25 +69,27 @@ where
         sink: W,
         driver: impl FnOnce(&mut Run<'_, S, V, P, O, M, W>) -> Result<()>,
     ) -> Result<Summary> {
-        let Self { splitter, operator, merger, clock_of, settings, .. } = self;
+        let Self { splitter, operator, merger, clock_of, settings, instruments, .. } = self;
         settings.check()?;
-        let started = Instant::now();
-        let outlet = &Mutex::new(Outlet { merger, sink, written: 0 });
+        let outlet = &Mutex::new(Outlet::new(merger, sink, Arc::clone(&instruments)));
+        let instruments = &*instruments;
         let (batch, router) = (Batch::new(settings.batch_size()), Router::new(settings));
-        let front = Front { batch, splitter, clock_of, router, readings: 0 };
-        let tubes = (settings.threads > 1).then(|| Tubes::new(&operator, settings.shards()));
+        let front = Front { batch, splitter, clock_of, router, route: Route::new(), instruments };
+        let tubes =
+            (settings.threads > 1).then(|| Tubes::new(&operator, settings.shards(), instruments));
 
-        thread::scope(|scope| {
+        instruments.start();
+        let outcome = thread::scope(|scope| {
             let back = match &tubes {
                 Some(tubes) => Back::Threads(Dealer::start(scope, tubes, outlet, settings)?),
-                None => Back::Inline(Inline::new(&operator, outlet)),
+                None => Back::Inline(Inline::new(&operator, outlet, instruments)),
             };
             let mut run = Run { front, back, outlet };
             driver(&mut run)?;
-            let results = run.pause()?.outlet.written;
-            let Front { readings, router: Router { opened, evicted, .. }, .. } = run.front;
-            Ok(Summary { readings, sensors: opened, evicted, results, elapsed: started.elapsed() })
-        })
+            run.back.engine().settle()
+        });
+        instruments.stop();
+        outcome.map(|()| instruments.summary())
     }
 }
 
@@ -108,7 +108,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Back<'_, S, V, K, O> {
 }
 
 pub(crate) struct Run<'a, S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> {
-    front: Front<S, V, P>,
+    front: Front<'a, S, V, P>,
     back: Back<'a, S, V, P::Key, O>,
     outlet: &'a Mutex<Outlet<M, W>>,
 }
@@ -116,10 +116,7 @@ pub(crate) struct Run<'a, S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::K
 impl<S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> Run<'_, S, V, P, O, M, W> {
     /// Takes one batch from the source, and sends it on its way.
     pub(crate) fn step(&mut self, source: &mut dyn Source<S, V>) -> Result<Flow> {
-        match &mut self.back {
-            Back::Inline(inline) => self.front.step(source, inline),
-            Back::Threads(dealer) => self.front.step(source, dealer),
-        }
+        self.front.step(source, self.back.engine())
     }
 
     /// Tells every key, and then the merger, that the input has ended.
@@ -128,12 +125,8 @@ impl<S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> Run<'_, S,
         M: Merger<O::Output>,
         W: Sink<M::Output>,
     {
-        let engine = self.back.engine();
-        let mut slots = self.front.router.slots().into_iter();
-        let closed =
-            slots.try_for_each(|slot| engine.signal(slot, Signal::Close(Ending::InputEnded)));
-        engine.settle().and(closed)?;
-        lock(self.outlet).pass(M::finish)
+        self.front.close(self.back.engine())?;
+        lock(self.outlet).finish()
     }
 
     /// Waits for every round that is under way: the barrier at which checkpoints are cut.

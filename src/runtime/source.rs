@@ -2,9 +2,11 @@
 
 use std::{
     sync::mpsc::{Receiver, RecvTimeoutError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
+use super::Batch;
+pub use super::pace::{Arrivals, paced};
 use crate::{
     error::Result,
     event::{Reading, Sensor},
@@ -89,56 +91,6 @@ pub enum Flow {
     End,
 }
 
-/// Consecutive readings on their way from a [`Source`] to the splitter.
-#[derive(Debug)]
-pub struct Batch<S = Sensor, V = f64> {
-    pub(crate) readings: Vec<Reading<S, V>>,
-    size: usize,
-    /// How long a live source has heard nothing, since it last said so.
-    pub(crate) quiet: Duration,
-}
-
-impl<S, V> Batch<S, V> {
-    /// An empty batch that is full at `size` readings.
-    pub fn new(size: usize) -> Self {
-        Self { readings: Vec::new(), size: size.max(1), quiet: Duration::ZERO }
-    }
-
-    /// Adds a reading. A full batch still takes more, so a row need never be cut in two.
-    #[inline]
-    pub fn push(&mut self, reading: Reading<S, V>) {
-        self.readings.push(reading);
-    }
-
-    /// How many more readings would fill it.
-    #[inline]
-    pub fn room(&self) -> usize {
-        self.size.saturating_sub(self.readings.len())
-    }
-
-    /// Whether the source should hand it over now.
-    #[inline]
-    pub fn is_full(&self) -> bool {
-        self.room() == 0
-    }
-
-    /// The readings so far.
-    pub fn readings(&self) -> &[Reading<S, V>] {
-        &self.readings
-    }
-
-    /// Takes the readings out, and keeps the buffer.
-    pub fn drain(&mut self) -> impl Iterator<Item = Reading<S, V>> {
-        self.readings.drain(..)
-    }
-}
-
-impl<S, V> Extend<Reading<S, V>> for Batch<S, V> {
-    fn extend<I: IntoIterator<Item = Reading<S, V>>>(&mut self, readings: I) {
-        self.readings.extend(readings);
-    }
-}
-
 /// The longest that a source waits for a reading before it lets the run look up.
 pub(crate) const PATIENCE: Duration = Duration::from_millis(100);
 
@@ -165,7 +117,10 @@ pub fn channel<S, V>(receiver: Receiver<Reading<S, V>>) -> impl Source<S, V> {
     impl<S, V> Source<S, V> for Channel<Reading<S, V>> {
         fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow> {
             match self.0.recv_timeout(PATIENCE) {
-                Ok(first) => batch.push(first),
+                Ok(first) => {
+                    batch.set_due(Instant::now());
+                    batch.push(first);
+                }
                 Err(RecvTimeoutError::Timeout) => return Ok(Flow::More),
                 Err(RecvTimeoutError::Disconnected) => return Ok(Flow::End),
             }

@@ -8,6 +8,7 @@ use std::{
     collections::VecDeque,
     fmt::Debug,
     sync::{Arc, Mutex, atomic::AtomicBool},
+    time::Instant,
 };
 
 use crossbeam_channel::{Receiver, Sender};
@@ -17,7 +18,10 @@ use super::{
     round::{Job, Round},
     shard::Shard,
 };
-use crate::learner::Operator;
+use crate::{
+    learner::Operator,
+    metrics::{Instruments, Shift},
+};
 
 pub(super) type JobOf<S, V, K, O> = Job<S, V, K, <O as Operator<S, V, K>>::Output>;
 
@@ -43,6 +47,7 @@ enum Call {
 
 pub(super) struct Tubes<'a, S, V, K, O: Operator<S, V, K>> {
     operator: &'a O,
+    pub(super) instruments: &'a Instruments,
     desks: Vec<DeskOf<S, V, K, O>>,
     queue: (Sender<Call>, Receiver<Call>),
     /// Set once the run has failed, so that the jobs that are left cost nothing.
@@ -50,13 +55,14 @@ pub(super) struct Tubes<'a, S, V, K, O: Operator<S, V, K>> {
 }
 
 impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
-    pub(super) fn new(operator: &'a O, shards: usize) -> Self {
+    pub(super) fn new(operator: &'a O, shards: usize, instruments: &'a Instruments) -> Self {
         let desk = |_| Desk {
             mailbox: Mutex::new(Mailbox { jobs: VecDeque::new(), scheduled: false }),
             shard: Mutex::new((Shard::new(), true)),
         };
         Self {
             operator,
+            instruments,
             desks: (0..shards).map(desk).collect(),
             // It holds a shard at most once.
             queue: crossbeam_channel::unbounded(),
@@ -93,10 +99,10 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
     }
 
     /// The life of one tube.
-    pub(super) fn serve(&self) {
+    pub(super) fn serve(&self, tube: usize) {
         while let Ok(Call::Serve(shard)) = self.queue.1.recv() {
             // With nobody waiting, keep the shard: its states are in this core's cache.
-            while self.run_next(&self.desks[shard]) {
+            while self.run_next(tube, &self.desks[shard]) {
                 if !self.queue.1.is_empty() {
                     self.call(Call::Serve(shard));
                     break;
@@ -106,11 +112,16 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
     }
 
     /// Runs a shard's oldest job, and says whether it has more.
-    fn run_next(&self, desk: &DeskOf<S, V, K, O>) -> bool {
+    fn run_next(&self, tube: usize, desk: &DeskOf<S, V, K, O>) -> bool {
         let next = lock(&desk.mailbox).jobs.pop_front();
         if let Some((mut job, round)) = next {
+            let began = Instant::now();
+            let shift = job.shift(began);
+            self.instruments.begin(shift.readings);
             let (shard, sound) = &mut *lock(&desk.shard);
             *sound = *sound && job.run(self.operator, shard, &self.halted);
+            job.since = Instant::now();
+            self.instruments.served(tube, Shift { busy: job.since - began, ..shift });
             round.hand_in(job);
         }
         let mut mailbox = lock(&desk.mailbox);
