@@ -1,3 +1,4 @@
+use super::Shortcut;
 use crate::{error::Result, event::Reading};
 
 /// Turns the text of one input into readings, however it is cut into pieces.
@@ -12,6 +13,14 @@ pub(crate) trait Decoder: Send {
     ///
     /// An error carries its line; the caller adds the input's name.
     fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize>;
+
+    /// A way to decode the following records apart from it, if it stands between two.
+    fn shortcut(&self) -> Option<Box<dyn Shortcut>> {
+        None
+    }
+
+    /// Counts lines that its [`shortcut`](Self::shortcut) has used.
+    fn skip(&mut self, _lines: u64) {}
 
     /// How many lines it has used.
     fn lines(&self) -> u64;

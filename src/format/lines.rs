@@ -1,6 +1,9 @@
 //! Cuts bytes into lines, which end with LF, CRLF or CR.
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read},
+    ops::Range,
+};
 
 use memchr::{memchr2, memrchr2};
 
@@ -61,13 +64,23 @@ pub(crate) struct LineBuffer {
     start: usize,
     whole: usize,
     filled: usize,
+    /// The place in the input that `filled` stands for.
+    position: u64,
     max_line: usize,
     ended: bool,
 }
 
 impl LineBuffer {
     pub(crate) fn new(max_line: usize) -> Self {
-        Self { bytes: Vec::new(), start: 0, whole: 0, filled: 0, max_line, ended: false }
+        Self {
+            bytes: Vec::new(),
+            start: 0,
+            whole: 0,
+            filled: 0,
+            position: 0,
+            max_line,
+            ended: false,
+        }
     }
 
     /// The whole lines; once the input has ended, also a last one with no ending.
@@ -78,6 +91,28 @@ impl LineBuffer {
     /// All that is not yet used, whole lines or not.
     pub(crate) fn unused(&self) -> &[u8] {
         &self.bytes[self.start..self.filled]
+    }
+
+    /// The fewest whole lines that fill `bytes`, or all: the same however they were read.
+    pub(crate) fn head(&self, bytes: usize) -> &[u8] {
+        let lines = self.lines();
+        let end = lines.get(bytes - 1..).and_then(|rest| memchr2(b'\n', b'\r', rest));
+        end.map_or(lines, |end| &lines[..bytes + end])
+    }
+
+    /// Where in the input the [`unused`](Self::unused) text is.
+    pub(crate) fn span(&self) -> Range<u64> {
+        self.position - self.unused().len() as u64..self.position
+    }
+
+    /// Drops the unused text, since reading goes on at `position`.
+    pub(crate) fn skip_to(&mut self, position: u64) {
+        *self =
+            Self { bytes: std::mem::take(&mut self.bytes), position, ..Self::new(self.max_line) };
+    }
+
+    pub(crate) fn max_line(&self) -> usize {
+        self.max_line
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -112,6 +147,7 @@ impl LineBuffer {
         }
         let mut searched = self.filled;
         self.filled += count;
+        self.position += count as u64;
         // Each step passes over as many lines as the limit holds, so most are never looked at.
         while searched < self.filled {
             let reach = self.filled.min((self.whole + 1).saturating_add(self.max_line));

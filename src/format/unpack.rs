@@ -25,6 +25,11 @@ const PACKINGS: &[(&[u8], Packing)] = &[
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
+/// Whether `reader` begins as compressed data does.
+pub(crate) fn is_packed(reader: impl Read + Send) -> io::Result<bool> {
+    Ok(recognise(Box::new(reader), PACKINGS)?.0.is_some())
+}
+
 /// The text in `reader`: decompressed, and without a byte order mark.
 pub(crate) fn unpack<'a>(reader: impl Read + Send + 'a) -> io::Result<Reader<'a>> {
     let (packing, reader) = recognise(Box::new(reader), PACKINGS)?;

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io::{self, Read, Seek},
     path::PathBuf,
     sync::atomic::Ordering::Relaxed,
 };
@@ -10,7 +10,7 @@ use std::{
 use crate::{
     connector::Progress,
     error::{Error, Result},
-    format::unpack,
+    format::{is_packed, unpack},
 };
 
 pub(super) struct Input {
@@ -56,6 +56,18 @@ impl Input {
             self.size = Some(facts.len());
         }
         Ok(())
+    }
+
+    /// Opens a regular file that is not compressed, and returns a handle that shares its cursor.
+    pub(super) fn share_if_plain(&mut self) -> io::Result<Option<File>> {
+        let (Origin::Path(path), Some(_)) = (&self.origin, self.size) else { return Ok(None) };
+        let mut file = File::open(path)?;
+        if is_packed(&file)? {
+            return Ok(None);
+        }
+        file.rewind()?;
+        self.origin = Origin::Reader(Box::new(file.try_clone()?));
+        Ok(Some(file))
     }
 
     /// Its text. Unless it is a regular file, this may block.

@@ -1,5 +1,7 @@
 mod builder;
+mod feed;
 mod input;
+mod parallel;
 mod pump;
 mod stream;
 

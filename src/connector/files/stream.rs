@@ -1,11 +1,8 @@
 //! One input while it is read: from bytes to lines, to a decoder, to a batch.
 
-use std::{
-    io::Read,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
-use super::{Options, input::Input, pump::Pump};
+use super::{Options, feed::Feed, input::Input};
 use crate::{
     connector::{Progress, ledger::Ledger},
     error::{Error, Result},
@@ -27,16 +24,10 @@ pub(super) enum Step {
     Finished,
 }
 
-enum Feed {
-    Inline(Box<dyn Read + Send>),
-    Pumped(Pump),
-}
-
 pub(super) struct Stream {
     context: Context,
     feed: Feed,
     buffer: LineBuffer,
-    max_line_bytes: usize,
     /// Why no more can be read; it is raised once the lines before it are decoded.
     failure: Option<Error>,
     first_line_at: Option<Instant>,
@@ -46,17 +37,11 @@ pub(super) struct Stream {
 impl Stream {
     pub(super) fn open(input: Input, options: &Options, progress: &Progress) -> Result<Self> {
         let (name, live) = (input.name.clone(), input.size.is_none());
-        let progress = progress.clone();
-        let feed = if live {
-            Pump::start(move || input.open(progress)).map(Feed::Pumped)
-        } else {
-            input.open(progress).map(Feed::Inline)
-        };
+        let feed = Feed::open(input, options.threads, progress.clone());
         Ok(Self {
             feed: feed.map_err(|error| Error::from(error).at(&name))?,
             context: Context { name, live, ..options.context.clone() },
             buffer: LineBuffer::new(options.max_line_bytes),
-            max_line_bytes: options.max_line_bytes,
             failure: None,
             first_line_at: None,
             decoder: None,
@@ -79,10 +64,12 @@ impl Stream {
     }
 
     fn choose_decoder(&mut self, ledger: &mut Ledger, deadline: Instant) -> Result<Step> {
-        let blank = self.buffer.lines().trim_ascii_start().is_empty();
-        let due = (!blank && self.context.live)
+        let wanted =
+            if is_telling(self.buffer.head(HEAD_BYTES)) { HEAD_BYTES } else { 64 * HEAD_BYTES };
+        let head = self.buffer.head(wanted);
+        let due = (self.context.live && is_telling(head))
             .then(|| *self.first_line_at.get_or_insert_with(Instant::now) + SNIFF_TIME);
-        let enough = self.buffer.lines().len() >= if blank { BACKLOG_BYTES } else { HEAD_BYTES }
+        let enough = head.len() >= wanted
             || self.buffer.has_ended()
             || self.failure.is_some()
             || due.is_some_and(|due| due <= Instant::now());
@@ -90,11 +77,11 @@ impl Stream {
             return Ok(self.read(due.map_or(deadline, |due| due.min(deadline))));
         }
         refuse_binary(self.buffer.unused())?;
-        if blank {
+        if head.trim_ascii_start().is_empty() && head.len() < wanted {
             self.raise_failure()?;
             return ledger.close().map(|()| Step::Finished);
         }
-        let sniffed = sniff(self.buffer.lines(), &self.context);
+        let sniffed = sniff(head, &self.context);
         self.decoder = Some(sniffed.or_else(|error| self.raise_failure().and(Err(error)))?);
         Ok(Step::Busy)
     }
@@ -108,13 +95,13 @@ impl Stream {
             self.raise_failure()?;
             return ledger.close().map(|()| Step::Finished);
         }
-        if self.buffer.lines().len() > self.max_line_bytes.saturating_add(BACKLOG_BYTES) {
+        if self.buffer.lines().len() > self.buffer.max_line().saturating_add(BACKLOG_BYTES) {
             let cause = "the record does not end; --max-line-bytes raises the limit";
             return Err(Error::input(cause).on_line(self.lines_used() + 1));
         }
         let pause = if self.buffer.lines().is_empty() { Duration::ZERO } else { PAUSE };
         if self.context.live
-            && !self.wait(until.min(Instant::now() + pause))
+            && !self.feed.wait(until.min(Instant::now() + pause))
             && self.decode(batch, ledger, true)?
         {
             return Ok(Step::Busy);
@@ -127,6 +114,12 @@ impl Stream {
         let Some(decoder) = &mut self.decoder else { return Ok(false) };
         let (before, room) = (batch.readings().len(), batch.room());
         let mut out = Decoded { idle, ..Decoded::new(&mut batch.readings, before + room) };
+        if let Feed::Shared(_, parallel) = &mut self.feed
+            && self.failure.is_none()
+            && parallel.decode(&mut **decoder, &mut self.buffer, &mut out)?
+        {
+            return ledger.record(&self.context.name, before, out).map(|()| true);
+        }
         let used = decoder.decode(self.buffer.lines(), self.buffer.has_ended(), &mut out);
         let found = out.readings.len() > before || !out.rejects.is_empty();
         ledger.record(&self.context.name, before, out)?;
@@ -135,31 +128,29 @@ impl Stream {
         Ok(found || used > 0)
     }
 
-    fn wait(&mut self, deadline: Instant) -> bool {
-        match &mut self.feed {
-            Feed::Inline(_) => true,
-            Feed::Pumped(pump) => pump.wait(deadline),
-        }
-    }
-
     fn read(&mut self, deadline: Instant) -> Step {
-        if !self.wait(deadline) {
+        if !self.feed.wait(deadline) {
             return Step::Quiet;
         }
-        let reader: &mut dyn Read = match &mut self.feed {
-            Feed::Inline(reader) => reader,
-            Feed::Pumped(pump) => pump,
-        };
-        self.failure = self.buffer.read_from(reader).err();
+        self.failure = self.buffer.read_from(&mut self.feed).err();
         Step::Busy
     }
 
     fn raise_failure(&mut self) -> Result<()> {
-        let line = self.buffer.next_line(self.lines_used());
-        self.failure.take().map_or(Ok(()), |error| Err(error.on_line(line)))
+        match self.failure.take() {
+            Some(error) if self.buffer.span().end == 0 => Err(error),
+            Some(error) => Err(error.on_line(self.buffer.next_line(self.lines_used()))),
+            None => Ok(()),
+        }
     }
 
     fn lines_used(&self) -> u64 {
         self.decoder.as_ref().map_or(0, |decoder| decoder.lines())
     }
+}
+
+/// Whether `head` has more than blank lines and comments, which may come before any format.
+fn is_telling(head: &[u8]) -> bool {
+    let mut lines = head.split(|byte| b"\r\n".contains(byte));
+    lines.any(|line| !matches!(line.trim_ascii_start(), [] | [b'#', ..]))
 }

@@ -122,6 +122,14 @@ impl Decoder for NTriples {
         outcome.map(|()| text.len() - rest.len())
     }
 
+    fn shortcut(&self) -> Option<Box<dyn Shortcut>> {
+        Some(Box::new(self.template.clone().filter(|_| self.groups.is_between())?))
+    }
+
+    fn skip(&mut self, lines: u64) {
+        self.lines.skip(lines);
+    }
+
     fn lines(&self) -> u64 {
         self.lines.count()
     }

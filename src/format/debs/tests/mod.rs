@@ -5,6 +5,7 @@
 mod csv;
 mod metadata;
 mod ntriples;
+mod parallel;
 mod sample;
 
 use std::time::{Duration, Instant};

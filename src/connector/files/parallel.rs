@@ -1,0 +1,200 @@
+//! Reads and decodes stretches of a large, plain file on several threads.
+//!
+//! The threads only guess where records begin, and take only those that a [`Shortcut`] can.
+//! A stretch is used if it begins where the last one ended. At the first doubt the ordinary
+//! decoder takes over from there, so every reject and error comes from it, as with one thread.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+    ops::Range,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    thread::{self, JoinHandle},
+};
+
+use crossbeam_channel::{Receiver, bounded};
+use memchr::memchr;
+
+use crate::{
+    connector::Progress,
+    event::Reading,
+    format::{Attempt, Decoded, Decoder, LineBuffer, Shortcut},
+};
+
+/// Long enough that little is read twice at the seams. Tests want many seams.
+const STRETCH_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 8 << 20 };
+/// How far the ordinary decoder goes on alone after a doubt, in case more follow.
+const CAUTION_BYTES: u64 = 4 * STRETCH_BYTES;
+/// How many stretches a thread may be ahead.
+const LEAD: usize = 4;
+
+pub(super) struct Parallel {
+    /// It shares its cursor with the ordinary reader.
+    file: Arc<File>,
+    size: u64,
+    threads: usize,
+    progress: Progress,
+    /// No threads are started before this position.
+    next_try: u64,
+    workers: Option<Workers>,
+}
+
+impl Parallel {
+    pub(super) fn new(file: File, size: u64, threads: usize, progress: Progress) -> Self {
+        Self { file: Arc::new(file), size, threads, progress, next_try: 1, workers: None }
+    }
+
+    /// Adds the next stretch to `out`, and moves `decoder` and `buffer` past it. Returns false if
+    /// it is the decoder's turn.
+    pub(super) fn decode(
+        &mut self,
+        decoder: &mut dyn Decoder,
+        buffer: &mut LineBuffer,
+        out: &mut Decoded<'_>,
+    ) -> io::Result<bool> {
+        let position = buffer.span().start;
+        if self.workers.is_none() {
+            self.workers = self.start(decoder, buffer)?;
+        }
+        let Some(workers) = &mut self.workers else { return Ok(false) };
+        let Some(mut stretch) = workers.next().filter(|stretch| stretch.span.start == position)
+        else {
+            (self.workers, self.next_try) = (None, position + CAUTION_BYTES);
+            // On some systems, the threads' reads have moved the cursor.
+            self.file.seek(SeekFrom::Start(buffer.span().end))?;
+            return Ok(false);
+        };
+        out.readings.append(&mut stretch.readings);
+        out.missing += stretch.missing;
+        out.unlisted += stretch.unlisted;
+        decoder.skip(stretch.lines);
+        let unread = stretch.span.end.wrapping_sub(buffer.span().end);
+        self.progress.0.bytes_read.fetch_add(unread, Relaxed);
+        buffer.skip_to(stretch.span.end);
+        Ok(true)
+    }
+
+    fn start(&mut self, decoder: &dyn Decoder, buffer: &LineBuffer) -> io::Result<Option<Workers>> {
+        let Range { start, end } = buffer.span();
+        let stretches = self.size.saturating_sub(start).div_ceil(STRETCH_BYTES);
+        if start < self.next_try || stretches < 2 || decoder.shortcut().is_none() {
+            return Ok(None);
+        }
+        if self.file.stream_position()? != end {
+            // The text is not the file's bytes, but was converted from them.
+            self.next_try = u64::MAX;
+            return Ok(None);
+        }
+        let threads = self.threads.min(stretches.try_into().unwrap_or(usize::MAX));
+        let mut workers = Workers::default();
+        for (turn, mut shortcut) in (0..threads).map_while(|it| Some((it, decoder.shortcut()?))) {
+            let (file, mut buffer) = (Arc::clone(&self.file), LineBuffer::new(buffer.max_line()));
+            let starts = (0..stretches).map(move |number| start + number * STRETCH_BYTES);
+            let (send, stretches) = bounded(LEAD);
+            workers.queues.push(stretches);
+            workers.threads.push(thread::Builder::new().name("decoder".into()).spawn(
+                move || {
+                    for start in starts.skip(turn).step_by(threads) {
+                        let stretch = Stretch::read(&file, start, &mut *shortcut, &mut buffer);
+                        if stretch.is_none_or(|stretch| send.send(stretch).is_err()) {
+                            break;
+                        }
+                    }
+                },
+            )?);
+        }
+        Ok(Some(workers))
+    }
+}
+
+/// Threads that take stretches in turn.
+#[derive(Default)]
+struct Workers {
+    queues: Vec<Receiver<Stretch>>,
+    threads: Vec<JoinHandle<()>>,
+    turn: usize,
+}
+
+impl Workers {
+    fn next(&mut self) -> Option<Stretch> {
+        let stretch = self.queues[self.turn].recv().ok();
+        self.turn = (self.turn + 1) % self.queues.len();
+        stretch
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.queues.clear();
+        // Whatever made one panic, the ordinary decoder will meet it too.
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+/// Consecutive records.
+#[derive(Default)]
+struct Stretch {
+    span: Range<u64>,
+    lines: u64,
+    readings: Vec<Reading>,
+    missing: u64,
+    unlisted: u64,
+}
+
+impl Stretch {
+    /// The records that begin within [`STRETCH_BYTES`] of `start`, up to the first that `shortcut`
+    /// declines or that cannot be read.
+    fn read(
+        file: &File,
+        start: u64,
+        shortcut: &mut dyn Shortcut,
+        buffer: &mut LineBuffer,
+    ) -> Option<Self> {
+        let end = start + STRETCH_BYTES;
+        let read = |buffer: &mut LineBuffer| {
+            let more = !buffer.has_ended();
+            (more && buffer.read_from(&mut At(file, buffer.span().end)).is_ok()).then_some(())
+        };
+        // From one byte earlier, to see whether a line begins at `start`.
+        buffer.skip_to(start - 1);
+        read(buffer)?;
+        buffer.consume(memchr(b'\n', buffer.lines())? + 1);
+        let first = loop {
+            if let Some(first) = shortcut.find(buffer.lines()) {
+                break first;
+            }
+            buffer.consume(buffer.lines().len());
+            read(buffer).filter(|()| buffer.span().start < end)?;
+        };
+        buffer.consume(first);
+
+        let (start, mut lines, mut readings) = (buffer.span().start, 0, Vec::new());
+        let mut out = Decoded::new(&mut readings, usize::MAX);
+        while buffer.span().start < end {
+            match shortcut.take(buffer.lines(), !buffer.has_ended(), &mut out) {
+                Attempt::Taken { bytes, lines: more } => {
+                    buffer.consume(bytes);
+                    lines += more;
+                }
+                Attempt::Short if read(buffer).is_some() => {}
+                _ => break,
+            }
+        }
+        let Decoded { missing, unlisted, .. } = out;
+        Some(Self { span: start..buffer.span().start, lines, readings, missing, unlisted })
+    }
+}
+
+/// Reads a file at a position, whatever other threads do.
+struct At<'a>(&'a File, u64);
+
+impl Read for At<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        return std::os::unix::fs::FileExt::read_at(self.0, buffer, self.1);
+        #[cfg(windows)]
+        return std::os::windows::fs::FileExt::seek_read(self.0, buffer, self.1);
+        #[cfg(not(any(unix, windows)))]
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+}
