@@ -35,6 +35,8 @@ pub enum ErrorKind {
     Input,
     /// Reading or writing failed.
     Io(io::ErrorKind),
+    /// Saved state is damaged, in use, or does not fit this run.
+    State,
     /// A stage of the pipeline panicked.
     Panic,
     /// A user's stage, source or sink failed; see [`Error::other`].

@@ -1,5 +1,6 @@
 //! Learns a model for every sensor in a stream, online.
 
+mod codec;
 mod error;
 mod event;
 mod learner;
@@ -14,6 +15,7 @@ pub mod format;
 pub mod generate;
 pub mod metrics;
 pub mod model;
+pub mod state;
 
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Reading, Sample, Sensor, Timestamp};

@@ -47,6 +47,13 @@ pub trait Operator<S = Sensor, V = f64, K = S> {
         Ok(())
     }
 
+    /// The key's state has come from a checkpoint: the place to take on settings that may have
+    /// changed, or to refuse a state that does not fit them.
+    fn resume(&self, key: &K, state: &mut Self::State) -> Result<()> {
+        let _ = (key, state);
+        Ok(())
+    }
+
     /// The key's state is about to be dropped: the last chance to emit what it holds.
     fn finish(
         &self,
@@ -68,6 +75,8 @@ pub enum Ending {
     InputEnded,
     /// The key was idle for too long.
     Evicted,
+    /// The user asked for a fresh start, as after a repair.
+    Reset,
 }
 
 /// Takes an [`Operator`]'s results, in order.

@@ -36,6 +36,8 @@ pub(crate) struct Clocks {
     /// How far `front` has moved, with no step counting for more than a period. So a machine
     /// whose clock is a year ahead does not make the others look silent for a year.
     elapsed: Duration,
+    /// The part of `front`'s next step that has passed already, while the source was quiet.
+    waited: Duration,
 }
 
 impl Clocks {
@@ -49,8 +51,10 @@ impl Clocks {
         ticked: &mut Vec<(ClockId, Timestamp)>,
     ) -> Timestamp {
         let front = self.front.get_or_insert(time);
-        let step = time.since(*front).min(period);
-        *front = time.max(*front);
+        let step = time.since(*front).saturating_sub(self.waited).min(period);
+        if time > *front {
+            (*front, self.waited) = (time, Duration::ZERO);
+        }
 
         let new = Clock { now: time, heard_at: self.elapsed, behind: (time, 0) };
         let clock = self.clocks.entry(id).or_insert(new);
@@ -61,17 +65,23 @@ impl Clocks {
         if periods(now.as_nanos().into(), period) > periods(before.as_nanos().into(), period) {
             ticked.push((id, now));
         }
-        self.pass(step, period, ticked);
+        self.carry(step, period, ticked);
         now
     }
 
-    /// Lets `span` pass for the stream as a whole, which ticks the clocks of silent machines.
+    /// Lets `span` pass while a live source hears nothing.
     pub(super) fn pass(
         &mut self,
         span: Duration,
         period: Duration,
         ticked: &mut Vec<(ClockId, Timestamp)>,
     ) {
+        self.waited = self.waited.saturating_add(span);
+        self.carry(span, period, ticked);
+    }
+
+    /// Lets `span` pass for the stream as a whole, which ticks the clocks of silent machines.
+    fn carry(&mut self, span: Duration, period: Duration, ticked: &mut Vec<(ClockId, Timestamp)>) {
         if span.is_zero() {
             return;
         }
@@ -136,6 +146,16 @@ mod tests {
     fn a_silent_machine_is_carried_along() {
         let stream = [(1, 0)].into_iter().chain((0..=30).map(|second| (2, second)));
         assert_eq!(ticks(stream), [(2, 10), (2, 20), (1, 20), (2, 30), (1, 30)]);
+    }
+
+    #[test]
+    fn a_wait_between_live_readings_is_not_counted_twice() {
+        let (mut clocks, period) = (Clocks::default(), Duration::from_secs(10));
+        for second in 0..=5 {
+            clocks.observe(1, Timestamp::from_secs(second), period, &mut Vec::new());
+            clocks.pass(Duration::from_millis(900), period, &mut Vec::new());
+        }
+        assert_eq!(clocks.elapsed, Duration::from_millis(5900));
     }
 
     #[test]

@@ -63,10 +63,15 @@ impl<S: Debug, V, P: Splitter<S, V>> Front<'_, S, V, P> {
         self.split(asked, engine).and(flow).or_else(|error| engine.settle().and(Err(error)))
     }
 
-    /// Tells every key that the input has ended.
-    pub(super) fn close<T>(&mut self, engine: &mut AnyEngine<'_, S, V, P::Key, T>) -> Result<()> {
-        let closed = self.router.slots().chunks(MOST_SIGNALS).try_for_each(|slots| {
-            let close = |&slot| self.route.signal(slot, Signal::Close(Ending::InputEnded));
+    /// Finishes and drops the states in `slots`.
+    pub(super) fn close<T>(
+        &mut self,
+        slots: &[Slot],
+        why: Ending,
+        engine: &mut AnyEngine<'_, S, V, P::Key, T>,
+    ) -> Result<()> {
+        let closed = slots.chunks(MOST_SIGNALS).try_for_each(|slots| {
+            let close = |&slot| self.route.signal(slot, Signal::Close(why));
             slots.iter().for_each(close);
             self.send(engine, Instant::now())
         });

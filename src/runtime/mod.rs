@@ -29,5 +29,13 @@ pub use merger::Merger;
 pub use pipeline::Pipeline;
 pub use sink::Sink;
 pub use source::{Flow, Source};
+pub(crate) use {
+    clocks::Clocks,
+    merger::PassOn,
+    router::Entry,
+    run::Paused,
+    shard::blame,
+    splitter::{BySensor, Splitter, Stateful},
+};
 
 use crate::metrics::lock;

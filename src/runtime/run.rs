@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     error::{Result, guard},
-    learner::Operator,
+    learner::{Ending, Operator},
     metrics::Summary,
 };
 
@@ -84,7 +84,7 @@ where
                 Some(tubes) => Back::Threads(Dealer::start(scope, tubes, outlet, settings)?),
                 None => Back::Inline(Inline::new(&operator, outlet, instruments)),
             };
-            let mut run = Run { front, back, outlet };
+            let mut run = Run { operator: &operator, front, back, outlet };
             driver(&mut run)?;
             run.back.engine().settle()
         });
@@ -108,6 +108,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Back<'_, S, V, K, O> {
 }
 
 pub(crate) struct Run<'a, S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> {
+    pub(crate) operator: &'a O,
     front: Front<'a, S, V, P>,
     back: Back<'a, S, V, P::Key, O>,
     outlet: &'a Mutex<Outlet<M, W>>,
@@ -125,8 +126,15 @@ impl<S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> Run<'_, S,
         M: Merger<O::Output>,
         W: Sink<M::Output>,
     {
-        self.front.close(self.back.engine())?;
+        self.front.close(&self.front.router.slots(), Ending::InputEnded, self.back.engine())?;
         lock(self.outlet).finish()
+    }
+
+    /// Finishes and drops the states of the `chosen` keys, and says how many there were.
+    pub(crate) fn reset(&mut self, chosen: impl Fn(&P::Key) -> bool) -> Result<u64> {
+        let slots = self.front.router.retain(|key| !chosen(key));
+        self.front.close(&slots, Ending::Reset, self.back.engine())?;
+        Ok(slots.len() as u64)
     }
 
     /// Waits for every round that is under way: the barrier at which checkpoints are cut.

@@ -79,6 +79,6 @@ impl<K: Debug, T> Shard<K, T> {
 }
 
 #[cold]
-pub(super) fn blame(error: Error, sensor: &dyn Debug) -> Error {
+pub(crate) fn blame(error: Error, sensor: &dyn Debug) -> Error {
     error.at(format_args!("sensor {sensor:?}"))
 }

@@ -1,0 +1,63 @@
+//! What surrounds every stored checkpoint: a mark, the format's version, and a checksum.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+const MAGIC: &[u8; 20] = b"streamlearner state\n";
+/// Raise it with any change to what is stored, and keep reading every earlier one.
+const VERSION: u32 = 1;
+/// A number beyond this is damage, not a version.
+const PLAUSIBLE_VERSIONS: u32 = 1000;
+
+/// Why stored bytes cannot be used.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Unusable {
+    Damaged(&'static str),
+    /// Sound for all we know, so it must be left alone.
+    Newer(String),
+}
+
+/// The start of an envelope. Append the contents, and [`seal`] it.
+pub(crate) fn begin() -> Vec<u8> {
+    [&MAGIC[..], &VERSION.to_le_bytes()].concat()
+}
+
+pub(crate) fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
+    bytes.extend(xxh3_64(&bytes).to_le_bytes());
+    bytes
+}
+
+/// The contents of a sealed envelope.
+pub(crate) fn open(bytes: &[u8]) -> Result<&[u8], Unusable> {
+    let short = || Unusable::Damaged("it is cut short");
+    let (sealed, checksum) = bytes.split_last_chunk().ok_or_else(short)?;
+    let rest = sealed.strip_prefix(MAGIC).ok_or(Unusable::Damaged("its header is wrong"))?;
+    let (version, contents) = rest.split_first_chunk().ok_or_else(short)?;
+    match u32::from_le_bytes(*version) {
+        version if version > VERSION && version <= PLAUSIBLE_VERSIONS => {
+            Err(Unusable::Newer(format!(
+                "the state has format {version}, and this StreamLearner reads up to {VERSION}; upgrade it"
+            )))
+        }
+        VERSION if xxh3_64(sealed) == u64::from_le_bytes(*checksum) => Ok(contents),
+        _ => Err(Unusable::Damaged("its checksum is wrong")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_flipped_bit_and_every_cut_is_noticed() {
+        let sealed = seal([begin(), b"contents".to_vec()].concat());
+        assert_eq!(open(&sealed), Ok(&b"contents"[..]));
+        for at in 0..sealed.len() {
+            assert!(matches!(open(&sealed[..at]), Err(Unusable::Damaged(_))));
+            for bit in 0..8 {
+                let mut damaged = sealed.clone();
+                damaged[at] ^= 1 << bit;
+                assert!(open(&damaged).is_err());
+            }
+        }
+    }
+}

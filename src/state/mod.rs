@@ -1,0 +1,26 @@
+//! Checkpoints: a run's models and positions, kept on disk so that the next run goes on.
+//!
+//! ```
+//! use streamlearner::{Pipeline, Reading, Sensor, Timestamp, source, state::Checkpoints};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let mut totals = Vec::new();
+//! for (day, value) in [(0, 2.0), (1, 3.0)] {
+//!     let reading = Reading::new(Sensor::new("press", "energy"), Timestamp::from_secs(day), value);
+//!     Pipeline::builder()
+//!         .model(|_sensor| 0.0)
+//!         .train(|total, reading| *total += reading.value())
+//!         .predict(|&total, _| Some(total))
+//!         .run_with_state(source::iter([reading]), &mut totals, Checkpoints::open(&folder, "total")?)?;
+//! }
+//! assert_eq!(totals, [2.0, 5.0]);
+//! # Ok::<(), streamlearner::Error>(())
+//! ```
+
+mod checkpoints;
+mod envelope;
+mod folder;
+mod run;
+pub(crate) mod snapshot;
+
+pub use checkpoints::{Checkpoints, Event};
