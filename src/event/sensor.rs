@@ -60,8 +60,15 @@ impl Sensor {
     /// Like comparing [`machine`](Self::machine)s, but fast enough for every reading.
     #[inline]
     pub(crate) fn same_machine(&self, other: &Self) -> bool {
-        let (ours, theirs) = (self.machine_bytes(), other.machine_bytes());
-        ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a == b)
+        if let (Names::Short(ours), Names::Short(theirs)) = (&self.0, &other.0)
+            && ours[0] <= 6
+        {
+            // The first word holds both lengths and up to six bytes of the machine's name.
+            let word =
+                |bytes: &[u8; SHORT + 2]| u64::from_le_bytes(std::array::from_fn(|at| bytes[at]));
+            return (word(ours) ^ word(theirs)) & !0xff00 & u64::MAX >> (48 - 8 * ours[0]) == 0;
+        }
+        self.machine_bytes() == other.machine_bytes()
     }
 
     #[inline]
@@ -161,7 +168,8 @@ mod tests {
                 let sensor = Sensor::new(machine, name);
                 assert_eq!((sensor.machine(), sensor.name()), (machine, name));
                 assert!(sensor.same_machine(&Sensor::new(machine, "a rather long other name")));
-                assert!(!sensor.same_machine(&Sensor::new("other", name)));
+                assert!(sensor.same_machine(&Sensor::new(machine, "")));
+                assert!(!sensor.same_machine(&Sensor::new(&"x".repeat(split.max(1)), name)));
                 assert!(seen.insert(sensor));
                 assert!(seen.contains(&Sensor::new(machine, name)));
             }

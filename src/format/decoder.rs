@@ -24,6 +24,11 @@ pub(crate) trait Decoder: Send {
 
     /// How many lines it has used.
     fn lines(&self) -> u64;
+
+    /// Whether each row has just one reading, so that readings at one time are not one row.
+    fn is_long(&self) -> bool {
+        false
+    }
 }
 
 /// What a [`Decoder`] found.

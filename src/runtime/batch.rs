@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{Flow, Source};
 use crate::{
     error::Result,
@@ -21,15 +23,28 @@ pub struct Batch<S = Sensor, V = f64> {
     pub(crate) quiet: Duration,
     /// How long the source waited for input, if that does not follow from the due times.
     pub(crate) waited: Option<Duration>,
+    /// Set by a source of several inputs, which then never mixes two in a batch.
+    pub(crate) origin: Origin,
     /// From which reading on a due time holds.
     marks: Vec<(usize, Instant)>,
+}
+
+/// The input that a [`Batch`]'s readings are from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    /// Tells it from the source's other inputs.
+    pub(crate) number: usize,
+    /// Whether it is all there, as a regular file is, so that looking ahead delays nothing.
+    pub(crate) stored: bool,
+    /// Whether each of its rows has just one reading.
+    pub(crate) long: bool,
 }
 
 impl<S, V> Batch<S, V> {
     /// An empty batch that is full at `size` readings.
     pub fn new(size: usize) -> Self {
-        let (readings, marks) = (Vec::new(), Vec::new());
-        Self { readings, size: size.max(1), quiet: Duration::ZERO, waited: None, marks }
+        let (readings, marks, origin) = Default::default();
+        Self { readings, size: size.max(1), quiet: Duration::ZERO, waited: None, origin, marks }
     }
 
     /// Adds a reading. A full batch still takes more, so a row need never be cut in two.

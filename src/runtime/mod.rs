@@ -25,6 +25,7 @@ mod splitter;
 mod tubes;
 
 pub use batch::Batch;
+pub(crate) use batch::Origin;
 pub use merger::Merger;
 pub use pipeline::Pipeline;
 pub use sink::Sink;

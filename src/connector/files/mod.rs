@@ -99,10 +99,15 @@ impl Files {
                     self.current.insert(Stream::open(input, &self.options, &self.ledger.progress)?)
                 }
             };
-            match stream.step(batch, &mut self.ledger, deadline)? {
+            let step = stream.step(batch, &mut self.ledger, deadline);
+            batch.origin = stream.origin(self.waiting.len());
+            match step? {
                 Step::Busy => {}
                 Step::Quiet => break,
-                Step::Finished => self.current = None,
+                Step::Finished => {
+                    self.current = None;
+                    return Ok(if self.waiting.is_empty() { Flow::End } else { Flow::More });
+                }
             }
         }
         Ok(Flow::More)

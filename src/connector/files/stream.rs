@@ -7,7 +7,7 @@ use crate::{
     connector::{Progress, ledger::Ledger},
     error::{Error, Result},
     format::{Context, Decoded, Decoder, HEAD_BYTES, LineBuffer, refuse_binary, sniff},
-    runtime::Batch,
+    runtime::{Batch, Origin},
 };
 
 /// How long after a pipe's first line its format is chosen, if the head is still short.
@@ -46,6 +46,11 @@ impl Stream {
             first_line_at: None,
             decoder: None,
         })
+    }
+
+    pub(super) fn origin(&self, number: usize) -> Origin {
+        let long = self.decoder.as_ref().is_some_and(|decoder| decoder.is_long());
+        Origin { number, stored: !self.context.live, long }
     }
 
     /// Decodes or reads a little. With an empty batch, it may wait until `deadline`.
