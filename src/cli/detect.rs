@@ -6,8 +6,11 @@ use super::{
     model::{ModelArgs, Models},
     output::OutputArgs,
     runtime::RuntimeArgs,
+    signals::{self, Until},
+    state::StateArgs,
 };
 use crate::{
+    connector::Opening,
     error::{Error, ErrorKind, Result},
     format::{FINDING_COLUMNS, OutputFormat},
     metrics::Summary,
@@ -32,6 +35,9 @@ pub(super) struct Args {
 
     #[command(flatten)]
     runtime: RuntimeArgs,
+
+    #[command(flatten)]
+    state: StateArgs,
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
@@ -45,11 +51,20 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let progress = source.progress();
     let mut inputs = args.input.paths();
     inputs.extend(args.model.metadata.clone());
-    let sink = args.output.open(FINDING_COLUMNS, &inputs)?;
+    let checkpoints = args.state.open(&format!("{:?}", models.kind))?;
+    let opening = Opening { append: false, checkpointed: args.state.is_on() };
+    let sink = args.output.open(FINDING_COLUMNS, &inputs, opening)?;
 
     let detect = Detect::new(|sensor| models.make(sensor)).emit(emit);
     let tally = detect.tally();
-    let run = || args.runtime.pipeline().operator(detect).run(source, sink);
+    let pipeline = args.runtime.pipeline().operator(detect);
+    // A signal ends the input, unless there is a checkpoint to keep what is held back.
+    let source =
+        Until(source, if args.state.is_on() { Default::default() } else { signals::stop() });
+    let run = || match checkpoints {
+        Some(checkpoints) => pipeline.run_with_state(source, sink, checkpoints),
+        None => pipeline.run(source, sink),
+    };
     let outcome = if args.output.is_terminal() { run() } else { console::with_bar(&progress, run) };
 
     input::report(&progress);
@@ -64,6 +79,9 @@ fn report(summary: &Summary, tally: &Tally, models: &Models) {
             models.warm_up(),
             counted(tally.longest_warm_up(), "reading"),
         ));
+    }
+    if signals::stopped() {
+        console::say("stopped by a signal");
     }
     if summary.evicted() > 0 {
         console::say(format_args!("evicted {}", counted(summary.evicted(), "idle sensor")));

@@ -6,6 +6,8 @@ mod input;
 mod model;
 mod output;
 mod runtime;
+mod signals;
+mod state;
 mod values;
 
 use std::{io, process::ExitCode};

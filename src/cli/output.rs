@@ -8,7 +8,7 @@ use std::{
 use same_file::Handle;
 
 use crate::{
-    connector::Writer,
+    connector::{Opening, Writer},
     error::{Error, ErrorKind, Result},
     format::{Encoder, OutputFormat},
 };
@@ -41,7 +41,12 @@ impl OutputArgs {
         self.path().is_none() && io::stdout().is_terminal()
     }
 
-    pub(super) fn open(&self, columns: &[impl AsRef<str>], inputs: &[PathBuf]) -> Result<Writer> {
+    pub(super) fn open(
+        &self,
+        columns: &[impl AsRef<str>],
+        inputs: &[PathBuf],
+        opening: Opening,
+    ) -> Result<Writer> {
         let encoder = Encoder::new(self.format(), columns);
         let Some(path) = self.path() else { return Ok(Writer::stdout(encoder)) };
         refuse_overwriting("-o", path, inputs)?;
@@ -49,7 +54,7 @@ impl OutputArgs {
             let cause = "results are not compressed; leave out -o and pipe them to gzip or zstd";
             return Err(Error::new(ErrorKind::Parameter, cause).at(path.display()));
         }
-        Writer::create(path, encoder)
+        Writer::file(path, opening, encoder)
     }
 }
 

@@ -85,6 +85,11 @@ impl Ledger {
         Err(Error::input(format!("no usable reading: {}", causes.join(", and "))))
     }
 
+    /// Says how an input is being read.
+    pub(super) fn note(&mut self, input: &str, message: &str) {
+        self.tell(&Notice { kind: NoticeKind::Understood, input, message, row: None });
+    }
+
     fn tell(&mut self, notice: &Notice<'_>) {
         if let Some(listener) = &mut self.listener {
             listener(notice);

@@ -11,4 +11,4 @@ pub use files::{Files, FilesBuilder};
 pub use notice::{Notice, NoticeKind};
 pub use progress::Progress;
 #[cfg(feature = "cli")]
-pub(crate) use writer::Writer;
+pub(crate) use writer::{Opening, Writer};

@@ -1,6 +1,6 @@
 use std::{fmt, io::Read, path::PathBuf};
 
-use super::{Files, Options, input::Input};
+use super::{Files, Options, bookmarks::Bookmarks, input::Input};
 use crate::{
     connector::{
         Notice, Progress,
@@ -98,7 +98,8 @@ impl FilesBuilder {
         options.context.several = inputs.len() > 1;
         let progress = Progress::new(inputs.iter().map(|input| input.size).sum());
         let ledger = Ledger::new(progress, strict, listener);
-        Ok(Files { waiting: inputs.into(), current: None, options, ledger })
+        let bookmarks = Bookmarks::new(inputs.iter().map(Input::regular_file));
+        Ok(Files { waiting: inputs.into(), current: None, options, ledger, bookmarks })
     }
 }
 

@@ -58,6 +58,12 @@ impl Input {
         Ok(())
     }
 
+    /// The path and size of a regular file that has been checked.
+    pub(super) fn regular_file(&self) -> Option<(PathBuf, u64)> {
+        let Origin::Path(path) = &self.origin else { return None };
+        Some((path.clone(), self.size?))
+    }
+
     /// Opens a regular file that is not compressed, and returns a handle that shares its cursor.
     pub(super) fn share_if_plain(&mut self) -> io::Result<Option<File>> {
         let (Origin::Path(path), Some(_)) = (&self.origin, self.size) else { return Ok(None) };

@@ -1,3 +1,4 @@
+mod bookmarks;
 mod builder;
 mod feed;
 mod input;
@@ -15,6 +16,7 @@ use std::{
 pub use builder::FilesBuilder;
 
 use self::{
+    bookmarks::Bookmarks,
     input::Input,
     stream::{Step, Stream},
 };
@@ -60,6 +62,7 @@ pub struct Files {
     current: Option<Stream>,
     options: Options,
     ledger: Ledger,
+    bookmarks: Bookmarks,
 }
 
 /// How every input is read.
@@ -96,15 +99,21 @@ impl Files {
                 Some(stream) => stream,
                 None => {
                     let Some(input) = self.waiting.pop_front() else { return Ok(Flow::End) };
+                    if self.bookmarks.is_finished(self.waiting.len()) {
+                        continue;
+                    }
                     self.current.insert(Stream::open(input, &self.options, &self.ledger.progress)?)
                 }
             };
+            let before = batch.readings.len();
             let step = stream.step(batch, &mut self.ledger, deadline);
+            self.bookmarks.pass(self.waiting.len(), &mut batch.readings, before);
             batch.origin = stream.origin(self.waiting.len());
             match step? {
                 Step::Busy => {}
                 Step::Quiet => break,
                 Step::Finished => {
+                    self.bookmarks.finish(self.waiting.len());
                     self.current = None;
                     return Ok(if self.waiting.is_empty() { Flow::End } else { Flow::More });
                 }
@@ -121,6 +130,14 @@ impl Source for Files {
             self.current = None;
             self.waiting.clear();
         })
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        self.bookmarks.save()
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        self.bookmarks.restore(saved, |input, message| self.ledger.note(input, message))
     }
 }
 

@@ -1,0 +1,56 @@
+//! SIGINT and SIGTERM: the first asks the run to stop, and a second ends it at once.
+
+use std::sync::{
+    Arc, LazyLock,
+    atomic::{AtomicBool, Ordering},
+};
+
+use signal_hook::{
+    consts::{SIGINT, SIGTERM},
+    flag,
+};
+
+use crate::{
+    error::Result,
+    runtime::{Batch, Flow, Source},
+};
+
+static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
+    let stop = Arc::default();
+    for signal in [SIGINT, SIGTERM] {
+        // If this fails the signal ends the process, which checkpoints survive as well.
+        let _ = flag::register_conditional_default(signal, Arc::clone(&stop))
+            .and_then(|_| flag::register(signal, Arc::clone(&stop)));
+    }
+    stop
+});
+
+/// The flag that a signal sets. They are caught from the first call on.
+pub(super) fn stop() -> Arc<AtomicBool> {
+    Arc::clone(&STOP)
+}
+
+pub(super) fn stopped() -> bool {
+    STOP.load(Ordering::Relaxed)
+}
+
+/// A source that ends early once its flag is set.
+pub(super) struct Until<S>(pub(super) S, pub(super) Arc<AtomicBool>);
+
+impl<S: Source> Source for Until<S> {
+    fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
+        if self.1.load(Ordering::Relaxed) { Ok(Flow::End) } else { self.0.fill(batch) }
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        self.0.save()
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        self.0.restore(saved)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.0.commit()
+    }
+}

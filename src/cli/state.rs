@@ -1,0 +1,67 @@
+//! The flags that keep a run's state from one run to the next.
+
+use std::{
+    path::PathBuf,
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use wildmatch::WildMatch;
+
+use super::{console, signals, values};
+use crate::{
+    error::Result,
+    event::Sensor,
+    state::{Checkpoints, Event},
+};
+
+static LAST_SAVED: Mutex<Option<Instant>> = Mutex::new(None);
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "State")]
+pub(super) struct StateArgs {
+    /// Keep models, open incidents and the input's position here, and go on from them
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+
+    /// How often the state is saved, in wall-clock time
+    #[arg(long, value_name = "TIME", default_value = "10s", requires = "state", value_parser = values::duration)]
+    checkpoint_every: Duration,
+
+    /// Forget what these sensors have learnt, as after a repair: MACHINE/SENSOR or SENSOR, with
+    /// * and ? as wildcards. May be repeated
+    #[arg(long, value_name = "PATTERN", requires = "state")]
+    reset: Vec<String>,
+}
+
+impl StateArgs {
+    pub(super) fn is_on(&self) -> bool {
+        self.state.is_some()
+    }
+
+    /// The checkpoints, if any were asked for. `model` says what the state depends on.
+    pub(super) fn open(&self, model: &str) -> Result<Option<Checkpoints>> {
+        let Some(folder) = self.state.clone() else { return Ok(None) };
+        let mut checkpoints = Checkpoints::open(&folder, model)?.every(self.checkpoint_every);
+        if !self.reset.is_empty() {
+            let patterns: Vec<_> = self.reset.iter().map(|text| WildMatch::new(text)).collect();
+            checkpoints = checkpoints.reset(&self.reset.join("\n"), move |sensor: &Sensor| {
+                let full = format!("{}/{}", sensor.machine(), sensor.name());
+                patterns
+                    .iter()
+                    .any(|pattern| pattern.matches(&full) || pattern.matches(sensor.name()))
+            });
+        }
+        Ok(Some(checkpoints.stop_on(signals::stop()).on_event(move |event| match event {
+            Event::Saved(_) => _ = LAST_SAVED.lock().map(|mut last| *last = Some(Instant::now())),
+            Event::Reset(0) => console::warn("--reset matches no sensor in the state"),
+            Event::Damaged { .. } | Event::AlreadyReset => console::warn(event),
+            _ => console::say(format_args!("{}: {event}", folder.display())),
+        })))
+    }
+}
+
+/// When this process last saved a checkpoint.
+pub(super) fn last_saved() -> Option<Instant> {
+    *LAST_SAVED.lock().ok()?
+}
