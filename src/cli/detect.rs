@@ -47,6 +47,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         let cause = "N-Triples can only say anomalies; use --output-format csv or jsonl for scores";
         return Err(Error::new(ErrorKind::Parameter, cause));
     }
+    args.input.protect(args.model.metadata.as_deref().into_iter().chain(args.output.path()))?;
     let source = args.input.open(models.metadata.as_ref(), args.runtime.threads())?;
     let progress = source.progress();
     let mut inputs = args.input.paths();

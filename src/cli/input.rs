@@ -1,12 +1,19 @@
 //! The flags that say what to read, and how.
 
-use std::path::PathBuf;
+use std::{
+    fs::File,
+    path::{self, Path, PathBuf},
+};
 
-use super::console::{self, counted};
+use super::{
+    console::{self, counted},
+    output::refuse_overwriting,
+    table::{LIMITS, TableArgs},
+};
 use crate::{
-    connector::{Files, NoticeKind, Progress},
-    error::Result,
-    format::debs::Metadata,
+    connector::{Files, Notice, NoticeKind, Progress},
+    error::{Error, ErrorKind, Result},
+    format::{MAX_LINE_BYTES, Table, debs::Metadata},
 };
 
 /// How many bad rows are shown. The rest are only counted.
@@ -21,6 +28,17 @@ pub(super) struct InputArgs {
     /// Stop at the first malformed row, rather than skip and count it
     #[arg(long, help_heading = "Input")]
     strict: bool,
+
+    /// Write every malformed row here, with its file, line and cause
+    #[arg(long, value_name = "FILE", help_heading = "Input")]
+    rejects: Option<PathBuf>,
+
+    #[command(flatten)]
+    table: TableArgs,
+
+    /// The longest line
+    #[arg(long, value_name = "N", default_value_t = MAX_LINE_BYTES, help_heading = LIMITS)]
+    max_line_bytes: usize,
 }
 
 impl InputArgs {
@@ -29,24 +47,62 @@ impl InputArgs {
         if self.inputs.is_empty() { vec!["-".into()] } else { self.inputs.clone() }
     }
 
+    pub(super) fn table(&self) -> Result<Table> {
+        self.table.table()
+    }
+
+    /// Refuses a `--rejects` that is one of the command's `other` files, read or written.
+    pub(super) fn protect<'a>(&self, other: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        let Some(rejects) = &self.rejects else { return Ok(()) };
+        for other in other {
+            // An output may not exist yet.
+            let same_path = path::absolute(other).ok() == path::absolute(rejects).ok();
+            if same_path || refuse_overwriting("--rejects", rejects, &[other.into()]).is_err() {
+                let cause = "--rejects would overwrite a file that the run uses; name another";
+                return Err(Error::new(ErrorKind::Parameter, cause).at(rejects.display()));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn open(&self, metadata: Option<&Metadata>, threads: usize) -> Result<Files> {
-        let mut files = Files::builder().paths(self.paths()).threads(threads).strict(self.strict);
+        let mut files = Files::builder()
+            .paths(self.paths())
+            .table(self.table()?)
+            .threads(threads)
+            .strict(self.strict)
+            .max_line_bytes(self.max_line_bytes)
+            .on_notice(self.listener());
         if let Some(metadata) = metadata {
             files = files.metadata(metadata.clone());
         }
+        if let Some(path) = &self.rejects {
+            refuse_overwriting("--rejects", path, &self.paths())?;
+            let file = File::create(path).map_err(|error| Error::from(error).at(path.display()))?;
+            files = files.rejects(file);
+        }
+        files.open()
+    }
+
+    /// Shows how each input is read, warnings, and the first few bad rows.
+    pub(super) fn listener(&self) -> impl FnMut(&Notice<'_>) + Send + 'static {
         let mut rejected = 0;
-        files
-            .on_notice(move |notice| match notice.kind() {
-                NoticeKind::Understood => console::say(notice),
-                NoticeKind::Warning => console::warn(notice),
-                NoticeKind::Rejected => {
-                    rejected += 1;
-                    if rejected <= REJECTS_SHOWN {
-                        console::warn(format_args!("{notice}; row skipped"));
-                    }
+        let rest = match &self.rejects {
+            Some(path) => format!("all are written to {}", path.display()),
+            None => "--rejects FILE keeps them all".to_owned(),
+        };
+        move |notice| match notice.kind() {
+            NoticeKind::Understood => console::say(notice),
+            NoticeKind::Warning => console::warn(notice),
+            NoticeKind::Rejected => {
+                rejected += 1;
+                if rejected <= REJECTS_SHOWN {
+                    console::warn(notice);
+                } else if rejected == REJECTS_SHOWN + 1 {
+                    console::warn(format_args!("no more malformed rows are shown; {rest}"));
                 }
-            })
-            .open()
+            }
+        }
     }
 }
 
@@ -55,7 +111,7 @@ pub(super) fn report(progress: &Progress) {
     for (count, noun, why) in [
         (progress.rejected(), "malformed row", ""),
         (progress.missing(), "missing value", " (empty, NaN or infinite)"),
-        (progress.unlisted(), "row", " of machines that the metadata does not list"),
+        (progress.unlisted(), "row", " or readings that the metadata does not list"),
     ] {
         if count > 0 {
             console::warn(format_args!("skipped {}{why}", counted(count, noun)));

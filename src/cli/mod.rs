@@ -8,6 +8,7 @@ mod output;
 mod runtime;
 mod signals;
 mod state;
+mod table;
 mod values;
 
 use std::{io, process::ExitCode};

@@ -1,6 +1,6 @@
 //! What becomes of bad rows, whatever their format.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::{io::Write, sync::atomic::Ordering::Relaxed};
 
 use super::{Notice, NoticeKind, Progress};
 use crate::{
@@ -15,6 +15,7 @@ pub(super) struct Ledger {
     pub(super) progress: Progress,
     strict: bool,
     listener: Option<Listener>,
+    rejects: Option<Box<dyn Write + Send>>,
     tally: Tally,
 }
 
@@ -29,8 +30,13 @@ struct Tally {
 }
 
 impl Ledger {
-    pub(super) fn new(progress: Progress, strict: bool, listener: Option<Listener>) -> Self {
-        Self { progress, strict, listener, tally: Tally::default() }
+    pub(super) fn new(
+        progress: Progress,
+        strict: bool,
+        listener: Option<Listener>,
+        rejects: Option<Box<dyn Write + Send>>,
+    ) -> Self {
+        Self { progress, strict, listener, rejects, tally: Tally::default() }
     }
 
     /// Accounts for `decoded`, which had `before` readings to begin with. If strict, fails at a
@@ -49,6 +55,7 @@ impl Ledger {
             self.tell(&Notice { kind, input, message, row: None });
         }
         for reject in decoded.rejects {
+            self.keep(input, &reject)?;
             if self.strict {
                 decoded.readings.truncate(reject.after);
                 return Err(Error::input(reject.cause).on_line(reject.line));
@@ -70,7 +77,7 @@ impl Ledger {
         }
         let mut causes = Vec::new();
         if tally.unlisted > 0 {
-            causes.push("no machine of the data is in the metadata".to_owned());
+            causes.push("the metadata lists none of the data's sensors".to_owned());
         }
         if tally.missing > 0 {
             causes = vec![format!("every value is empty, NaN or infinite ({})", tally.missing)];
@@ -88,6 +95,13 @@ impl Ledger {
     /// Says how an input is being read.
     pub(super) fn note(&mut self, input: &str, message: &str) {
         self.tell(&Notice { kind: NoticeKind::Understood, input, message, row: None });
+    }
+
+    fn keep(&mut self, input: &str, Reject { line, cause, text, .. }: &Reject) -> Result<()> {
+        let Some(writer) = &mut self.rejects else { return Ok(()) };
+        let entry = [format!("{input}\t{line}\t{cause}\t").as_bytes(), text, b"\n"].concat();
+        let written = writer.write_all(&entry).and_then(|()| writer.flush());
+        written.map_err(|error| Error::from(error).at("the file of rejected rows"))
     }
 
     fn tell(&mut self, notice: &Notice<'_>) {

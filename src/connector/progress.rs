@@ -43,7 +43,7 @@ impl Progress {
         self.0.missing.load(Relaxed)
     }
 
-    /// Rows of machines for which the metadata lists no sensor.
+    /// What the metadata does not list: a table's readings, and DEBS rows of unknown machines.
     pub fn unlisted(&self) -> u64 {
         self.0.unlisted.load(Relaxed)
     }

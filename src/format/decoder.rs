@@ -45,7 +45,7 @@ pub(crate) struct Decoded<'a> {
     pub(crate) notes: Vec<Note>,
     /// Values that were empty, NaN or infinite.
     pub(crate) missing: u64,
-    /// Rows of machines that the metadata does not list.
+    /// What the metadata does not list: a table's readings, and DEBS rows of unknown machines.
     pub(crate) unlisted: u64,
 }
 

@@ -3,23 +3,43 @@
 pub mod debs;
 
 mod decoder;
+mod encoding;
 mod lines;
 mod number;
+mod numeral;
 #[cfg(feature = "cli")]
 mod output;
 #[cfg(feature = "cli")]
 mod printable;
 mod shortcut;
 mod sniff;
+mod table;
+mod time;
 mod unpack;
+
+pub use numeral::DecimalMark;
+pub use table::{Layout, Table};
+pub use time::{DateOrder, EpochUnit};
 
 pub(crate) use decoder::{Decoded, Decoder, Note, Reject};
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 pub(crate) use shortcut::{Attempt, Shortcut};
 pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
-pub(crate) use unpack::{is_packed, unpack};
+pub(crate) use unpack::{Reopen, is_packed, unpack};
 #[cfg(feature = "cli")]
 pub(crate) use {
     output::{Encoder, FINDING_COLUMNS, OutputFormat, Row},
     printable::printable,
 };
+
+/// Settings for a property test that tries the same `cases` on every run, unless
+/// `PROPTEST_CASES` asks for a longer search at random.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    let config = Config { failure_persistence: None, ..Config::default() };
+    if std::env::var_os("PROPTEST_CASES").is_some() {
+        return config;
+    }
+    Config { cases, rng_seed: RngSeed::Fixed(1), ..config }
+}

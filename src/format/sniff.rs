@@ -1,8 +1,9 @@
 //! Tells an input's format from its first lines.
 
 use super::{
-    Decoder,
+    Decoder, Reopen, Table,
     debs::{self, Metadata},
+    table::TableDecoder,
 };
 use crate::error::{Error, Result};
 
@@ -13,20 +14,25 @@ pub(crate) const HEAD_BYTES: usize = 64 << 10;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Context {
     pub(crate) metadata: Option<Metadata>,
+    pub(crate) table: Table,
     /// The input's name, as messages give it.
     pub(crate) name: String,
-    /// Whether it is one of several inputs.
-    pub(crate) several: bool,
+    /// Its machine's name if it is one of several inputs, and has no machine column.
+    pub(crate) machine: Option<String>,
+    /// Set for a regular file.
+    pub(crate) reopen: Option<Reopen>,
     /// Whether it is a pipe or the like, whose end may be far off.
     pub(crate) live: bool,
 }
 
 /// The decoder for an input whose first lines are `head`.
 pub(crate) fn sniff(head: &[u8], context: &Context) -> Result<Box<dyn Decoder>> {
-    if let Some(decoder) = debs::recognise(head, context.metadata.as_ref())? {
+    if !context.table.describes_columns()
+        && let Some(decoder) = debs::recognise(head, context.metadata.as_ref())?
+    {
         return Ok(decoder);
     }
-    Err(Error::input("expected DEBS 2017 data, as CSV or N-Triples"))
+    Ok(Box::new(TableDecoder::new(context)))
 }
 
 /// Fails if `head` is not the beginning of a text.

@@ -1,8 +1,15 @@
 //! Undoes what was done to a text to store it, as told by its first bytes.
 
-use std::io::{self, Cursor, Read};
+use std::{
+    fs::File,
+    io::{self, Cursor, Read},
+    path::PathBuf,
+};
 
+use encoding_rs::Encoding;
 use flate2::read::MultiGzDecoder;
+
+use super::encoding::Utf8;
 
 type Reader<'a> = Box<dyn Read + Send + 'a>;
 
@@ -23,15 +30,30 @@ const PACKINGS: &[(&[u8], Packing)] = &[
     (b"PK\x03\x04", Packing::Unsupported("a zip archive or a workbook; unpack or save it as CSV")),
 ];
 
-const BOM: &[u8] = b"\xef\xbb\xbf";
+/// A file whose text can be read a second time.
+#[derive(Clone, Debug)]
+pub(crate) struct Reopen {
+    pub(crate) path: PathBuf,
+    pub(crate) encoding: Option<&'static Encoding>,
+    pub(crate) max_line_bytes: usize,
+}
+
+impl Reopen {
+    pub(crate) fn open(&self) -> io::Result<Reader<'static>> {
+        unpack(File::open(&self.path)?, self.encoding)
+    }
+}
 
 /// Whether `reader` begins as compressed data does.
 pub(crate) fn is_packed(reader: impl Read + Send) -> io::Result<bool> {
     Ok(recognise(Box::new(reader), PACKINGS)?.0.is_some())
 }
 
-/// The text in `reader`: decompressed, and without a byte order mark.
-pub(crate) fn unpack<'a>(reader: impl Read + Send + 'a) -> io::Result<Reader<'a>> {
+/// The text in `reader`: decompressed, and as UTF-8. The `encoding` is guessed unless given.
+pub(crate) fn unpack<'a>(
+    reader: impl Read + Send + 'a,
+    encoding: Option<&'static Encoding>,
+) -> io::Result<Reader<'a>> {
     let (packing, reader) = recognise(Box::new(reader), PACKINGS)?;
     let reader: Reader<'a> = match packing {
         None => reader,
@@ -39,11 +61,7 @@ pub(crate) fn unpack<'a>(reader: impl Read + Send + 'a) -> io::Result<Reader<'a>
         Some(Packing::Zstd) => Box::new(Explained("zstd", zstd::Decoder::new(reader)?)),
         Some(Packing::Unsupported(what)) => return Err(invalid(format!("this is {what}"))),
     };
-    let (bom, mut reader) = recognise(reader, &[(BOM, ())])?;
-    if bom.is_some() {
-        reader.read_exact(&mut [0; BOM.len()])?;
-    }
-    Ok(reader)
+    Ok(Box::new(Utf8::new(reader, encoding)))
 }
 
 /// Which of `marks` the reader begins with, and the reader as it was.

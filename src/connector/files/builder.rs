@@ -1,13 +1,17 @@
-use std::{fmt, io::Read, path::PathBuf};
+use std::{
+    fmt,
+    io::{Read, Write},
+    path::PathBuf,
+};
 
-use super::{Files, Options, bookmarks::Bookmarks, input::Input};
+use super::{Files, Options, bookmarks::Bookmarks, input::Input, machines};
 use crate::{
     connector::{
         Notice, Progress,
         ledger::{Ledger, Listener},
     },
     error::{Error, Result},
-    format::{Context, MAX_LINE_BYTES, debs::Metadata},
+    format::{Context, MAX_LINE_BYTES, Table, debs::Metadata},
 };
 
 /// The inputs and settings of [`Files`].
@@ -17,13 +21,14 @@ pub struct FilesBuilder {
     options: Options,
     strict: bool,
     listener: Option<Listener>,
+    rejects: Option<Box<dyn Write + Send>>,
 }
 
 impl Default for FilesBuilder {
     fn default() -> Self {
         let options =
             Options { threads: 1, max_line_bytes: MAX_LINE_BYTES, context: Context::default() };
-        Self { inputs: Vec::new(), options, strict: false, listener: None }
+        Self { inputs: Vec::new(), options, strict: false, listener: None, rejects: None }
     }
 }
 
@@ -48,7 +53,13 @@ impl FilesBuilder {
         self
     }
 
-    /// Reads only these sensors from DEBS data. By default it reads every numeric dimension.
+    /// Says how to read delimited text and JSON Lines. By default, all is guessed.
+    pub fn table(mut self, table: Table) -> Self {
+        self.options.context.table = table;
+        self
+    }
+
+    /// Reads only these sensors. By default it reads all, and of DEBS data every numeric dimension.
     pub fn metadata(mut self, metadata: Metadata) -> Self {
         self.options.context.metadata = Some(metadata);
         self
@@ -64,6 +75,13 @@ impl FilesBuilder {
     /// Makes the first malformed row an error. The readings before it are still delivered.
     pub fn strict(mut self, strict: bool) -> Self {
         self.strict = strict;
+        self
+    }
+
+    /// Writes each malformed row to `writer`, on a line: the input, the line's number, the cause
+    /// and the row as it was read, with tabs between them. A failed write ends the run.
+    pub fn rejects(mut self, writer: impl Write + Send + 'static) -> Self {
+        self.rejects = Some(Box::new(writer));
         self
     }
 
@@ -84,7 +102,7 @@ impl FilesBuilder {
     /// # Errors
     /// If there is no input, a path is missing, unreadable or a folder, or a number is 0.
     pub fn open(self) -> Result<Files> {
-        let Self { mut inputs, mut options, strict, listener } = self;
+        let Self { mut inputs, options, strict, listener, rejects } = self;
         for (name, number) in [
             ("the number of inputs", inputs.len()),
             ("threads", options.threads),
@@ -95,9 +113,14 @@ impl FilesBuilder {
             }
         }
         inputs.iter_mut().try_for_each(Input::check)?;
-        options.context.several = inputs.len() > 1;
+        let machines = machines::name_after(&inputs.iter().map(Input::title).collect::<Vec<_>>());
+        let several = inputs.len() > 1;
+        for (input, machine) in inputs.iter_mut().zip(machines) {
+            input.machine = several.then_some(machine);
+            input.encoding = options.context.table.encoding;
+        }
         let progress = Progress::new(inputs.iter().map(|input| input.size).sum());
-        let ledger = Ledger::new(progress, strict, listener);
+        let ledger = Ledger::new(progress, strict, listener, rejects);
         let bookmarks = Bookmarks::new(inputs.iter().map(Input::regular_file));
         Ok(Files { waiting: inputs.into(), current: None, options, ledger, bookmarks })
     }

@@ -3,20 +3,25 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Seek},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::atomic::Ordering::Relaxed,
 };
+
+use encoding_rs::Encoding;
 
 use crate::{
     connector::Progress,
     error::{Error, Result},
-    format::{is_packed, unpack},
+    format::{Reopen, is_packed, unpack},
 };
 
 pub(super) struct Input {
     pub(super) name: String,
     /// Known once checked, and only for a regular file.
     pub(super) size: Option<u64>,
+    /// Its machine's name if it is one of several, and has no machine column.
+    pub(super) machine: Option<String>,
+    pub(super) encoding: Option<&'static Encoding>,
     origin: Origin,
 }
 
@@ -38,7 +43,13 @@ impl Input {
     }
 
     fn new(name: &str, origin: Origin) -> Self {
-        Self { name: name.replace(char::is_control, "\u{fffd}"), size: None, origin }
+        Self {
+            name: name.replace(char::is_control, "\u{fffd}"),
+            size: None,
+            machine: None,
+            encoding: None,
+            origin,
+        }
     }
 
     /// Finds out now, not hours into a run, whether it can be read.
@@ -64,6 +75,17 @@ impl Input {
         Some((path.clone(), self.size?))
     }
 
+    /// What to name its machine after.
+    pub(super) fn title(&self) -> &Path {
+        Path::new(&self.name)
+    }
+
+    /// A way to read it twice, if it is a regular file.
+    pub(super) fn reopen(&self, max_line_bytes: usize) -> Option<Reopen> {
+        let (path, _) = self.regular_file()?;
+        Some(Reopen { path, encoding: self.encoding, max_line_bytes })
+    }
+
     /// Opens a regular file that is not compressed, and returns a handle that shares its cursor.
     pub(super) fn share_if_plain(&mut self) -> io::Result<Option<File>> {
         let (Origin::Path(path), Some(_)) = (&self.origin, self.size) else { return Ok(None) };
@@ -79,8 +101,8 @@ impl Input {
     /// Its text. Unless it is a regular file, this may block.
     pub(super) fn open(self, progress: Progress) -> io::Result<Box<dyn Read + Send>> {
         match self.origin {
-            Origin::Path(path) => unpack(Counted(File::open(path)?, progress)),
-            Origin::Reader(reader) => unpack(Counted(reader, progress)),
+            Origin::Path(path) => unpack(Counted(File::open(path)?, progress), self.encoding),
+            Origin::Reader(reader) => unpack(Counted(reader, progress), self.encoding),
         }
     }
 }

@@ -2,6 +2,7 @@ mod bookmarks;
 mod builder;
 mod feed;
 mod input;
+mod machines;
 mod parallel;
 mod pump;
 mod stream;

@@ -37,10 +37,11 @@ pub(super) struct Stream {
 impl Stream {
     pub(super) fn open(input: Input, options: &Options, progress: &Progress) -> Result<Self> {
         let (name, live) = (input.name.clone(), input.size.is_none());
+        let (machine, reopen) = (input.machine.clone(), input.reopen(options.max_line_bytes));
         let feed = Feed::open(input, options.threads, progress.clone());
         Ok(Self {
             feed: feed.map_err(|error| Error::from(error).at(&name))?,
-            context: Context { name, live, ..options.context.clone() },
+            context: Context { name, machine, reopen, live, ..options.context.clone() },
             buffer: LineBuffer::new(options.max_line_bytes),
             failure: None,
             first_line_at: None,

@@ -82,7 +82,7 @@ impl Metadata {
     /// If the text is malformed or lists no sensor, or a sensor lacks a possible number of
     /// clusters or threshold.
     pub fn read(reader: impl Read + Send) -> Result<Self> {
-        let mut reader = unpack(reader)?;
+        let mut reader = unpack(reader, None)?;
         let mut buffer = LineBuffer::new(MAX_LINE_BYTES);
         let (mut lines, mut statements) = (Lines::default(), Statements::default());
         while !buffer.has_ended() {

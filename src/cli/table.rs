@@ -1,0 +1,157 @@
+//! The flags that overrule guesses about a table.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::{
+    error::Result,
+    format::{DateOrder, DecimalMark, EpochUnit, Layout, Table},
+};
+
+const COLUMNS: &str = "Columns (guessed unless given; by name, or by number from 1)";
+const SPELLING: &str = "Spelling (guessed unless given)";
+pub(super) const LIMITS: &str = "Input limits";
+
+#[derive(Debug, clap::Args)]
+pub(super) struct TableArgs {
+    /// A row a reading (long), or a column a sensor (wide)
+    #[arg(long, help_heading = COLUMNS, value_parser = one_of(&[("long", Layout::Long), ("wide", Layout::Wide)]))]
+    layout: Option<Layout>,
+
+    /// The time; give it twice if the date and the time of day are apart
+    #[arg(long, value_name = "COLUMN", help_heading = COLUMNS)]
+    time_column: Vec<String>,
+
+    /// Use no column as the time: row n is second n
+    #[arg(long, conflicts_with = "time_column", help_heading = COLUMNS)]
+    no_time_column: bool,
+
+    /// The machine's name; several are joined
+    #[arg(long, value_name = "COLUMN", help_heading = COLUMNS)]
+    machine_column: Vec<String>,
+
+    /// The sensor's name, in a long table; several are joined
+    #[arg(long, value_name = "COLUMN", help_heading = COLUMNS)]
+    sensor_column: Vec<String>,
+
+    /// The value, in a long table
+    #[arg(long, value_name = "COLUMN", help_heading = COLUMNS)]
+    value_column: Option<String>,
+
+    /// Read only these columns or sensors, such as 'temp*,flow'
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',', help_heading = COLUMNS)]
+    columns: Vec<String>,
+
+    /// Leave out these columns or sensors, such as '*_setpoint'
+    #[arg(long, value_name = "PATTERNS", value_delimiter = ',', help_heading = COLUMNS)]
+    ignore: Vec<String>,
+
+    /// The machine of all inputs with no machine column [default: `machine`, or with several
+    /// files their names]
+    #[arg(long, value_name = "NAME", help_heading = COLUMNS)]
+    machine: Option<String>,
+
+    /// What separates cells: one character, `tab` or `space`
+    #[arg(long, value_name = "CHARACTER", value_parser = delimiter, help_heading = SPELLING)]
+    delimiter: Option<char>,
+
+    /// The line that the header is on; 0 for none
+    #[arg(long, value_name = "LINE", help_heading = SPELLING)]
+    header_row: Option<u64>,
+
+    /// The decimal mark; the other may group thousands
+    #[arg(long, value_name = "MARK", help_heading = SPELLING, value_parser = one_of(&[
+        ("point", DecimalMark::Point),
+        ("comma", DecimalMark::Comma),
+    ]))]
+    decimal: Option<DecimalMark>,
+
+    /// How to read a date such as 03/04/2024
+    #[arg(long, value_name = "ORDER", help_heading = SPELLING, value_parser = one_of(&[
+        ("day-first", DateOrder::DayFirst),
+        ("month-first", DateOrder::MonthFirst),
+        ("year-first", DateOrder::YearFirst),
+    ]))]
+    date_order: Option<DateOrder>,
+
+    /// A strftime pattern for times, such as '%d %b %Y %Hh%M'
+    #[arg(long, value_name = "PATTERN", conflicts_with_all = ["date_order", "epoch_unit"], help_heading = SPELLING)]
+    time_format: Option<String>,
+
+    /// What a time that is a number counts
+    #[arg(long, value_name = "UNIT", help_heading = SPELLING, value_parser = one_of(&[
+        ("ns", EpochUnit::Nanoseconds),
+        ("us", EpochUnit::Microseconds),
+        ("ms", EpochUnit::Milliseconds),
+        ("s", EpochUnit::Seconds),
+        ("min", EpochUnit::Minutes),
+        ("h", EpochUnit::Hours),
+        ("days", EpochUnit::Days),
+        ("spreadsheet", EpochUnit::Spreadsheet),
+    ]))]
+    epoch_unit: Option<EpochUnit>,
+
+    /// The zone of times that name none, such as Europe/Berlin or +01:00 [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, help_heading = SPELLING)]
+    timezone: Option<String>,
+
+    /// Such as utf-8, windows-1252, utf-16le or shift_jis
+    #[arg(long, value_name = "NAME", help_heading = SPELLING)]
+    encoding: Option<String>,
+
+    /// The most columns, or distinct JSON keys
+    #[arg(long, value_name = "N", default_value_t = Table::MAX_COLUMNS, help_heading = LIMITS)]
+    max_columns: usize,
+
+    /// How deeply JSON may nest
+    #[arg(long, value_name = "N", default_value_t = Table::MAX_JSON_DEPTH, help_heading = LIMITS)]
+    max_json_depth: usize,
+
+    /// Over how many lines quotes may carry a row
+    #[arg(long, value_name = "N", default_value_t = Table::MAX_ROW_LINES, help_heading = LIMITS)]
+    max_row_lines: usize,
+}
+
+impl TableArgs {
+    pub(super) fn table(&self) -> Result<Table> {
+        let mut table = Table::new()
+            .max_columns(self.max_columns)
+            .max_json_depth(self.max_json_depth)
+            .max_row_lines(self.max_row_lines);
+        table = self.layout.into_iter().fold(table, Table::layout);
+        table = self.time_column.iter().fold(table, Table::time_column);
+        table = if self.no_time_column { table.no_time_column() } else { table };
+        table = self.machine_column.iter().fold(table, Table::machine_column);
+        table = self.sensor_column.iter().fold(table, Table::sensor_column);
+        table = self.value_column.iter().fold(table, Table::value_column);
+        table = self.columns.iter().map(|pattern| pattern.trim()).fold(table, Table::choose);
+        table = self.ignore.iter().map(|pattern| pattern.trim()).fold(table, Table::ignore);
+        table = self.machine.iter().fold(table, Table::machine);
+        table = self.header_row.into_iter().fold(table, Table::header_row);
+        table = self.decimal.into_iter().fold(table, Table::decimal_mark);
+        table = self.date_order.into_iter().fold(table, Table::date_order);
+        table = self.time_format.iter().fold(table, Table::time_format);
+        table = self.epoch_unit.into_iter().fold(table, Table::epoch_unit);
+        table = self.delimiter.into_iter().try_fold(table, Table::delimiter)?;
+        table = self.timezone.as_deref().into_iter().try_fold(table, Table::timezone)?;
+        self.encoding.as_deref().into_iter().try_fold(table, Table::encoding)
+    }
+}
+
+/// Parses one of these words, which the help then lists.
+fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|(word, _)| *word)).map(|given| {
+        choices.iter().find(|(word, _)| *word == given).expect("clap has checked the word").1
+    })
+}
+
+fn delimiter(text: &str) -> Result<char, &'static str> {
+    match text {
+        "tab" | "\\t" => Ok('\t'),
+        "space" => Ok(' '),
+        "comma" => Ok(','),
+        "semicolon" => Ok(';'),
+        _ => text.parse().or(Err("expected one character, `tab` or `space`")),
+    }
+}

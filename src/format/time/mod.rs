@@ -1,0 +1,230 @@
+//! Times as loggers and spreadsheets write them.
+
+mod epoch;
+mod spelling;
+#[cfg(test)]
+mod tests;
+
+use jiff::{
+    civil::Date,
+    fmt::strtime::BrokenDownTime,
+    tz::{AmbiguousOffset, Offset, TimeZone},
+};
+
+pub use self::epoch::EpochUnit;
+use self::{
+    epoch::{Count, parse_compact},
+    spelling::{Day, Spelling, date_in},
+};
+use crate::event::Timestamp;
+
+const SECOND: i64 = 1_000_000_000;
+const DAY: i64 = 86_400 * SECOND;
+
+/// How to read a date such as `03/04/05`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DateOrder {
+    /// 3 April 2005.
+    DayFirst,
+    /// 4 March 2005.
+    MonthFirst,
+    /// 5 April 2003.
+    YearFirst,
+}
+
+/// What is known about how times are written; the rest is guessed.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct TimeStyle {
+    pub(crate) order: Option<DateOrder>,
+    pub(crate) unit: Option<EpochUnit>,
+    /// A `strftime` pattern.
+    pub(crate) format: Option<String>,
+    /// For times that name none; else they are UTC.
+    pub(crate) zone: Option<TimeZone>,
+}
+
+/// What a cell that could be a time looks like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TimeKind {
+    DateAndClock,
+    Date,
+    Clock,
+    /// A number that is a recent time in some unit.
+    Epoch,
+}
+
+/// Why a cell gave no time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TimeFault {
+    Malformed,
+    OutOfRange,
+    /// A date in another order than the one that is settled.
+    OtherOrder,
+    /// `03/04/2024`, before the order is settled.
+    DayOrMonth,
+    /// `24-03-04`, which no later date can settle.
+    DayOrYear,
+    /// `45292.5` as the first time: a spreadsheet's date, or a count of seconds.
+    SerialOrSeconds,
+}
+
+impl TimeStyle {
+    pub(crate) fn kind(&self, cell: &[u8]) -> Option<TimeKind> {
+        let formatted = self.format.as_ref().and_then(|format| parse_format(format, cell));
+        let spelling = match (formatted.or_else(|| parse_compact(cell)), Count::parse(cell)) {
+            (Some(spelling), _) => spelling,
+            (None, Some(count)) => return count.is_recent().then_some(TimeKind::Epoch),
+            (None, None) => Spelling::parse(cell)?,
+        };
+        Some(match spelling {
+            Spelling { day: None, .. } => TimeKind::Clock,
+            Spelling { clock: None, .. } => TimeKind::Date,
+            _ => TimeKind::DateAndClock,
+        })
+    }
+
+    /// The order that `cell` proves, as `31/01/2024` does.
+    pub(crate) fn order_shown_by(cell: &[u8]) -> Option<DateOrder> {
+        match Spelling::parse(cell)?.day? {
+            Day::Numbers { numbers, .. } => only_order(numbers),
+            Day::Known(_) => None,
+        }
+    }
+}
+
+fn only_order(numbers: [i16; 3]) -> Option<DateOrder> {
+    match (date_in(DateOrder::DayFirst, numbers), date_in(DateOrder::MonthFirst, numbers)) {
+        (Some(_), None) => Some(DateOrder::DayFirst),
+        (None, Some(_)) => Some(DateOrder::MonthFirst),
+        _ => None,
+    }
+}
+
+fn parse_format(format: &str, cell: &[u8]) -> Option<Spelling> {
+    let mut parts = BrokenDownTime::parse(format, cell).ok()?;
+    if let Some(instant) = parts.timestamp() {
+        parts = Offset::UTC.to_datetime(instant).into();
+        parts.set_offset(Some(Offset::UTC));
+    }
+    let dated = parts.year().is_some() || parts.day().is_some();
+    let day = if dated { Some(Day::Known(parts.to_date().ok()?)) } else { None };
+    let clock = parts.to_time().ok()?.duration_since(jiff::civil::Time::MIN).as_nanos() as i64;
+    Some(Spelling { day, clock: Some(clock), offset: parts.offset().map(Offset::seconds) })
+}
+
+/// Reads the times of one column or feed, in order.
+///
+/// Reading the same cell twice gives the same time.
+#[derive(Clone, Debug)]
+pub(crate) struct TimeParser {
+    /// Its `order` is filled in by the first date that proves it.
+    pub(crate) style: TimeStyle,
+    last: Option<i64>,
+    /// Whether the first time was a date such as `20240131`, so that digits are no count.
+    compact: bool,
+}
+
+impl TimeParser {
+    pub(crate) fn new(style: TimeStyle) -> Self {
+        Self { style, last: None, compact: false }
+    }
+
+    /// The time in the trimmed `cell`.
+    pub(crate) fn parse(&mut self, cell: &[u8]) -> Result<Timestamp, TimeFault> {
+        let nanos = if let Some(format) = &self.style.format {
+            self.resolve(parse_format(format, cell).ok_or(TimeFault::Malformed)?)?
+        } else if let Some(spelling) = Spelling::parse_iso(cell) {
+            self.resolve(spelling)?
+        } else if let Some(count) = Count::parse(cell) {
+            self.count(cell, count)?
+        } else {
+            self.resolve(Spelling::parse_any(cell).ok_or(TimeFault::Malformed)?)?
+        };
+        let nanos = i64::try_from(nanos).map_err(|_| TimeFault::OutOfRange)?;
+        self.last = Some(nanos);
+        Ok(Timestamp::from_nanos(nanos))
+    }
+
+    fn count(&mut self, cell: &[u8], count: Count) -> Result<i128, TimeFault> {
+        match self.style.unit {
+            Some(unit @ EpochUnit::Spreadsheet) => return self.in_zone(count.nanos(unit)),
+            Some(unit) => return Ok(count.nanos(unit)),
+            None if self.last.is_some() => {}
+            None if count.may_be_serial() => return Err(TimeFault::SerialOrSeconds),
+            None => self.compact = parse_compact(cell).is_some(),
+        }
+        if self.compact {
+            return self.resolve(parse_compact(cell).ok_or(TimeFault::Malformed)?);
+        }
+        Ok(count.nanos(count.likely_unit()))
+    }
+
+    fn resolve(&mut self, spelling: Spelling) -> Result<i128, TimeFault> {
+        let clock = i128::from(spelling.clock.unwrap_or(0));
+        let offset = spelling.offset.map(|seconds| i128::from(seconds) * i128::from(SECOND));
+        let date = match spelling.day {
+            Some(Day::Known(date)) => date,
+            Some(Day::Numbers { numbers, separator }) => self.date(numbers, separator)?,
+            None => return Ok(self.on_current_day(clock - offset.unwrap_or(0))),
+        };
+        let local = date.duration_since(Date::constant(1970, 1, 1)).as_nanos() + clock;
+        offset.map_or_else(|| self.in_zone(local), |offset| Ok(local - offset))
+    }
+
+    /// Places a time of day with no date: from 1 January 1970 on, across each midnight.
+    fn on_current_day(&self, clock: i128) -> i128 {
+        let day = i128::from(DAY);
+        let ahead = self.last.map_or(0, |last| i128::from(last) - clock + day / 2);
+        clock + ahead.div_euclid(day).max(0) * day
+    }
+
+    fn date(&mut self, numbers: [i16; 3], separator: u8) -> Result<Date, TimeFault> {
+        let in_any_order = [DateOrder::DayFirst, DateOrder::MonthFirst]
+            .into_iter()
+            .find_map(|order| date_in(order, numbers));
+        let order = match (self.style.order, separator) {
+            (Some(order), _) => order,
+            (None, b'.') => DateOrder::DayFirst,
+            (None, b'-') if date_in(DateOrder::YearFirst, numbers).is_some() => {
+                return Err(TimeFault::DayOrYear);
+            }
+            (None, _) => match only_order(numbers) {
+                Some(order) => *self.style.order.insert(order),
+                None if numbers[0] == numbers[1] || in_any_order.is_none() => DateOrder::DayFirst,
+                None => return Err(TimeFault::DayOrMonth),
+            },
+        };
+        let fault =
+            if in_any_order.is_some() { TimeFault::OtherOrder } else { TimeFault::Malformed };
+        date_in(order, numbers).ok_or(fault)
+    }
+
+    /// The instant at which the zone's clocks show `local`.
+    fn in_zone(&self, local: i128) -> Result<i128, TimeFault> {
+        let Some(zone) = &self.style.zone else { return Ok(local) };
+        let shown =
+            i64::try_from(local).ok().and_then(|n| jiff::Timestamp::from_nanosecond(n.into()).ok());
+        let shown = Offset::UTC.to_datetime(shown.ok_or(TimeFault::OutOfRange)?);
+        let at = |offset: Offset| local - i128::from(offset.seconds()) * i128::from(SECOND);
+        Ok(match zone.to_ambiguous_timestamp(shown).offset() {
+            // In a skipped hour, the logger has yet to put its clock forward.
+            AmbiguousOffset::Unambiguous { offset }
+            | AmbiguousOffset::Gap { before: offset, .. } => at(offset),
+            // In a repeated hour, the pass that is nearer to the time before.
+            AmbiguousOffset::Fold { before, after } => match self.last.map(i128::from) {
+                Some(last) if last.abs_diff(at(after)) <= last.abs_diff(at(before)) => at(after),
+                _ => at(before),
+            },
+        })
+    }
+}
+
+/// The zone called `name`: `Europe/Berlin`, `UTC` or `+01:00`.
+pub(crate) fn parse_zone(name: &str) -> Option<TimeZone> {
+    let fixed = Spelling::parse_any(format!("00:00 {name}").as_bytes()).and_then(|s| s.offset);
+    match fixed {
+        Some(seconds) => Some(Offset::from_seconds(seconds).ok()?.to_time_zone()),
+        None => TimeZone::get(name).ok().filter(|zone| !zone.is_unknown() && name != "localtime"),
+    }
+}
