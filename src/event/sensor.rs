@@ -2,13 +2,14 @@ use std::{
     cmp::Ordering,
     fmt,
     hash::{Hash, Hasher},
+    num::NonZeroU64,
     sync::Arc,
 };
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// How many bytes of names fit beside their two lengths in a [`Sensor`] of 16 bytes.
-const SHORT: usize = 13;
+const SHORT: usize = 14;
 
 /// A sensor of a machine, identified by the two names.
 ///
@@ -20,9 +21,39 @@ pub struct Sensor(Names);
 /// Each pair of names has one representation, so derived equality is right.
 #[derive(Clone, PartialEq, Eq)]
 enum Names {
-    /// The machine's length, the total length, then both names, padded with zeros.
-    Short([u8; SHORT + 2]),
+    Short(Short),
     Long(Arc<Long>),
+}
+
+/// As bytes: the machine's length plus 1, both names padded with zeros, the total length plus 1.
+///
+/// So neither word is zero, and [`Names`] needs no tag byte, around which copies would stall.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Short([NonZeroU64; 2]);
+
+impl Short {
+    fn new(machine: &str, name: &str) -> Self {
+        let (split, total) = (machine.len(), machine.len() + name.len());
+        let mut bytes = [0; SHORT + 2];
+        (bytes[0], bytes[SHORT + 1]) = (split as u8 + 1, total as u8 + 1);
+        bytes[1..][..split].copy_from_slice(machine.as_bytes());
+        bytes[1..][split..total].copy_from_slice(name.as_bytes());
+        let words: [u64; 2] = bytemuck::cast(bytes);
+        Self(words.map(|word| NonZeroU64::new(word).expect("each holds a length")))
+    }
+
+    /// Both names, and the length of the first.
+    #[inline]
+    fn text(&self) -> (&[u8], usize) {
+        let bytes: &[u8] = bytemuck::cast_slice(&self.0);
+        (&bytes[1..bytes[SHORT + 1].into()], usize::from(bytes[0]) - 1)
+    }
+
+    /// The first eight bytes, with the first lowest.
+    #[inline]
+    fn front(self) -> u64 {
+        u64::from_le(self.0[0].get())
+    }
 }
 
 #[derive(PartialEq, Eq)]
@@ -35,15 +66,10 @@ struct Long {
 impl Sensor {
     /// The sensor `name` of `machine`.
     pub fn new(machine: &str, name: &str) -> Self {
-        let (split, total) = (machine.len(), machine.len() + name.len());
-        if total <= SHORT {
-            let mut bytes = [0; SHORT + 2];
-            (bytes[0], bytes[1]) = (split as u8, total as u8);
-            bytes[2..][..split].copy_from_slice(machine.as_bytes());
-            bytes[2..][split..total].copy_from_slice(name.as_bytes());
-            return Self(Names::Short(bytes));
+        if machine.len() + name.len() <= SHORT {
+            return Self(Names::Short(Short::new(machine, name)));
         }
-        let text = [machine, name].concat().into_boxed_str();
+        let (split, text) = (machine.len(), [machine, name].concat().into_boxed_str());
         Self(Names::Long(Arc::new(Long { hash: seeded_hash(machine, name), split, text })))
     }
 
@@ -61,12 +87,10 @@ impl Sensor {
     #[inline]
     pub(crate) fn same_machine(&self, other: &Self) -> bool {
         if let (Names::Short(ours), Names::Short(theirs)) = (&self.0, &other.0)
-            && ours[0] <= 6
+            && let bytes @ ..=8 = ours.front() & 0xff
         {
-            // The first word holds both lengths and up to six bytes of the machine's name.
-            let word =
-                |bytes: &[u8; SHORT + 2]| u64::from_le_bytes(std::array::from_fn(|at| bytes[at]));
-            return (word(ours) ^ word(theirs)) & !0xff00 & u64::MAX >> (48 - 8 * ours[0]) == 0;
+            // The first word holds the machine's length and up to seven bytes of its name.
+            return (ours.front() ^ theirs.front()) << (64 - 8 * bytes) == 0;
         }
         self.machine_bytes() == other.machine_bytes()
     }
@@ -74,16 +98,20 @@ impl Sensor {
     #[inline]
     fn machine_bytes(&self) -> &[u8] {
         match &self.0 {
-            Names::Short(bytes) => &bytes[2..][..bytes[0].into()],
+            Names::Short(short) => {
+                let (text, split) = short.text();
+                &text[..split]
+            }
             Names::Long(long) => &long.text.as_bytes()[..long.split],
         }
     }
 
     fn names(&self) -> (&str, &str) {
         match &self.0 {
-            Names::Short(bytes) => str::from_utf8(&bytes[2..][..bytes[1].into()])
-                .expect("copied from two whole strings")
-                .split_at(bytes[0].into()),
+            Names::Short(short) => {
+                let (text, split) = short.text();
+                str::from_utf8(text).expect("copied from two whole strings").split_at(split)
+            }
             Names::Long(long) => long.text.split_at(long.split),
         }
     }
@@ -100,7 +128,7 @@ impl Hash for Sensor {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         match &self.0 {
-            Names::Short(bytes) => state.write(bytes),
+            Names::Short(short) => state.write_u128(bytemuck::cast(short.0.map(NonZeroU64::get))),
             Names::Long(long) => state.write_u64(long.hash),
         }
     }
