@@ -1,5 +1,7 @@
 //! Which dimensions of a machine are sensors.
 
+use foldhash::HashMap;
+
 use super::Metadata;
 use crate::event::Sensor;
 
@@ -8,6 +10,8 @@ pub(super) const FIRST_DIMENSION: usize = 4;
 /// The cells of a row in the challenge's own data.
 pub(super) const USUAL_WIDTH: usize = 121;
 const TEXT_DIMENSION: usize = 105;
+/// How many sensors that no metadata lists are kept ready, so that their number is no burden.
+const MAX_KEPT: usize = 1 << 17;
 
 /// A dimension that is read.
 #[derive(Clone, Debug)]
@@ -27,16 +31,13 @@ impl Dimension {
 #[derive(Clone, Debug)]
 pub(super) enum Sensors {
     Listed(Metadata),
-    /// Every numeric one. Those of the last machine and width asked for are kept.
-    All {
-        last: Option<(u64, usize)>,
-        dimensions: Vec<Dimension>,
-    },
+    /// Every numeric one, kept by machine and width, and counted.
+    All(HashMap<(u64, usize), Vec<Dimension>>, usize),
 }
 
 impl Sensors {
     pub(super) fn new(metadata: Option<Metadata>) -> Self {
-        metadata.map_or(Self::All { last: None, dimensions: Vec::new() }, Self::Listed)
+        metadata.map_or_else(|| Self::All(HashMap::default(), 0), Self::Listed)
     }
 
     /// The dimensions to read from a row of `width` cells, ascending; `None` if the metadata
@@ -45,13 +46,15 @@ impl Sensors {
     pub(super) fn of(&mut self, machine: u64, width: usize) -> Option<&[Dimension]> {
         match self {
             Self::Listed(metadata) => metadata.dimensions(machine),
-            Self::All { last, dimensions } => {
-                if last.replace((machine, width)) != Some((machine, width)) {
-                    let numbers = (FIRST_DIMENSION..width).filter(|&n| n != TEXT_DIMENSION);
-                    dimensions.clear();
-                    dimensions.extend(numbers.map(|number| Dimension::new(machine, number)));
+            Self::All(kept, count) => {
+                if *count > MAX_KEPT {
+                    (*kept, *count) = Default::default();
                 }
-                Some(dimensions)
+                Some(kept.entry((machine, width)).or_insert_with(|| {
+                    *count += width.max(1);
+                    let numbers = (FIRST_DIMENSION..width).filter(|&it| it != TEXT_DIMENSION);
+                    numbers.map(|number| Dimension::new(machine, number)).collect()
+                }))
             }
         }
     }
@@ -62,7 +65,7 @@ impl Sensors {
             Self::Listed(metadata) => {
                 format!("sensors from the metadata ({})", metadata.sensors().count())
             }
-            Self::All { .. } => "no metadata, so every numeric dimension is a sensor".to_owned(),
+            Self::All(..) => "no metadata, so every numeric dimension is a sensor".to_owned(),
         }
     }
 }

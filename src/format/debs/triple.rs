@@ -58,14 +58,16 @@ fn split_space(iri: &[u8]) -> Option<(Space, &[u8])> {
 #[inline(always)]
 pub(super) fn after<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
     let (prefix, (front, rest)) = (prefix.as_bytes(), text.split_at_checked(prefix.len())?);
-    let same = if prefix.len() <= 32 {
-        front == prefix
-    } else {
-        let mut blocks = front.as_chunks::<32>().0.iter().zip(prefix.as_chunks::<32>().0);
-        blocks.all(|(ours, theirs)| ours == theirs)
-            && front.last_chunk::<32>() == prefix.last_chunk::<32>()
-    };
-    same.then_some(rest)
+    // An iterator here is not reliably inlined, and then the length is no longer constant.
+    let mut at = 0;
+    while at + 32 < prefix.len() {
+        if front[at..at + 32] != prefix[at..at + 32] {
+            return None;
+        }
+        at += 32;
+    }
+    let last = prefix.len().saturating_sub(32);
+    (front[last..] == prefix[last..]).then_some(rest)
 }
 
 /// A subject, predicate or object, the same however it was spelled.

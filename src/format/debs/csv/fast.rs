@@ -83,27 +83,28 @@ fn long_value(line: &[u8], ends: &[u16], at: usize) -> f64 {
 /// Where each cell ends, found eight bytes at a time with no branch on their content.
 #[inline]
 fn cell_ends<'a>(line: &[u8], delimiter: u8, ends: &'a mut Vec<u16>) -> Option<&'a [u16]> {
-    u16::try_from(line.len() + 8).ok()?;
+    u16::try_from(line.len() + 16).ok()?;
     if ends.len() < line.len() + 8 {
         ends.resize(line.len() + 8, 0);
     }
-    let (words, rest) = line.as_chunks();
-    let mut last = [0; 8];
-    last[..rest.len()].copy_from_slice(rest);
-    last[rest.len()] = delimiter;
-
     let (slots, mut count, mut offsets) = (&mut ends[..], 0, [0u16; 8]);
-    let mut scan = |word: &[u8; 8]| {
-        let word = u64::from_le_bytes(*word) ^ each(delimiter);
+    let (words, rest) = line.as_chunks();
+    for &word in words {
+        let word = u64::from_le_bytes(word) ^ each(delimiter);
         let zeros = !(((word & each(0x7f)) + each(0x7f)) | word) & each(0x80);
         // The product gathers the top bit of every byte in the highest.
         let found = (zeros.wrapping_mul(0x0002_0408_1020_4081) >> 56) as usize;
-        let places: [u16; 8] = std::array::from_fn(|at| SET_BITS.0[found][at] + offsets[at]);
+        let mut places = SET_BITS.0[found];
+        for lane in 0..8 {
+            places[lane] += offsets[lane];
+            offsets[lane] += 8;
+        }
         slots[count..count + 8].copy_from_slice(&places);
         count += usize::from(SET_BITS.1[found]);
-        offsets = offsets.map(|offset| offset + 8);
-    };
-    words.iter().for_each(&mut scan);
-    scan(&last);
+    }
+    for (at, &byte) in (offsets[0]..).zip(rest.iter().chain([&delimiter])) {
+        slots[count] = at;
+        count += usize::from(byte == delimiter);
+    }
     Some(&ends[..count])
 }

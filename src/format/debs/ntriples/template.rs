@@ -74,7 +74,7 @@ impl Template {
         line!(at, Timestamp stamp, a Iot Timestamp);
         let time = literal::time(line!(at, Timestamp stamp, literal))?;
 
-        let open_ended = matches!(self.sensors, Sensors::All { .. });
+        let open_ended = matches!(self.sensors, Sensors::All(..));
         let dimensions = self.sensors.of(machine.number, self.width);
         let (mut wanted, before) = (dimensions.unwrap_or_default(), out.readings.len());
         let (mut observations, mut least_id, mut least_dimension) = (0, 0, 0);
@@ -182,9 +182,13 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn new_id(&mut self) -> Option<Id> {
         let window = self.0.first_chunk::<16>()?;
-        let length = window.iter().position(|byte| !byte.is_ascii_digit())?;
-        let number =
-            number::whole(&window[..length]).filter(|_| length == 1 || window[0] != b'0')?;
+        let (mut number, mut length) = (0, 0);
+        while let digit @ b'0'..=b'9' = *window.get(length)? {
+            (number, length) = (number * 10 + u64::from(digit - b'0'), length + 1);
+        }
+        if length == 0 || length > 1 && window[0] == b'0' {
+            return None;
+        }
         let mask = (1 << (8 * length)) - 1;
         self.0 = &self.0[length..];
         Some(Id { number, length, digits: u128::from_le_bytes(*window) & mask, mask })
@@ -208,7 +212,10 @@ impl<'a> Cursor<'a> {
     /// A literal after its opening quote, and the rest of the line.
     #[inline(always)]
     fn rest_of_literal(&mut self) -> Option<&'a [u8]> {
-        let length = self.0.iter().take(64).position(|&byte| !is_plain(byte))?;
+        let (window, mut length) = (self.0.first_chunk::<40>()?, 0);
+        while is_plain(*window.get(length)?) {
+            length += 1;
+        }
         let literal;
         (literal, self.0) = self.0.split_at(length);
         self.text(concat!("\"^^<", space!(Xsd)))?;
