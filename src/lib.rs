@@ -21,4 +21,4 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::{Reading, Sample, Sensor, Timestamp};
 pub use learner::{Detector, Emitter, Ending, Learner, Operator, Order, Verdict};
 pub use metrics::Summary;
-pub use runtime::{Batch, Flow, Merger, Pipeline, Sink, Source, sink, source};
+pub use runtime::{Batch, Chain, Flow, Merger, Pipeline, Sink, Source, sink, source};

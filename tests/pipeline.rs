@@ -182,7 +182,7 @@ fn a_panic_names_its_stage_and_sensor_and_keeps_earlier_results() {
 fn echo(source: impl Source, threads: usize, sink: impl Sink<f64> + Send) -> Result<()> {
     let pipeline = Pipeline::builder().model(|_| ()).train(|(), _| ());
     let pipeline = pipeline.predict(|(), reading| Some(reading.value()));
-    pipeline.threads(threads).batch_size(10).run(source, sink).map(drop)
+    pipeline.threads(threads).batch_size(32).run(source, sink).map(drop)
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn a_slow_sink_holds_the_source_back() {
             lead = lead.max(taken.load(Ordering::Relaxed) - value as u64);
         });
         echo(source::iter(readings), threads, slow).unwrap();
-        assert!(lead <= 10 * (threads as u64 + 3), "{lead} readings ahead on {threads} threads");
+        assert!(lead <= 32 * (threads as u64 + 3), "{lead} readings ahead on {threads} threads");
     }
 }
 

@@ -69,7 +69,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let outcome = if args.output.is_terminal() { run() } else { console::with_bar(&progress, run) };
 
     input::report(&progress);
-    outcome.map(|summary| report(&summary, &tally, &models))
+    let summary = outcome?;
+    report(&summary, &tally, &models);
+    args.runtime.report(&summary);
+    Ok(())
 }
 
 fn report(summary: &Summary, tally: &Tally, models: &Models) {

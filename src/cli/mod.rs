@@ -8,6 +8,7 @@ mod output;
 mod runtime;
 mod signals;
 mod state;
+mod stats;
 mod table;
 mod values;
 
@@ -32,7 +33,7 @@ enum Command {
 
 /// Runs the command. The status is 0 when done, 1 on failure and 2 for wrong usage.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = match Cli::parse_from(stats::join_form(std::env::args_os())).command {
         Command::Detect(args) => detect::run(&args),
     };
     match outcome {

@@ -78,6 +78,13 @@ impl Forecast {
     }
 }
 
+/// Smoothing with a weight of 0.5.
+impl Default for Forecast {
+    fn default() -> Self {
+        Self(Method::Smoothing { weight: 0.5, level: None })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

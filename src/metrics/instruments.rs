@@ -2,6 +2,7 @@
 
 use std::{
     iter::Sum,
+    mem,
     sync::Mutex,
     time::{Duration, Instant},
 };
@@ -32,6 +33,15 @@ impl Sum for Shift {
             waited: sum.waited + shift.waited,
         })
     }
+}
+
+/// The tubes' work, in readings: totals so far, and the queue now.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Workload {
+    pub(crate) arrived: u64,
+    pub(crate) queued: u64,
+    pub(crate) served: u64,
+    pub(crate) busy: Duration,
 }
 
 #[derive(Debug)]
@@ -68,9 +78,13 @@ struct Gauges {
     tubes: Vec<Gauge>,
     merger: Gauge,
     threads: usize,
+    resizes: u64,
     overdue: usize,
-    /// Readings that a tube has begun on.
-    begun: u64,
+    workload: Workload,
+    /// When the round that is with the merger was due.
+    due: Option<Instant>,
+    /// How long the merger has waited for the next stage during that round.
+    held_up: Duration,
     sensors: u64,
     evicted: u64,
     results: u64,
@@ -88,7 +102,10 @@ impl Instruments {
             merger: Gauge::new(Role::Merger, 1),
             threads: 0,
             overdue: 0,
-            begun: 0,
+            resizes: 0,
+            workload: Workload::default(),
+            due: None,
+            held_up: Duration::ZERO,
             sensors: 0,
             evicted: 0,
             results: 0,
@@ -96,9 +113,10 @@ impl Instruments {
         }))
     }
 
-    pub(crate) fn start(&self) {
+    pub(crate) fn start(&self, threads: usize) {
         let (gauges, now) = (&mut *lock(&self.0), Some(Instant::now()));
         (gauges.splitter.since, gauges.merger.since) = (now, now);
+        gauges.threads = threads;
     }
 
     pub(crate) fn stop(&self) {
@@ -110,20 +128,31 @@ impl Instruments {
 
     /// Counts one more tube, and returns its index: the lowest that is free.
     pub(crate) fn add_tube(&self) -> usize {
-        let Gauges { tubes, threads, .. } = &mut *lock(&self.0);
+        let tubes = &mut lock(&self.0).tubes;
         let index = tubes.iter().position(|tube| tube.since.is_none()).unwrap_or(tubes.len());
         if index == tubes.len() {
             tubes.push(Gauge::new(Role::Tube, index + 1));
         }
         tubes[index].since = Some(Instant::now());
-        *threads += 1;
         index
+    }
+
+    pub(crate) fn end_tube(&self, tube: usize) {
+        lock(&self.0).tubes[tube].stop(Instant::now());
+    }
+
+    pub(crate) fn resized(&self, threads: usize) {
+        let mut gauges = lock(&self.0);
+        gauges.threads = threads;
+        gauges.resizes += 1;
     }
 
     /// The splitter has routed a round, of whose readings some were `overdue`.
     pub(crate) fn split(&self, shift: Shift, overdue: usize, sensors: u64, evicted: u64) {
         let mut gauges = lock(&self.0);
         gauges.splitter.add(shift);
+        gauges.workload.arrived += shift.readings as u64;
+        gauges.workload.queued += shift.readings as u64;
         (gauges.overdue, gauges.sensors, gauges.evicted) = (overdue, sensors, evicted);
     }
 
@@ -134,18 +163,41 @@ impl Instruments {
 
     /// A tube has taken readings out of the queue.
     pub(crate) fn begin(&self, readings: usize) {
-        lock(&self.0).begun += readings as u64;
+        lock(&self.0).workload.queued -= readings as u64;
     }
 
     pub(crate) fn served(&self, tube: usize, shift: Shift) {
-        lock(&self.0).tubes[tube].add(shift);
+        let mut gauges = lock(&self.0);
+        gauges.tubes[tube].add(shift);
+        gauges.workload.served += shift.readings as u64;
+        gauges.workload.busy += shift.busy;
+    }
+
+    pub(crate) fn workload(&self) -> Workload {
+        lock(&self.0).workload
+    }
+
+    /// The merger is about to pass on the results of these readings.
+    pub(crate) fn merging(&self, arrivals: &[Arrival]) {
+        lock(&self.0).due = arrivals.iter().map(|arrival| arrival.due).min();
+    }
+
+    /// When the oldest of them was due.
+    pub(crate) fn due(&self) -> Option<Instant> {
+        lock(&self.0).due
+    }
+
+    /// The merger has waited for room in the next stage's queue, which is not work.
+    pub(crate) fn held_up(&self, span: Duration) {
+        lock(&self.0).held_up += span;
     }
 
     /// The sink has had a round's results by `now`, and that makes `results` in all.
     pub(crate) fn merged(&self, shift: Shift, arrivals: &[Arrival], results: u64, now: Instant) {
         let mut gauges = lock(&self.0);
-        gauges.merger.add(shift);
-        gauges.results = results;
+        let busy = shift.busy.saturating_sub(mem::take(&mut gauges.held_up));
+        gauges.merger.add(Shift { busy, ..shift });
+        (gauges.results, gauges.due) = (results, None);
         for &Arrival { due, readings } in arrivals {
             gauges.latency.record(now - due, readings as u64);
         }
@@ -156,7 +208,7 @@ impl Instruments {
         let now = Instant::now();
         let (splitter, merger) = (gauges.splitter.read(now), gauges.merger.read(now));
         let tubes = gauges.tubes.iter().map(|tube| tube.read(now));
-        let served: u64 = gauges.tubes.iter().map(|tube| tube.part.readings).sum();
+        let Workload { queued, served, .. } = gauges.workload;
         Summary {
             readings: splitter.readings,
             sensors: gauges.sensors,
@@ -165,11 +217,8 @@ impl Instruments {
             elapsed: splitter.alive,
             latency: gauges.latency.clone(),
             threads: gauges.threads,
-            queued: [
-                gauges.overdue as u64,
-                splitter.readings - gauges.begun,
-                served - merger.readings,
-            ],
+            resizes: gauges.resizes,
+            queued: [gauges.overdue as u64, queued, served - merger.readings],
             parts: [splitter].into_iter().chain(tubes).chain([merger]).collect(),
         }
     }

@@ -12,7 +12,7 @@ mod part;
 mod summary;
 
 pub use forecast::Forecast;
-pub(crate) use instruments::{Arrival, Instruments, Shift};
+pub(crate) use instruments::{Arrival, Instruments, Shift, Workload};
 pub use latency::Latency;
 pub use monitor::Monitor;
 pub use part::{Part, Role};

@@ -13,6 +13,7 @@ pub struct Summary {
     pub(super) latency: Latency,
     pub(super) parts: Vec<Part>,
     pub(super) threads: usize,
+    pub(super) resizes: u64,
     /// By [`Role`].
     pub(super) queued: [u64; 3],
 }
@@ -32,6 +33,7 @@ impl Summary {
                 latency: next.latency,
                 elapsed: chain.elapsed.max(next.elapsed),
                 threads: chain.threads + next.threads,
+                resizes: chain.resizes + next.resizes,
                 queued: std::array::from_fn(|role| chain.queued[role] + next.queued[role]),
                 ..chain
             }
@@ -98,6 +100,16 @@ impl Summary {
     /// How many tubes there are now, or were at the end.
     pub fn threads(&self) -> usize {
         self.threads
+    }
+
+    /// How often a [latency budget](crate::Pipeline::latency_budget) changed that number.
+    pub fn resizes(&self) -> u64 {
+        self.resizes
+    }
+
+    /// The sum of the tubes' lives: what the run would cost if threads were paid by the second.
+    pub fn thread_time(&self) -> Duration {
+        self.parts.iter().filter(|part| part.role == Role::Tube).map(Part::alive).sum()
     }
 
     /// How many readings are waiting now for the parts with this `role`.

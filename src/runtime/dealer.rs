@@ -5,7 +5,7 @@ use std::{
     fmt::Debug,
     mem,
     sync::{Arc, Mutex, atomic::Ordering},
-    thread::{self, Scope},
+    thread::{self, Scope, ScopedJoinHandle},
     time::Instant,
     vec::Drain,
 };
@@ -19,6 +19,7 @@ use super::{
     pipeline::Settings,
     round::{self, Job, Round, Task, Work},
     router::{Route, Slot},
+    sizer::Sizer,
     tubes::{JobOf, Tubes},
 };
 use crate::{
@@ -34,6 +35,9 @@ type Receipt<J> = Result<(usize, Vec<J>)>;
 pub(super) struct Dealer<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
     tubes: &'a Tubes<'a, S, V, K, O>,
     threads: usize,
+    start_tube: Box<dyn Fn() -> Result<()> + 'a>,
+    /// With the start of the run.
+    sizer: Option<(Sizer, Instant)>,
     batch_size: usize,
     /// The round being dealt: a job for each shard, and their tasks in all.
     jobs: Vec<JobOf<S, V, K, O>>,
@@ -53,11 +57,12 @@ where
     O: Operator<S, V, K, State: Send, Output: Send> + Sync,
 {
     /// Starts the tubes and the merger. They end when the dealer is dropped.
-    pub(super) fn start<'scope>(
-        scope: &'scope Scope<'scope, 'a>,
+    pub(super) fn start(
+        scope: &'a Scope<'a, '_>,
         tubes: &'a Tubes<'a, S, V, K, O>,
         outlet: &'a Mutex<dyn Deliver<O::Output> + 'a>,
         settings: Settings,
+        sizer: Option<Sizer>,
     ) -> Result<Self> {
         // Both channels are bounded by the count of rounds that are out.
         let (to_merger, rounds) = crossbeam_channel::unbounded();
@@ -65,6 +70,11 @@ where
         let mut dealer = Self {
             tubes,
             threads: 0,
+            start_tube: Box::new(move || {
+                let tube = tubes.instruments.add_tube();
+                spawn(scope, format!("tube {}", tube + 1), move || tubes.serve(tube)).map(drop)
+            }),
+            sizer: sizer.map(|sizer| (sizer, Instant::now())),
             batch_size: settings.batch_size(),
             jobs: (0..tubes.shards()).map(|_| Job::default()).collect(),
             tasks: 0,
@@ -91,21 +101,43 @@ where
             }
             tubes.halted.store(true, Ordering::Relaxed);
         })?;
-        while dealer.threads < settings.threads {
-            let tube = tubes.instruments.add_tube();
-            spawn(scope, format!("tube {}", tube + 1), move || tubes.serve(tube))?;
-            dealer.threads += 1;
-        }
+        dealer.resize(settings.threads)?;
         Ok(dealer)
     }
 }
 
-fn spawn<'a>(scope: &'a Scope<'a, '_>, name: String, run: impl FnOnce() + Send + 'a) -> Result<()> {
+pub(super) fn spawn<'a, T: Send + 'a>(
+    scope: &'a Scope<'a, '_>,
+    name: String,
+    run: impl FnOnce() -> T + Send + 'a,
+) -> Result<ScopedJoinHandle<'a, T>> {
     let spawned = thread::Builder::new().name(name).spawn_scoped(scope, run);
-    spawned.map(drop).map_err(|error| Error::from(error).at("starting a thread"))
+    spawned.map_err(|error| Error::from(error).at("starting a thread"))
 }
 
 impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dealer<'_, S, V, K, O> {
+    /// No shard belongs to a tube, so tubes can come and go at any moment.
+    fn resize(&mut self, threads: usize) -> Result<()> {
+        while self.threads < threads {
+            (self.start_tube)()?;
+            self.threads += 1;
+        }
+        (threads..self.threads).for_each(|_| self.tubes.retire());
+        self.threads = threads;
+        Ok(())
+    }
+
+    fn keep_budget(&mut self) -> Result<()> {
+        if let Some((sizer, started)) = &mut self.sizer {
+            let threads = sizer.size(started.elapsed(), self.tubes.instruments.workload());
+            if threads != self.threads {
+                self.tubes.instruments.resized(threads);
+                self.resize(threads)?;
+            }
+        }
+        Ok(())
+    }
+
     /// A slot's shard, and its index there. The number of shards is a power of two.
     #[inline(always)]
     fn locate(&self, slot: Slot) -> (usize, u32) {
@@ -152,9 +184,11 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dealer<'_, S, V, K, O> {
     }
 
     /// Enough is under way to keep every tube busy: more would only add to the latency.
+    ///
+    /// However small the batches, it is enough for the others to work on behind a slow reading.
     fn is_saturated(&self) -> bool {
         self.rounds_out >= 32 * self.threads
-            || self.tasks_out >= (self.threads + 2) * self.batch_size
+            || self.tasks_out >= (self.threads + 2) * self.batch_size.max(32)
     }
 }
 
@@ -182,6 +216,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Dealer<'_,
             self.tubes.instruments.dealt(now - began);
             self.send_round(mem::take(&mut route.arrivals), now);
         }
+        self.keep_budget()?;
         self.collect(Self::is_saturated)
     }
 
@@ -199,6 +234,6 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Drop for Dealer<'_, S, V, K, O
     fn drop(&mut self) {
         // The merger waits for every round that is out, so the tubes must outlast them.
         let _ = self.collect(|dealer| dealer.rounds_out > 0);
-        (0..self.threads).for_each(|_| self.tubes.retire());
+        let _ = self.resize(0);
     }
 }

@@ -139,6 +139,9 @@ impl<T, M: Merger<T> + Send, W: Sink<M::Output> + Send> Deliver<T> for Outlet<M,
         shift: Shift,
         began: Instant,
     ) -> Result<()> {
+        if !results.is_empty() {
+            self.instruments.merging(arrivals);
+        }
         let outcome = self.pass(|merger, out| {
             out.reserve(results.len());
             results.drain(..).try_for_each(|result| merger.merge(result, out))

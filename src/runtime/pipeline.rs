@@ -20,10 +20,10 @@ use crate::{
     error::{Error, Result},
     event::{Reading, Sensor},
     learner::{Operator, Stages},
-    metrics::{Instruments, Monitor},
+    metrics::{Forecast, Instruments, Monitor},
 };
 
-const MAX_THREADS: usize = 1024;
+pub(super) const MAX_THREADS: usize = 1024;
 const MAX_BATCH: usize = 1 << 24;
 
 pub(super) type ClockOf<S> = Box<dyn Fn(&S) -> ClockId + Send>;
@@ -72,6 +72,7 @@ pub struct Pipeline<S = Sensor, V = f64, P = BySensor, O = Stages, M = PassOn> {
     pub(super) merger: M,
     pub(super) clock_of: ClockOf<S>,
     pub(super) settings: Settings,
+    pub(super) forecast: Forecast,
     pub(super) instruments: Arc<Instruments>,
     value: PhantomData<fn(V)>,
 }
@@ -79,6 +80,7 @@ pub struct Pipeline<S = Sensor, V = f64, P = BySensor, O = Stages, M = PassOn> {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Settings {
     pub(super) threads: usize,
+    pub(super) budget: Option<Duration>,
     batch_size: Option<usize>,
     pub(super) tick: Option<Duration>,
     pub(super) evict_after: Option<Duration>,
@@ -94,7 +96,11 @@ impl Settings {
                 return Err(Error::parameter(name, format_args!("from 1 to {most}"), found));
             }
         }
-        for (name, span) in [("tick", self.tick), ("evict-after", self.evict_after)] {
+        for (name, span) in [
+            ("tick", self.tick),
+            ("evict-after", self.evict_after),
+            ("latency-budget", self.budget),
+        ] {
             if span == Some(Duration::ZERO) {
                 return Err(Error::parameter(name, "longer than zero", "0s"));
             }
@@ -128,11 +134,13 @@ impl Pipeline {
             clock_of: Box::new(|_| 0),
             settings: Settings {
                 threads: 1,
+                budget: None,
                 batch_size: None,
                 tick: None,
                 evict_after: None,
                 max_sensors: usize::MAX,
             },
+            forecast: Forecast::default(),
             instruments: Arc::new(Instruments::new()),
             value: PhantomData,
         }
@@ -145,9 +153,10 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
         self,
         change: impl FnOnce(P, O, M) -> (P2, O2, M2),
     ) -> Pipeline<S, V, P2, O2, M2> {
-        let Self { splitter, operator, merger, clock_of, settings, instruments, value } = self;
+        let Self { splitter, operator, merger, clock_of, settings, forecast, instruments, value } =
+            self;
         let (splitter, operator, merger) = change(splitter, operator, merger);
-        Pipeline { splitter, operator, merger, clock_of, settings, instruments, value }
+        Pipeline { splitter, operator, merger, clock_of, settings, forecast, instruments, value }
     }
 
     /// Keeps one model for each `key`, in place of one for each sensor.
@@ -188,6 +197,23 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
     /// The number of tubes. With 1, the default, everything runs on the calling thread.
     pub fn threads(mut self, threads: usize) -> Self {
         self.settings.threads = threads;
+        self
+    }
+
+    /// Keeps only as many tubes as hold a reading's latency to `budget`, from one up to the
+    /// number of [`threads`](Self::threads). Results are the same as with any fixed number.
+    ///
+    /// The run starts with all of them. It adds tubes as soon as the forecast load or the queue
+    /// calls for more, and retires them once they have been spare for a second or longer.
+    pub fn latency_budget(mut self, budget: Duration) -> Self {
+        self.settings.budget = Some(budget);
+        self
+    }
+
+    /// How a [`latency_budget`](Self::latency_budget) predicts the arrival rate, from its
+    /// value in every tenth of a second. By default, exponential smoothing.
+    pub fn forecast(mut self, forecast: Forecast) -> Self {
+        self.forecast = forecast;
         self
     }
 

@@ -15,6 +15,7 @@ use super::{
     lock,
     merger::Outlet,
     router::{Entry, Route, Router},
+    sizer::Sizer,
     splitter::Splitter,
     tubes::Tubes,
 };
@@ -45,19 +46,28 @@ where
         mut source: impl Source<S, V>,
         sink: impl Sink<M::Output> + Send,
     ) -> Result<Summary> {
+        let summary = self.run_until(&mut source, sink, |_| false)?;
+        guard("source", || source.commit())?;
+        Ok(summary)
+    }
+
+    /// Runs until the source ends, short of its last commit, or until `stop` says so.
+    pub(super) fn run_until(
+        self,
+        source: &mut dyn Source<S, V>,
+        sink: impl Sink<M::Output> + Send,
+        stop: impl Fn(Flow) -> bool,
+    ) -> Result<Summary> {
         self.drive(sink, |run| {
             loop {
-                let flow = run.step(&mut source)?;
-                if flow == Flow::End {
-                    run.finish()?;
-                }
-                if flow != Flow::More {
-                    let mut paused = run.pause()?;
-                    guard("sink", || paused.outlet.sink.save())?;
-                    guard("source", || source.commit())?;
-                }
-                if flow == Flow::End {
-                    return Ok(());
+                match run.step(source)? {
+                    flow if stop(flow) => return Ok(()),
+                    Flow::More => {}
+                    Flow::Commit => {
+                        run.save_sink()?;
+                        guard("source", || source.commit())?;
+                    }
+                    Flow::End => return run.finish().and_then(|()| run.save_sink()),
                 }
             }
         })
@@ -69,7 +79,8 @@ where
         sink: W,
         driver: impl FnOnce(&mut Run<'_, S, V, P, O, M, W>) -> Result<()>,
     ) -> Result<Summary> {
-        let Self { splitter, operator, merger, clock_of, settings, instruments, .. } = self;
+        let Self { splitter, operator, merger, clock_of, settings, forecast, instruments, .. } =
+            self;
         settings.check()?;
         let outlet = &Mutex::new(Outlet::new(merger, sink, Arc::clone(&instruments)));
         let instruments = &*instruments;
@@ -78,10 +89,12 @@ where
         let tubes =
             (settings.threads > 1).then(|| Tubes::new(&operator, settings.shards(), instruments));
 
-        instruments.start();
+        let sizer = settings.budget.map(|budget| Sizer::new(budget, settings.threads, forecast));
+
+        instruments.start(settings.threads);
         let outcome = thread::scope(|scope| {
             let back = match &tubes {
-                Some(tubes) => Back::Threads(Dealer::start(scope, tubes, outlet, settings)?),
+                Some(tubes) => Back::Threads(Dealer::start(scope, tubes, outlet, settings, sizer)?),
                 None => Back::Inline(Inline::new(&operator, outlet, instruments)),
             };
             let mut run = Run { operator: &operator, front, back, outlet };
@@ -135,6 +148,14 @@ impl<S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> Run<'_, S,
         let slots = self.front.router.retain(|key| !chosen(key));
         self.front.close(&slots, Ending::Reset, self.back.engine())?;
         Ok(slots.len() as u64)
+    }
+
+    fn save_sink<T>(&mut self) -> Result<()>
+    where
+        W: Sink<T>,
+    {
+        let mut paused = self.pause()?;
+        guard("sink", || paused.outlet.sink.save()).map(drop)
     }
 
     /// Waits for every round that is under way: the barrier at which checkpoints are cut.

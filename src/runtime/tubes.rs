@@ -109,6 +109,7 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
                 }
             }
         }
+        self.instruments.end_tube(tube);
     }
 
     /// Runs a shard's oldest job, and says whether it has more.
