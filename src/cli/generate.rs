@@ -1,0 +1,170 @@
+//! `streamlearner generate`.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, IsTerminal, Write},
+    path::{Path, PathBuf},
+};
+
+use flate2::{Compression, write::GzEncoder};
+use indicatif::ProgressBar;
+
+use super::{
+    console::{self, counted},
+    output::refuse_overwriting,
+};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    generate::{Export, Factory, Layout, numeric_dimensions},
+};
+
+/// The challenge's machines have this many dimensions, and this many of them are modelled.
+const CHALLENGE: (usize, usize) = (117, 55);
+const PLAIN_DIMENSIONS: usize = 8;
+
+/// Write seeded, synthetic factory data, with injected faults and their labels
+///
+/// The same flags give the same bytes on every platform. Files named .gz or .zst are compressed.
+#[derive(Debug, clap::Args)]
+pub(super) struct Args {
+    /// How many machines
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    machines: usize,
+
+    /// How many values a row has [default: 117 for the challenge's formats, else 8]
+    #[arg(long, value_name = "N", alias = "sensors")]
+    dimensions: Option<usize>,
+
+    /// How many of them the challenge's metadata lists [default: up to 55]
+    #[arg(long, value_name = "N")]
+    modelled: Option<usize>,
+
+    /// How many rows each machine gives, one a second
+    #[arg(long, value_name = "N", default_value_t = 1000)]
+    rows: u64,
+
+    /// How many faults in all: spikes, level shifts, stuck sensors and broken patterns in turn
+    /// [default: 4, if they fit after the warm-up]
+    #[arg(long, value_name = "N")]
+    faults: Option<u64>,
+
+    /// Another seed gives other data
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+
+    /// Write the data here, not to standard output
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+
+    /// The layout of the data [default: ntriples if -o is named .nt, else debs]
+    #[arg(long, alias = "output-format", help_heading = "Output")]
+    format: Option<Layout>,
+
+    /// Also write the challenge's metadata, for `detect --metadata`
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    metadata: Option<PathBuf>,
+
+    /// Also write the faults as CSV, for `evaluate --labels`
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    labels: Option<PathBuf>,
+}
+
+pub(super) fn run(args: &Args) -> Result<()> {
+    let layout = args.layout();
+    let (dimensions, sensors) = args.sizes(layout)?;
+    let mut factory =
+        Factory::builder().machines(args.machines).sensors(sensors).rows(args.rows).seed(args.seed);
+    if let Some(faults) = args.faults {
+        factory = factory.faults(faults);
+    }
+    let factory = factory.build()?;
+    let (rows, faults) = (factory.all_rows(), factory.faults().count() as u64);
+    let export = Export::new(factory, layout, dimensions)?;
+
+    // The small files come first, so that they are there for whoever reads the data from a pipe.
+    let mut written = Vec::new();
+    let mut write = |flag, path: &Path, content: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
+        refuse_overwriting(flag, path, &written).map_err(|_| {
+            let cause = format!("{flag} names the same file as another output");
+            Error::new(ErrorKind::Parameter, cause).at(path.display())
+        })?;
+        written.push(path.to_owned());
+        write_file(path, content)
+    };
+    if let Some(path) = &args.metadata {
+        write("--metadata", path, &|out| export.write_metadata(out))?;
+    }
+    if let Some(path) = &args.labels {
+        write("--labels", path, &|out| export.write_labels(out))?;
+    }
+    let hidden = args.output.is_none() && io::stdout().is_terminal();
+    let bar = if hidden { ProgressBar::hidden() } else { ProgressBar::new(rows) };
+    let path = args.output.as_deref().unwrap_or(Path::new("-"));
+    let outcome = write("-o", path, &|out| export.write_data(out, |done| bar.set_position(done)));
+    bar.finish_and_clear();
+    outcome?;
+
+    console::say(format_args!(
+        "{} of synthetic data: {} with {}, {}",
+        counted(rows, "row"),
+        counted(args.machines as u64, "machine"),
+        counted(dimensions as u64, "dimension"),
+        counted(faults, "fault"),
+    ));
+    Ok(())
+}
+
+impl Args {
+    fn layout(&self) -> Layout {
+        let name = self.output.as_deref().unwrap_or(Path::new("")).to_string_lossy().to_lowercase();
+        let triples = [".nt", ".nt.gz", ".nt.zst"].iter().any(|ending| name.ends_with(ending));
+        self.format.unwrap_or(if triples { Layout::Ntriples } else { Layout::Debs })
+    }
+
+    /// How many dimensions there are, and how many of them are the factory's sensors.
+    fn sizes(&self, layout: Layout) -> Result<(usize, usize)> {
+        let usual = if layout.is_challenge() { CHALLENGE.0 } else { PLAIN_DIMENSIONS };
+        let dimensions = self.dimensions.unwrap_or(usual);
+        let numeric = numeric_dimensions(dimensions)?;
+        if !layout.is_challenge() {
+            if self.metadata.is_some() || self.modelled.is_some() {
+                let cause = "--metadata and --modelled go only with --format debs or ntriples";
+                return Err(Error::new(ErrorKind::Parameter, cause));
+            }
+            return Ok((dimensions, dimensions));
+        }
+        let modelled = self.modelled.unwrap_or(numeric.min(CHALLENGE.1));
+        if !(1..=numeric).contains(&modelled) {
+            let expected = format!("from 1 to {numeric}, the number of numeric dimensions");
+            return Err(Error::parameter("--modelled", expected, modelled));
+        }
+        Ok((dimensions, modelled))
+    }
+}
+
+/// Writes a file, compressed as its extension says, or standard output for `-`.
+fn write_file(path: &Path, content: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let buffered = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        content(&mut out).and_then(|()| out.flush())
+    };
+    if path == "-" {
+        return buffered(&mut io::stdout().lock())
+            .map_err(|error| Error::from(error).at("standard output"));
+    }
+    let write = || {
+        let mut file = File::create(path)?;
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("gz") => {
+                let mut packed = GzEncoder::new(file, Compression::fast());
+                buffered(&mut packed).and_then(|()| packed.try_finish())
+            }
+            Some("zst") => {
+                let mut packed = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                buffered(&mut packed).and_then(|()| packed.do_finish())
+            }
+            _ => buffered(&mut file),
+        }
+    };
+    write().map_err(|error| Error::from(error).at(path.display()))
+}
