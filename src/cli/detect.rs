@@ -4,6 +4,7 @@ use super::{
     console::{self, counted, number},
     input::{self, InputArgs},
     model::{ModelArgs, Models},
+    order::{self, OrderArgs},
     output::OutputArgs,
     runtime::RuntimeArgs,
     signals::{self, Until},
@@ -34,6 +35,9 @@ pub(super) struct Args {
     input: InputArgs,
 
     #[command(flatten)]
+    order: OrderArgs,
+
+    #[command(flatten)]
     runtime: RuntimeArgs,
 
     #[command(flatten)]
@@ -62,13 +66,15 @@ pub(super) fn run(args: &Args) -> Result<()> {
     // A signal ends the input, unless there is a checkpoint to keep what is held back.
     let source =
         Until(source, if args.state.is_on() { Default::default() } else { signals::stop() });
+    let mut source = args.order.apply(source);
     let run = || match checkpoints {
-        Some(checkpoints) => pipeline.run_with_state(source, sink, checkpoints),
-        None => pipeline.run(source, sink),
+        Some(checkpoints) => pipeline.run_with_state(&mut source, sink, checkpoints),
+        None => pipeline.run(&mut source, sink),
     };
     let outcome = if args.output.is_terminal() { run() } else { console::with_bar(&progress, run) };
 
     input::report(&progress);
+    order::report(&source.report());
     let summary = outcome?;
     report(&summary, &tally, &models);
     args.runtime.report(&summary);

@@ -2,8 +2,10 @@
 
 mod console;
 mod detect;
+mod generate;
 mod input;
 mod model;
+mod order;
 mod output;
 mod runtime;
 mod signals;
@@ -29,12 +31,14 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Detect(Box<detect::Args>),
+    Generate(generate::Args),
 }
 
 /// Runs the command. The status is 0 when done, 1 on failure and 2 for wrong usage.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse_from(stats::join_form(std::env::args_os())).command {
         Command::Detect(args) => detect::run(&args),
+        Command::Generate(args) => generate::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,0 +1,186 @@
+//! Sorts what must be read to its end first: a file saved newest first, or everything.
+
+use std::mem;
+
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
+
+use super::{LOOKAHEAD, Run, append, same_moment};
+use crate::{
+    event::{Reading, Sensor, Timestamp},
+    runtime::Origin,
+};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Sorter {
+    input: Option<Input>,
+    /// What is held of the input at hand, as it came.
+    current: Vec<Reading>,
+    /// What is held of earlier inputs, each turned oldest first.
+    earlier: Vec<Reading>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Input {
+    origin: Origin,
+    direction: Direction,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+enum Direction {
+    Unknown(Probe),
+    OldestFirst,
+    /// It `continues` the input before, if the two are parts of one newest-first export.
+    NewestFirst {
+        continues: bool,
+    },
+}
+
+impl Sorter {
+    /// How many readings it holds in order to sort them, not counting those only read ahead.
+    pub(super) fn sorting(&self, run: &Run) -> usize {
+        let probing = matches!(self.input, Some(Input { direction: Direction::Unknown(_), .. }));
+        self.earlier.len() + if probing && !run.sorts_all() { 0 } else { self.current.len() }
+    }
+
+    /// Takes from `readings` what must be held, and leaves there what may go on.
+    pub(super) fn pass(&mut self, readings: &mut Vec<Reading>, origin: Origin, run: &mut Run) {
+        let mut ready = Vec::new();
+        if self.input.as_ref().is_some_and(|input| input.origin != origin) {
+            self.close_input(&mut ready, run);
+        }
+        let unknown = || Input { origin, direction: Direction::Unknown(Probe::default()) };
+        let direction = &mut self.input.get_or_insert_with(unknown).direction;
+        let verdict = match direction {
+            Direction::Unknown(probe) => probe.watch(readings),
+            _ => None,
+        };
+        if run.sorts_all() || origin.stored && !matches!(direction, Direction::OldestFirst) {
+            self.current.append(readings);
+        }
+        if let Some(newest_first) = verdict {
+            self.decide(newest_first, &mut ready, run);
+        }
+        if !ready.is_empty() {
+            ready.append(readings);
+            *readings = ready;
+        }
+    }
+
+    /// Adds all that it holds to `ready`.
+    pub(super) fn finish(&mut self, ready: &mut Vec<Reading>, run: &mut Run) {
+        self.close_input(ready, run);
+        self.release_earlier(ready);
+    }
+
+    fn decide(&mut self, newest_first: bool, ready: &mut Vec<Reading>, run: &mut Run) {
+        let continues = newest_first && self.continues_earlier();
+        if !continues && !run.sorts_all() {
+            self.release_earlier(ready);
+        }
+        let Some(input) = &mut self.input else { return };
+        input.direction = Direction::OldestFirst;
+        if !newest_first {
+            if !run.sorts_all() {
+                append(ready, &mut self.current);
+            }
+        } else if input.origin.stored || run.sorts_all() {
+            input.direction = Direction::NewestFirst { continues };
+            run.report.newest_first += 1;
+        } else {
+            (run.warn)(
+                "the input comes newest first, and so is learned backwards; \
+                 give it as a file, or sort it with --max-lateness all",
+            );
+        }
+    }
+
+    fn continues_earlier(&self) -> bool {
+        let (Some(next), Some(oldest)) = (self.current.first(), self.earlier.first()) else {
+            return false;
+        };
+        next.time() <= oldest.time() && self.earlier.iter().any(|it| it.sensor() == next.sensor())
+    }
+
+    fn close_input(&mut self, ready: &mut Vec<Reading>, run: &mut Run) {
+        if let Some(Input { direction: Direction::Unknown(probe), .. }) = &self.input {
+            self.decide(probe.is_newest_first(), ready, run);
+        }
+        if let Some(Input { origin, direction: Direction::NewestFirst { continues } }) = self.input
+        {
+            // The sort keeps the order of equal times, so they must first be turned round.
+            if !origin.long {
+                reverse_each_row(&mut self.current);
+            }
+            self.current.reverse();
+            if continues {
+                mem::swap(&mut self.earlier, &mut self.current);
+            }
+        }
+        self.input = None;
+        append(&mut self.earlier, &mut self.current);
+    }
+
+    fn release_earlier(&mut self, ready: &mut Vec<Reading>) {
+        self.earlier.sort_by_key(Reading::time);
+        append(ready, &mut self.earlier);
+    }
+}
+
+/// A wide row ends where the machine or the time changes, or a sensor comes again.
+fn reverse_each_row(readings: &mut [Reading]) {
+    let mut seen = HashSet::default();
+    for rows in readings.chunk_by_mut(same_moment) {
+        let mut start = 0;
+        seen.clear();
+        for at in 0..rows.len() {
+            if seen.contains(rows[at].sensor()) {
+                rows[start..at].reverse();
+                seen.clear();
+                start = at;
+            }
+            seen.insert(rows[at].sensor().clone());
+        }
+        rows[start..].reverse();
+    }
+}
+
+/// Counts the steps up and down in time over an input's first rows.
+///
+/// Steps are taken within a sensor, since sensors and machines may come in any order.
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Probe {
+    previous: Option<Reading>,
+    /// The last time, and the number of steps, of each sensor that began a row.
+    sensors: HashMap<Sensor, (Timestamp, u32)>,
+    ups: u32,
+    downs: u32,
+    readings: usize,
+}
+
+impl Probe {
+    const STEPS: u32 = 12;
+
+    /// Whether the input is newest first, once that is clear.
+    fn watch(&mut self, readings: &[Reading]) -> Option<bool> {
+        readings.iter().any(|reading| self.is_settled_by(reading)).then(|| self.is_newest_first())
+    }
+
+    fn is_settled_by(&mut self, reading: &Reading) -> bool {
+        self.readings += 1;
+        if self.previous.as_ref().is_some_and(|row| same_moment(row, reading)) {
+            return self.readings >= LOOKAHEAD;
+        }
+        self.previous = Some(reading.clone());
+        let time = reading.time();
+        let (last, steps) = self.sensors.entry(reading.sensor().clone()).or_insert((time, 0));
+        self.ups += u32::from(time > *last);
+        self.downs += u32::from(time < *last);
+        (*last, *steps) = (time, *steps + u32::from(time != *last));
+        *steps >= Self::STEPS || self.ups >= Self::STEPS + self.downs || self.readings >= LOOKAHEAD
+    }
+
+    fn is_newest_first(&self) -> bool {
+        self.downs > 3 * self.ups
+    }
+}
