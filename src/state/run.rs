@@ -75,6 +75,7 @@ where
                 let paused_at = Instant::now();
                 checkpoints.save(&mut run.pause()?, &mut source, flow)?;
                 (checkpoints.listener)(Event::Saved(paused_at.elapsed()));
+                guard("source", || source.commit())?;
                 if last {
                     return Ok(());
                 }
@@ -93,7 +94,7 @@ impl<K: Serialize + DeserializeOwned> Checkpoints<K> {
         self.stop.load(Ordering::Relaxed) || saved_at.elapsed() >= self.every
     }
 
-    /// Makes the results safe, then the state, and only then lets the source forget its input.
+    /// Makes the results safe, and then the state. Only after that may the source be committed.
     fn save<S, V, U, P, T, M, W>(
         &mut self,
         paused: &mut Paused<'_, S, V, P, T, M, W>,
@@ -118,8 +119,7 @@ impl<K: Serialize + DeserializeOwned> Checkpoints<K> {
         let mut bytes = envelope::begin();
         codec::append(&header, &mut bytes)?;
         snapshot::save_models(paused, |_| true, &mut bytes)?;
-        self.folder.store(&envelope::seal(bytes))?;
-        guard("source", || source.commit())
+        self.folder.store(&envelope::seal(bytes))
     }
 
     /// Says whether the saved run was interrupted after making this run's reset.
