@@ -1,4 +1,5 @@
-use crate::event::{Sample, Timestamp};
+use super::Explanation;
+use crate::{error::Result, event::{Sample, Timestamp}};
 
 /// A model of one sensor that learns from each sample and says how odd it was.
 ///
@@ -6,6 +7,45 @@ use crate::event::{Sample, Timestamp};
 pub trait Detector {
     /// Learns from the sensor's next sample, and judges it. `None` while it is warming up.
     fn observe(&mut self, sample: Sample) -> Option<Verdict>;
+
+    /// Why the latest sample was an anomaly. Asked only when an incident opens, so it may be slow.
+    ///
+    /// Without it, the incident tells of the verdict's probability and the sensor's recent values.
+    fn explain(&self) -> Option<Explanation> {
+        None
+    }
+
+    /// Whether the latest sample, though no anomaly now, would have been odd before the latest
+    /// anomalies. That tells a change that has been accepted from a recovery.
+    ///
+    /// Without it, an incident compares the values after it with those before.
+    fn has_changed(&self) -> Option<bool> {
+        None
+    }
+
+    /// Whether it still adapts. If not, no incident is ever accepted as the new normal.
+    fn is_learning(&self) -> bool {
+        true
+    }
+
+    /// The centre of the state that the latest sample is in, for plots.
+    fn state(&self) -> Option<f64> {
+        None
+    }
+
+    /// It has come from a checkpoint: takes on the settings of `fresh`, a detector that has just
+    /// been made for its sensor, and keeps what it has learnt. By default it keeps its own.
+    ///
+    /// # Errors
+    ///
+    /// Names a setting that differs, and that what it has learnt depends on.
+    fn retune(&mut self, fresh: Self) -> Result<()>
+    where
+        Self: Sized,
+    {
+        let _ = fresh;
+        Ok(())
+    }
 }
 
 /// A [`Detector`]'s judgement of one sample.
@@ -13,6 +53,7 @@ pub trait Detector {
 pub struct Verdict {
     score: f64,
     anomalous: bool,
+    onset: bool,
     probability: Option<f64>,
     start: Option<(u64, Timestamp)>,
 }
@@ -21,7 +62,14 @@ impl Verdict {
     /// A `score` from 0 to 1, higher being more anomalous, and whether that is an anomaly.
     #[inline]
     pub fn new(score: f64, anomalous: bool) -> Self {
-        Self { score, anomalous, probability: None, start: None }
+        Self { score, anomalous, onset: false, probability: None, start: None }
+    }
+
+    /// Marks an anomaly as the start of a new event, which an older incident must not swallow.
+    #[inline]
+    #[must_use]
+    pub fn with_onset(self) -> Self {
+        Self { onset: true, ..self }
     }
 
     /// Adds the probability of the sequence of states that was judged.
@@ -46,6 +94,11 @@ impl Verdict {
     /// Whether the sample is an anomaly.
     pub fn is_anomaly(&self) -> bool {
         self.anomalous
+    }
+
+    /// Whether the detector marked it as the start of a new event.
+    pub fn is_onset(&self) -> bool {
+        self.onset
     }
 
     /// The probability of the sequence of states, if the model has one.

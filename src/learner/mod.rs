@@ -1,10 +1,12 @@
 //! The traits that a model implements.
 
 mod detector;
+mod explanation;
 mod operator;
 mod stages;
 
 pub use detector::{Detector, Verdict};
+pub use explanation::{Cause, Explanation};
 pub use operator::{Emitter, Ending, Operator};
 pub use stages::{Learner, Order};
 pub(crate) use stages::{Missing, Shaper, Stage, Stages};

@@ -1,17 +1,18 @@
 //! The operator that runs a [`Detector`] for each sensor.
 
-use std::sync::Arc;
+use std::{fmt, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
     Tally,
     finding::{Finding, Numbering},
+    incident::IncidentRows,
 };
 use crate::{
     error::Result,
-    event::{Reading, Sensor},
-    learner::{Detector, Emitter, Operator},
+    event::{Reading, Sensor, Timestamp},
+    learner::{Detector, Emitter, Ending, Operator},
 };
 
 /// Which rows [`Detect`] makes.
@@ -22,6 +23,8 @@ pub enum Emit {
     /// A row for every anomalous reading
     #[default]
     Anomalies,
+    /// A row when a run of anomalies opens, and one when it closes
+    Incidents,
     /// A row for every reading
     Scores,
 }
@@ -44,13 +47,15 @@ pub enum Emit {
 pub struct Detect<F> {
     detector: F,
     emit: Emit,
+    silence: Silence,
     tally: Arc<Tally>,
 }
 
 impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
     /// `detector` makes a sensor's detector on first sight.
     pub fn new(detector: F) -> Self {
-        Self { detector, emit: Emit::default(), tally: Arc::default() }
+        let silence = Silence(Arc::new(|_| None));
+        Self { detector, emit: Emit::default(), silence, tally: Arc::default() }
     }
 
     /// Which rows to make. By default, anomalies.
@@ -59,17 +64,24 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
         Self { emit, ..self }
     }
 
+    /// With [`Emit::Incidents`], opens one when a sensor is silent for longer than its `limit`.
+    ///
+    /// That is noticed at the pipeline's next [`tick`](crate::Pipeline::tick), or else when the
+    /// sensor is heard again.
+    #[must_use]
+    pub fn silence(self, limit: impl Fn(&Sensor) -> Option<Duration> + Send + Sync + 'static) -> Self {
+        Self { silence: Silence(Arc::new(limit)), ..self }
+    }
+
+    fn emit_incident(&self, finding: Finding, out: &mut Emitter<'_, Finding>) {
+        self.tally.count_incident(&finding);
+        out.emit(finding);
+    }
+
     #[cfg(feature = "cli")]
     pub(crate) fn tally(&self) -> Arc<Tally> {
         Arc::clone(&self.tally)
     }
-}
-
-/// All that [`Detect`] keeps of a sensor.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Watch<D> {
-    numbering: Numbering,
-    detector: D,
 }
 
 impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
@@ -77,7 +89,12 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
     type Output = Finding;
 
     fn init(&self, sensor: &Sensor) -> Result<Watch<D>> {
-        Ok(Watch { numbering: Numbering::new(), detector: (self.detector)(sensor)? })
+        Ok(Watch {
+            numbering: Numbering::new(),
+            incidents: IncidentRows::default(),
+            silence: self.silence.limit(sensor),
+            detector: (self.detector)(sensor)?,
+        })
     }
 
     #[inline]
@@ -90,9 +107,73 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         let place = watch.numbering.next(reading);
         let verdict = watch.detector.observe(reading.sample());
         self.tally.count(place.index, verdict.as_ref());
-        if self.emit == Emit::Scores || verdict.is_some_and(|verdict| verdict.is_anomaly()) {
+        if self.emit == Emit::Incidents {
+            let mut emit = |finding| self.emit_incident(finding, out);
+            if let Some(limit) = watch.silence {
+                // A gap can end before any tick has fallen in it.
+                watch.incidents.check_silence(reading.sensor(), reading.clock(), limit, &mut emit);
+            }
+            watch.incidents.observe(reading, place, verdict, &watch.detector, emit);
+        } else if self.emit == Emit::Scores || verdict.is_some_and(|verdict| verdict.is_anomaly()) {
             out.emit(Finding::new(reading, place, verdict));
         }
         Ok(())
+    }
+
+    fn advance(
+        &self,
+        sensor: &Sensor,
+        watch: &mut Watch<D>,
+        now: Timestamp,
+        out: &mut Emitter<'_, Finding>,
+    ) -> Result<()> {
+        if let (Emit::Incidents, Some(limit)) = (self.emit, watch.silence) {
+            watch.incidents.set_clock(now);
+            watch.incidents.check_silence(sensor, now, limit, |row| self.emit_incident(row, out));
+        }
+        Ok(())
+    }
+
+    fn resume(&self, sensor: &Sensor, watch: &mut Watch<D>) -> Result<()> {
+        watch.silence = self.silence.limit(sensor);
+        watch.detector.retune((self.detector)(sensor)?)
+    }
+
+    fn finish(
+        &self,
+        sensor: &Sensor,
+        mut watch: Watch<D>,
+        why: Ending,
+        out: &mut Emitter<'_, Finding>,
+    ) -> Result<()> {
+        if self.emit == Emit::Incidents {
+            watch.incidents.finish(sensor, why.into(), |finding| out.emit(finding));
+        }
+        Ok(())
+    }
+}
+
+/// All that [`Detect`] keeps of a sensor.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Watch<D> {
+    numbering: Numbering,
+    incidents: IncidentRows,
+    silence: Option<Duration>,
+    detector: D,
+}
+
+/// Says how long each sensor may be silent.
+#[derive(Clone)]
+struct Silence(Arc<dyn Fn(&Sensor) -> Option<Duration> + Send + Sync>);
+
+impl Silence {
+    fn limit(&self, sensor: &Sensor) -> Option<Duration> {
+        (self.0)(sensor)
+    }
+}
+
+impl fmt::Debug for Silence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Silence").finish_non_exhaustive()
     }
 }

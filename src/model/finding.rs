@@ -5,10 +5,16 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::Incident;
 use crate::{
     event::{Reading, Sensor, Timestamp},
     learner::Verdict,
 };
+
+/// The kinds of row, as they go into an [`Id`]. A closing row's kind is its incident's id.
+const READING: u64 = 0;
+const OPENED: u64 = 1;
+const SILENCE: u64 = 2;
 
 /// A reading, and what its sensor's detector made of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,14 +22,30 @@ pub struct Finding {
     reading: Reading,
     place: Place,
     verdict: Option<Verdict>,
+    /// With the id that pairs its two rows.
+    incident: Option<Box<(Incident, Id)>>,
 }
 
 impl Finding {
     pub(super) fn new(reading: &Reading, place: Place, verdict: Option<Verdict>) -> Self {
-        Self { reading: reading.clone(), place, verdict }
+        Self { reading: reading.clone(), place, verdict, incident: None }
     }
 
-    /// The reading that triggered it.
+    /// Makes it the row that opens `incident`, and gives the id that pairs it with its closing.
+    pub(super) fn opening(self, incident: Incident) -> (Self, Id) {
+        // A silence is known by the reading before it, for when it is noticed can vary.
+        let kind = if incident.is_silence() { SILENCE } else { OPENED };
+        let id = Id::new(self.sensor(), incident.start_time(), self.place.rank, kind);
+        (self.closing(incident, id), id)
+    }
+
+    /// Makes it the row that closes `incident`, which was opened with `id`.
+    pub(super) fn closing(self, incident: Incident, id: Id) -> Self {
+        Self { incident: Some(Box::new((incident, id))), ..self }
+    }
+
+    /// The reading that triggered it; for an incident that ends with its sensor, the last one.
+    /// When a silence opens there is none: the time is when it was noticed, and the value NaN.
     pub fn reading(&self) -> &Reading {
         &self.reading
     }
@@ -38,19 +60,35 @@ impl Finding {
         self.place.index
     }
 
-    /// The detector's verdict; `None` while it is warming up.
+    /// The detector's verdict; `None` while it is warming up, and when an incident closes.
     pub fn verdict(&self) -> Option<Verdict> {
         self.verdict
     }
 
-    /// The verdict's score; 0 while the detector is warming up.
+    /// The verdict's score, or an incident's highest; 0 while the detector is warming up.
     pub fn score(&self) -> f64 {
-        self.verdict.map_or(0.0, |verdict| verdict.score())
+        let of_reading = self.verdict.map_or(0.0, |verdict| verdict.score());
+        self.incident().map_or(of_reading, Incident::peak)
+    }
+
+    /// The incident that it opens or closes, with [`Emit::Incidents`](super::Emit::Incidents).
+    pub fn incident(&self) -> Option<&Incident> {
+        self.incident.as_deref().map(|(incident, _)| incident)
+    }
+
+    /// What pairs an incident's two rows: the [`id`](Self::id) of the first.
+    pub fn incident_id(&self) -> Option<Id> {
+        self.incident.as_deref().map(|&(_, id)| id)
     }
 
     /// The same whenever this row is produced again, in any run.
     pub fn id(&self) -> Id {
-        Id::new(self.sensor(), self.reading.time(), self.place.rank, 0)
+        let kind = match self.incident.as_deref() {
+            None => READING,
+            Some((incident, id)) if incident.is_open() => return *id,
+            Some((_, id)) => id.0,
+        };
+        Id::new(self.sensor(), self.reading.time(), self.place.rank, kind)
     }
 }
 

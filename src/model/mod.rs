@@ -1,19 +1,24 @@
 //! Detectors and their parts. Pure: no threads, no I/O.
 
+mod adaptive;
 mod clustering;
 mod debs;
 mod detect;
 mod finding;
+mod incident;
+mod interval;
 mod markov;
 mod parameters;
 mod tally;
 mod timeline;
 mod window;
 
+pub use adaptive::{Adaptive, AdaptiveSettings};
 pub use clustering::Clustering;
 pub use debs::Debs;
 pub use detect::{Detect, Emit};
 pub use finding::{Finding, Id};
+pub use incident::{Incident, Reason, Tracker};
 pub use markov::MarkovChain;
 pub use parameters::{Parameters, ParametersBuilder};
 pub(crate) use tally::Tally;

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use super::{Finding, Incident};
 use crate::learner::Verdict;
 
 /// Counts that the tubes share. They are only ever reported, so no result depends on them.
@@ -10,6 +11,7 @@ pub(crate) struct Tally {
     any_judged: AtomicBool,
     longest_warm_up: AtomicU64,
     anomalies: AtomicU64,
+    incidents: AtomicU64,
 }
 
 impl Tally {
@@ -25,6 +27,10 @@ impl Tally {
             self.anomalies.fetch_add(1, Relaxed);
         }
     }
+
+    pub(super) fn count_incident(&self, row: &Finding) {
+        self.incidents.fetch_add(row.incident().is_some_and(Incident::is_open).into(), Relaxed);
+    }
 }
 
 #[cfg(feature = "cli")]
@@ -36,6 +42,10 @@ impl Tally {
     /// While none is judged, the most readings that one sensor has had.
     pub(crate) fn longest_warm_up(&self) -> u64 {
         self.longest_warm_up.load(Relaxed)
+    }
+
+    pub(crate) fn incidents(&self) -> u64 {
+        self.incidents.load(Relaxed)
     }
 
     pub(crate) fn anomalies(&self) -> u64 {

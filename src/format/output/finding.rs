@@ -1,9 +1,9 @@
 //! The columns of `detect`.
 
 use super::{Cell, Row, challenge::Anomaly};
-use crate::model::Finding;
+use crate::model::{Emit, Finding, Incident};
 
-pub(crate) const FINDING_COLUMNS: &[&str] = &[
+const COLUMNS: &[&str] = &[
     "timestamp",
     "machine",
     "sensor",
@@ -16,24 +16,45 @@ pub(crate) const FINDING_COLUMNS: &[&str] = &[
     "id",
     "status",
     "incident",
+    "reason",
+    "duration",
+    "count",
+    "peak",
+    "peak_value",
+    "cause",
+    "seen",
+    "expected_min",
+    "expected_max",
+    "rarity",
+    "explanation",
 ];
+
+/// The columns for these rows: only incidents have those after `incident`.
+pub(crate) fn finding_columns(emit: Emit) -> &'static [&'static str] {
+    if emit == Emit::Incidents { COLUMNS } else { &COLUMNS[..12] }
+}
 
 impl Row for Finding {
     #[inline]
     fn cells(&self, mut put: impl FnMut(Cell<'_>)) {
-        let (reading, verdict) = (self.reading(), self.verdict());
+        let (reading, verdict, incident) = (self.reading(), self.verdict(), self.incident());
         put(Cell::Time(reading.time()));
         put(Cell::Text(self.sensor().machine()));
         put(Cell::Text(self.sensor().name()));
         put(Cell::Count(self.index()));
         put(Cell::Number(reading.value()));
         put(Cell::Number(self.score()));
-        put(verdict.and_then(|v| v.probability()).map_or(Cell::Empty, Cell::Number));
-        put(verdict.and_then(|v| v.start_time()).map_or(Cell::Empty, Cell::Time));
-        put(verdict.and_then(|v| v.start_index()).map_or(Cell::Empty, Cell::Count));
+        put(number(verdict.and_then(|v| v.probability())));
+        let start_time = verdict.and_then(|v| v.start_time());
+        put(start_time.or(incident.map(Incident::start_time)).map_or(Cell::Empty, Cell::Time));
+        let start_index = verdict.and_then(|v| v.start_index());
+        put(start_index.or(incident.map(Incident::start_index)).map_or(Cell::Empty, Cell::Count));
         put(Cell::Id(self.id()));
-        put(Cell::Empty);
-        put(Cell::Empty);
+        put(incident.map_or(Cell::Empty, |it| Cell::Text(if it.is_open() { "opened" } else { "closed" })));
+        put(self.incident_id().map_or(Cell::Empty, Cell::Id));
+        if let Some(incident) = incident {
+            incident_cells(incident, &mut put);
+        }
     }
 
     fn anomaly(&self) -> Option<Anomaly<'_>> {
@@ -44,4 +65,28 @@ impl Row for Finding {
             probability: verdict.probability().unwrap_or(1.0 - verdict.score()),
         })
     }
+}
+
+fn incident_cells(incident: &Incident, put: &mut dyn FnMut(Cell<'_>)) {
+    let outcome = incident.reason().map_or([Cell::Empty; 5], |reason| {
+        [
+            Cell::Text(reason.name()),
+            Cell::Number(incident.duration().as_secs_f64()),
+            Cell::Count(incident.count()),
+            Cell::Number(incident.peak()),
+            number(incident.peak_value()),
+        ]
+    });
+    outcome.into_iter().for_each(&mut *put);
+    let why = incident.explanation();
+    put(Cell::Text(why.cause().name()));
+    put(Cell::Number(why.seen()));
+    put(number(why.expected().map(|range| *range.start())));
+    put(number(why.expected().map(|range| *range.end())));
+    put(number(why.rarity()));
+    put(Cell::Text(&why.to_string()));
+}
+
+fn number(number: Option<f64>) -> Cell<'static> {
+    number.map_or(Cell::Empty, Cell::Number)
 }

@@ -1,0 +1,188 @@
+use std::{fmt, ops::RangeInclusive};
+
+use serde::{Deserialize, Serialize};
+
+/// What is odd about a sensor. It displays as one word, such as `stuck`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The value is outside its usual range.
+    Value,
+    /// The value is too far from the one before it.
+    Step,
+    /// The recent average is outside its usual range.
+    Level,
+    /// The recent average is too far from the longer one.
+    Trend,
+    /// The value is ordinary, but not after the ones before it.
+    Pattern,
+    /// The sequence of states that ends at the value is improbable.
+    Sequence,
+    /// The signal has stayed at one level for too many readings.
+    Stay,
+    /// The sensor has given exactly the same value for too many readings.
+    Stuck,
+    /// The sensor has given no reading for too many seconds.
+    Silence,
+    /// The detector gave no reason.
+    Other,
+}
+
+impl Cause {
+    /// The word that it displays as.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Value => "value",
+            Self::Step => "step",
+            Self::Level => "level",
+            Self::Trend => "trend",
+            Self::Pattern => "pattern",
+            Self::Sequence => "sequence",
+            Self::Stay => "stay",
+            Self::Stuck => "stuck",
+            Self::Silence => "silence",
+            Self::Other => "other",
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// Why a reading is an anomaly: what was seen, what was expected, and how rare that is.
+///
+/// It displays as a sentence.
+///
+/// ```
+/// use streamlearner::{Cause, Explanation};
+///
+/// let why = Explanation::new(Cause::Value, 97.25).expecting(18.0312..=24.4871).one_in(5000.0);
+/// assert_eq!(
+///     why.to_string(),
+///     "The value 97.25 is out of range; expected 18.03 to 24.49; about 1 in 5000 readings."
+/// );
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Explanation {
+    cause: Cause,
+    seen: f64,
+    expected: Option<(f64, f64)>,
+    rarity: Option<f64>,
+}
+
+impl Explanation {
+    /// What is odd, and what was [`seen`](Self::seen).
+    pub fn new(cause: Cause, seen: f64) -> Self {
+        Self { cause, seen, expected: None, rarity: None }
+    }
+
+    /// Adds what would have been ordinary, in the units of what was seen.
+    #[must_use]
+    pub fn expecting(self, range: RangeInclusive<f64>) -> Self {
+        Self { expected: Some(range.into_inner()), ..self }
+    }
+
+    /// Adds that this happens about once in so many `readings`.
+    #[must_use]
+    pub fn one_in(self, readings: f64) -> Self {
+        Self { rarity: Some(readings.round()), ..self }
+    }
+
+    /// What is odd.
+    pub fn cause(&self) -> Cause {
+        self.cause
+    }
+
+    /// A value or an average in the sensor's units; but a number of readings for [`Cause::Stay`]
+    /// and [`Cause::Stuck`], and of seconds for [`Cause::Silence`].
+    pub fn seen(&self) -> f64 {
+        self.seen
+    }
+
+    /// What would have been ordinary.
+    pub fn expected(&self) -> Option<RangeInclusive<f64>> {
+        self.expected.map(|(low, high)| low..=high)
+    }
+
+    /// This happens about once in so many readings.
+    pub fn rarity(&self) -> Option<f64> {
+        self.rarity
+    }
+
+    /// Enough significant digits to tell the numbers apart, and two more.
+    fn digits(&self) -> usize {
+        let (low, high) = self.expected.unwrap_or((self.seen, self.seen));
+        let size = self.seen.abs().max(low.abs()).max(high.abs());
+        let gaps = [high - low, self.seen - high, self.seen - low].map(f64::abs);
+        let finest = gaps.into_iter().filter(|&gap| gap > 0.0).fold(size, f64::min);
+        ((size / finest).log10() as usize).saturating_add(3).clamp(4, 17)
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let short = |number| Rounded(number, self.digits());
+        let seen = short(self.seen);
+        match self.cause {
+            Cause::Value => write!(f, "The value {seen} is out of range"),
+            Cause::Step => write!(f, "The value jumped to {seen}"),
+            Cause::Level => write!(f, "The recent average {seen} is out of range"),
+            Cause::Trend => write!(f, "The recent average moved unusually fast, to {seen}"),
+            Cause::Pattern => write!(f, "The value {seen} breaks the usual pattern"),
+            Cause::Sequence => write!(f, "The value {seen} ends an unlikely sequence of states"),
+            Cause::Stay => write!(f, "The signal has stayed at one level for {seen} readings"),
+            Cause::Stuck => write!(f, "The sensor has given the same value for {seen} readings"),
+            Cause::Silence => write!(f, "The sensor has been silent for {seen} seconds"),
+            Cause::Other => write!(f, "The detector found the value {seen} odd"),
+        }?;
+        if let Some((low, high)) = self.expected {
+            let (start, end) = (short(low), short(high));
+            match self.cause {
+                Cause::Stay | Cause::Stuck | Cause::Silence => write!(f, "; expected at most {end}"),
+                Cause::Sequence | Cause::Other => write!(f, "; recent values were {start} to {end}"),
+                _ if low == high => write!(f, "; expected {end}"),
+                _ => write!(f, "; expected {start} to {end}"),
+            }?;
+        }
+        if let Some(readings) = self.rarity {
+            write!(f, "; about 1 in {} readings", Rounded(readings, 2))?;
+        }
+        f.write_str(".")
+    }
+}
+
+/// A number, to so many significant digits.
+struct Rounded(f64, usize);
+
+impl fmt::Display for Rounded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(number, digits) = *self;
+        let text = format!("{number:.*e}", digits - 1);
+        let rounded = text.parse().ok().filter(|it: &f64| it.is_finite()).unwrap_or(number);
+        if rounded == 0.0 || (1e-6..1e15).contains(&rounded.abs()) {
+            write!(f, "{rounded}")
+        } else {
+            write!(f, "{rounded:e}")
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_the_digits_that_tell_them_apart() {
+        for (seen, low, high, text) in [
+            (5.000_000_001, 5.0, 5.0, "5.000000001 is out of range; expected 5."),
+            (1e300, -1.0, 1.0, "1e300 is out of range; expected -1 to 1."),
+            (0.0, 0.123_456, 0.234_567, "0 is out of range; expected 0.1235 to 0.2346."),
+        ] {
+            let why = Explanation::new(Cause::Value, seen).expecting(low..=high);
+            assert_eq!(why.to_string(), format!("The value {text}"));
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Which state follows which two: a Markov chain of the second order.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    states::{STATES, States},
+    views::Point,
+};
+use crate::{
+    learner::{Cause, Explanation},
+    model::interval::Interval,
+};
+
+/// A state's radius, as a share of the range: so that the states just cover it.
+const RADIUS: f64 = 1.0 / (STATES - 1) as f64;
+
+/// A transition is usual once it has been seen this often. A single time may have been a fault.
+const HABIT: u16 = 2;
+
+/// In a context seen fewer times than this, a single time has to do.
+const WELL_KNOWN: u32 = 50;
+
+/// A value may miss the usual successors by this share of the range, which is over two states.
+const TOLERANCE: f64 = 0.33;
+
+/// It may also miss them by this share of their own spread, for a loose pattern promises little.
+const SPREAD_TOLERANCE: f64 = 0.5;
+
+/// A transition's absence counts by half when chance alone would have shown it this many times.
+/// So noise, where rare transitions lead to rare states, never breaks a pattern.
+const CONVINCING: f64 = 10.0;
+
+/// A context's counts are halved at this, so that transitions that have ceased are forgotten.
+const MOST_COUNTED: u16 = 4_096;
+
+/// Three states in a row.
+pub(super) type Path = [u8; 3];
+
+/// How a value fitted the two before it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Surprise {
+    /// How far it was from every usual successor, in units of what is tolerated.
+    pub(super) evidence: f64,
+    /// Of its state, given the two before.
+    pub(super) probability: f64,
+    /// The centre of the likeliest successor, give or take the radius.
+    expected: Interval,
+}
+
+impl Surprise {
+    pub(super) fn explain(self, value: f64) -> Explanation {
+        Explanation::new(Cause::Pattern, value)
+            .expecting(self.expected.into())
+            .one_in(1.0 / self.probability)
+    }
+}
+
+/// States of the values, and counts of the paths through them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Chain {
+    states: States,
+    path: Path,
+    counts: [[[u16; STATES]; STATES]; STATES],
+}
+
+impl Chain {
+    /// The states of the last three values.
+    pub(super) fn path(&self) -> Path {
+        self.path
+    }
+
+    /// The centre of the latest value's state.
+    pub(super) fn centre(&self) -> Option<f64> {
+        self.states.centres().get(usize::from(self.path[2])).copied()
+    }
+
+    /// Judges the transition to `point`; then, if `learning`, counts it.
+    #[inline]
+    pub(super) fn observe(&mut self, point: Point, learning: bool) -> Surprise {
+        let radius = RADIUS * point.width;
+        let mut nearest = self.states.nearest(point.value);
+        let surprise = self.judge(point, nearest.state);
+        if learning {
+            if self.states.are_stale(nearest, radius) {
+                *self = Self::default();
+            }
+            nearest.state = self.states.learn(point.value, nearest, radius);
+            self.count(nearest.state);
+        }
+        self.path = [self.path[1], self.path[2], nearest.state as u8];
+        surprise
+    }
+
+    #[inline]
+    fn judge(&self, point: Point, state: usize) -> Surprise {
+        let counts = &self.counts[usize::from(self.path[1])][usize::from(self.path[2])];
+        let total: u32 = counts.iter().copied().map(u32::from).sum();
+        // One imagined sighting, shared among the states, leaves no transition impossible.
+        let probability = (f64::from(counts[state]) + 1.0 / STATES as f64) / f64::from(total + 1);
+        let ordinary = Surprise { probability, ..Surprise::default() };
+        let least = if total < WELL_KNOWN { 1 } else { HABIT };
+        if counts[state] >= least || total == 0 {
+            return ordinary;
+        }
+
+        let successors = || self.states.centres().iter().zip(counts).filter(|(_, n)| **n >= least);
+        let Some((&likeliest, _)) = successors().max_by_key(|(_, n)| **n) else { return ordinary };
+        let (mut miss, mut spread) = (f64::INFINITY, Interval::point(likeliest));
+        for (&centre, _) in successors() {
+            miss = miss.min((point.value - centre).abs());
+            spread = spread.join(Interval::point(centre));
+        }
+        let tolerated = TOLERANCE * point.width + SPREAD_TOLERANCE * spread.width();
+        let by_chance = f64::from(total) * self.states.share(state);
+        Surprise {
+            evidence: miss / tolerated * by_chance / (by_chance + CONVINCING),
+            probability,
+            expected: Interval::point(likeliest).widened(RADIUS * point.width),
+        }
+    }
+
+    #[inline]
+    fn count(&mut self, state: usize) {
+        let counts = &mut self.counts[usize::from(self.path[1])][usize::from(self.path[2])];
+        counts[state] += 1;
+        if counts[state] >= MOST_COUNTED {
+            *counts = counts.map(|count| count / 2);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! A detector that needs no tuning.
+//!
+//! Each part measures one kind of trouble as *evidence*, in units of what it tolerates:
+//! [`views`] a value outside its range, [`chain`] a broken pattern, and [`stays`] a signal that
+//! stays put. [`profile`] takes the strongest, and [`alarm`] weighs it against recent alarms.
+
+mod alarm;
+mod chain;
+mod grain;
+mod pace;
+mod profile;
+mod range;
+mod settings;
+mod states;
+mod stays;
+mod views;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::settings::AdaptiveSettings;
+use self::{pace::Pace, profile::Profile};
+use super::Window;
+use crate::{
+    error::Result,
+    event::{Sample, Timestamp},
+    learner::{Detector, Explanation, Verdict},
+};
+
+/// The first values, whose median the model starts from. Odd, so that the sign cannot matter.
+const SEED: usize = 5;
+
+/// Values are clamped to this, so that sums and differences of a few stay finite.
+const LARGEST: f64 = 1e305;
+
+/// A detector that finds a sensor's scale, noise, states and patterns by itself.
+///
+/// It catches spikes, level shifts, stuck sensors and ordinary values in an unusual order, and
+/// accepts a lasting change as the new normal. Scaling or shifting the values changes no alarm,
+/// and its size is fixed, at under 3 KB.
+///
+/// An anomaly scores at least 0.5, and the first reading of an event scores more. The probability
+/// is that of a reading's state, given the two states before it.
+///
+/// ```
+/// use streamlearner::model::Adaptive;
+/// use streamlearner::{Cause, Detector, Sample, Timestamp};
+///
+/// let mut model = Adaptive::default();
+/// let mut observe = |second, value| model.observe(Sample::new(Timestamp::from_secs(second), value));
+/// for second in 0..200 {
+///     let verdict = observe(second, [20.0, 80.0][second as usize % 2]);
+///     assert!(!verdict.is_some_and(|verdict| verdict.is_anomaly()));
+/// }
+/// // An ordinary value, but twice in a row.
+/// assert!(observe(200, 80.0).unwrap().is_anomaly());
+/// assert_eq!(model.explain().unwrap().cause(), Cause::Pattern);
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Adaptive {
+    settings: AdaptiveSettings,
+    /// The number of samples so far.
+    seen: u64,
+    /// The clock at the first sample.
+    born: Timestamp,
+    /// Whether the training period is over.
+    trained: bool,
+    /// The times of the last two samples, the earlier first.
+    times: [Timestamp; 2],
+    seed: [f64; SEED],
+    profile: Option<Profile>,
+}
+
+impl Adaptive {
+    /// The number of readings that it only learns from, before its first verdict.
+    pub const WARM_UP: usize = 96;
+
+    /// A model that has seen nothing.
+    pub fn new(settings: AdaptiveSettings) -> Self {
+        Self { settings, ..Self::default() }
+    }
+
+    /// Its settings.
+    pub fn settings(&self) -> AdaptiveSettings {
+        self.settings
+    }
+
+    /// Changes the sensitivity, and keeps what has been learnt, which never depends on it.
+    ///
+    /// # Errors
+    ///
+    /// If it is not from 0.01 to 100.
+    pub fn set_sensitivity(&mut self, sensitivity: f64) -> Result<()> {
+        self.settings = self.settings.with_sensitivity(sensitivity)?;
+        Ok(())
+    }
+
+    fn sow(&mut self, index: usize, value: f64, clock: Timestamp) {
+        self.seed[index] = value;
+        if index == 0 {
+            self.born = clock;
+        } else if index + 1 == SEED {
+            self.profile = Some(Profile::new(&mut self.seed));
+        }
+    }
+}
+
+impl Detector for Adaptive {
+    /// A value that is not finite is ignored.
+    fn observe(&mut self, sample: Sample) -> Option<Verdict> {
+        if !sample.value().is_finite() {
+            return None;
+        }
+        let value = sample.value().clamp(-LARGEST, LARGEST);
+        let (index, start) = (self.seen, self.times[0]);
+        self.seen += 1;
+        self.times = [self.times[1], sample.time()];
+        let Some(profile) = &mut self.profile else {
+            self.sow(index as usize, value, sample.clock());
+            return None;
+        };
+        if index < Self::WARM_UP as u64 {
+            profile.observe(value, Some(&Pace::at(index)), 0.0);
+            return None;
+        }
+        self.trained |= self.settings.training().is_some_and(|period| match period {
+            Window::Count(readings) => index >= readings as u64,
+            Window::Time(length) => sample.clock().since(self.born) >= length,
+        });
+        let pace = (!self.trained).then(|| Pace::at(index));
+        let verdict = profile.observe(value, pace.as_ref(), self.settings.sensitivity());
+        Some(verdict.with_start(index - 2, start))
+    }
+
+    fn explain(&self) -> Option<Explanation> {
+        self.profile.as_ref()?.explain()
+    }
+
+    fn has_changed(&self) -> Option<bool> {
+        self.profile.as_ref().map(Profile::has_changed)
+    }
+
+    fn is_learning(&self) -> bool {
+        !self.trained
+    }
+
+    fn state(&self) -> Option<f64> {
+        self.profile.as_ref()?.state()
+    }
+
+    /// Any setting may change. With a longer training period, or none, it learns again.
+    fn retune(&mut self, fresh: Self) -> Result<()> {
+        self.trained &= self.settings.training() == fresh.settings.training();
+        self.settings = fresh.settings;
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! The values that one view of a signal usually takes.
+
+use serde::{Deserialize, Serialize};
+
+use super::pace::Pace;
+use crate::model::interval::{Interval, max, min};
+
+/// A range learnt from n readings is doubted by this over n of its width, because a young range
+/// is often passed.
+const DOUBT: f64 = 15.0;
+
+/// However much a range has just grown, it counts as learnt from this many readings. This bounds
+/// the doubt, so that a clear event is never excused.
+const LEAST_EXPERIENCE: f64 = 30.0;
+
+/// A range that takes in new extremes by steps and late, and forgets old ones gradually.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Range {
+    /// Where the values have been. One reading stretches it only so far, so a glitch does no harm.
+    reach: Interval,
+    /// What readings are judged by. It trails `reach`, so that a steady climb adds up to an excess.
+    usual: Interval,
+    /// How many readings it is as good as learnt from: growth shows that it knew less.
+    experience: f64,
+}
+
+impl Range {
+    pub(super) fn new(value: f64) -> Self {
+        let point = Interval::point(value);
+        Self { reach: point, usual: point, experience: 0.0 }
+    }
+
+    pub(super) fn reach(&self) -> Interval {
+        self.reach
+    }
+
+    pub(super) fn usual(&self) -> Interval {
+        self.usual
+    }
+
+    pub(super) fn experience(&self) -> f64 {
+        self.experience
+    }
+
+    /// The share of its width by which it may be passed merely because it is young.
+    pub(super) fn doubt(&self) -> f64 {
+        DOUBT / max(self.experience, 1.0)
+    }
+
+    /// Counts it as learnt from no more than `readings`.
+    pub(super) fn limit_experience(&mut self, readings: f64) {
+        self.experience = min(self.experience, readings);
+    }
+
+    /// Stretches towards `value` by at most `growth` times its width, taken as at least `floor`.
+    #[inline]
+    pub(super) fn learn(&mut self, value: f64, growth: f64, floor: f64, pace: &Pace) {
+        self.experience += 1.0;
+        if self.reach.excess(value) > 0.0 {
+            self.stretch(value, max(growth, pace.least_growth), floor);
+        }
+        self.reach = self.reach.towards(Interval::point(self.reach.clamp(value)), pace.forgetting);
+        self.usual = self.usual.towards(self.reach, pace.catching_up);
+    }
+
+    fn stretch(&mut self, value: f64, growth: f64, floor: f64) {
+        let width = max(self.reach.width(), floor);
+        let allowed = self.reach.widened(growth * width).clamp(value);
+        self.reach = self.reach.join(Interval::point(allowed));
+        if self.reach.width() > width {
+            let kept = (width / self.reach.width()).powi(2);
+            self.experience = max(self.experience * kept, min(self.experience, LEAST_EXPERIENCE));
+        }
+    }
+}

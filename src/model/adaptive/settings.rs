@@ -1,0 +1,77 @@
+//! The adaptive detector's settings, checked once.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Adaptive;
+use crate::{
+    error::{Error, Result},
+    model::Window,
+};
+
+/// Valid settings for [`Adaptive`]. The defaults suit most sensors.
+///
+/// ```
+/// use std::time::Duration;
+/// use streamlearner::model::AdaptiveSettings;
+///
+/// let week = Duration::from_secs(7 * 24 * 3600);
+/// let settings = AdaptiveSettings::default().with_sensitivity(0.5)?.with_training(week)?;
+/// assert_eq!(settings.sensitivity(), 0.5);
+///
+/// let error = settings.with_sensitivity(0.0).unwrap_err();
+/// assert_eq!(error.to_string(), "sensitivity must be from 0.01 to 100, found 0");
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AdaptiveSettings {
+    sensitivity: f64,
+    training: Option<Window>,
+}
+
+impl Default for AdaptiveSettings {
+    fn default() -> Self {
+        Self { sensitivity: 1.0, training: None }
+    }
+}
+
+impl AdaptiveSettings {
+    /// How readily it raises an alarm: at 2, half the evidence is enough. Default: 1.
+    ///
+    /// # Errors
+    ///
+    /// If it is not from 0.01 to 100.
+    pub fn with_sensitivity(self, sensitivity: f64) -> Result<Self> {
+        if !(0.01..=100.0).contains(&sensitivity) {
+            return Err(Error::parameter("sensitivity", "from 0.01 to 100", sensitivity));
+        }
+        Ok(Self { sensitivity, ..self })
+    }
+
+    /// Stops learning after a sensor's first so many readings, or its first so long, but not
+    /// before it has warmed up. By default it never stops.
+    ///
+    /// # Errors
+    ///
+    /// If that is fewer readings than [`Adaptive::WARM_UP`], or no time at all.
+    pub fn with_training(self, period: impl Into<Window>) -> Result<Self> {
+        match period.into() {
+            period @ (Window::Count(..Adaptive::WARM_UP) | Window::Time(Duration::ZERO)) => {
+                let expected = format!("at least {} readings, or a time", Adaptive::WARM_UP);
+                Err(Error::parameter("the training period", expected, period))
+            }
+            period => Ok(Self { training: Some(period), ..self }),
+        }
+    }
+
+    /// How readily it raises an alarm.
+    pub fn sensitivity(&self) -> f64 {
+        self.sensitivity
+    }
+
+    /// The period after which it stops learning, if there is one.
+    pub fn training(&self) -> Option<Window> {
+        self.training
+    }
+}

@@ -1,0 +1,244 @@
+//! The state machine that turns one sensor's verdicts into incidents.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Incident, Reason, recent::Recent};
+use crate::{
+    event::{Sample, Timestamp},
+    learner::{Cause, Detector, Explanation, Verdict},
+    model::interval::Interval,
+};
+
+/// An incident closes after this many ordinary readings in a row: enough to bridge the gaps in a
+/// ragged event, and half of the 40 after which another must be reported by itself.
+const CALM: u64 = 20;
+
+/// A change has lasted if it shows in this many of the later half of those readings.
+const LASTING: u64 = 2;
+
+/// An incident is accepted after this many readings, even if the detector still objects.
+const LONGEST: u64 = 1_000;
+
+/// Turns one sensor's verdicts into [`Incident`]s, for any [`Detector`].
+///
+/// [`Detect`](crate::model::Detect) runs one for each sensor. Without a pipeline:
+///
+/// ```
+/// use streamlearner::model::{Adaptive, Reason, Tracker};
+/// use streamlearner::{Detector, Sample, Timestamp};
+///
+/// let (mut model, mut tracker) = (Adaptive::default(), Tracker::default());
+/// let mut incidents = Vec::new();
+/// for index in 0..300 {
+///     let value = if index == 200 { 95.0 } else { 20.0 };
+///     let sample = Sample::new(Timestamp::from_secs(index as i64), value);
+///     let verdict = model.observe(sample);
+///     tracker.observe(index, sample, verdict, &model, |incident| incidents.push(incident));
+/// }
+/// let [opened, closed] = &incidents[..] else { panic!("one spike is one incident") };
+/// assert_eq!((opened.start_index(), opened.explanation().seen()), (200, 95.0));
+/// assert_eq!(closed.reason(), Some(Reason::Recovered));
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tracker {
+    /// The latest reading, and its number.
+    latest: Option<(u64, Sample)>,
+    /// When the sensor was last heard, on its machine's clock.
+    heard: Timestamp,
+    /// The values of ordinary readings.
+    recent: Recent,
+    /// The number of runs so far.
+    runs: u64,
+    run: Option<Box<Run>>,
+    silence: Option<Box<Incident>>,
+}
+
+/// Anomalies with less than [`CALM`] between them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Run {
+    /// `None` once it has been accepted for its length.
+    incident: Option<Incident>,
+    /// The clock at its first reading.
+    began: Timestamp,
+    /// The range of the values before it.
+    before: Interval,
+    readings: u64,
+    /// Ordinary readings since the last anomaly.
+    calm: u64,
+    /// How many of the later ones showed a change.
+    changed: u64,
+}
+
+impl Tracker {
+    /// Takes the `verdict` that `detector` has just given on its sensor's sample number `index`,
+    /// and passes the incidents that close and open with it to `emit`.
+    #[inline]
+    pub fn observe(
+        &mut self,
+        index: u64,
+        sample: Sample,
+        verdict: Option<Verdict>,
+        detector: &impl Detector,
+        mut emit: impl FnMut(Incident),
+    ) {
+        if let Some(silence) = self.silence.take() {
+            let duration = sample.clock().since(self.heard).max(silence.duration);
+            emit(Incident { duration, ..silence.closed(Reason::Recovered) });
+        }
+        // A late reading does not make the sensor look silent.
+        self.heard = self.latest.map_or(sample.clock(), |_| self.heard.max(sample.clock()));
+        self.latest = Some((index, sample));
+        if !sample.value().is_finite() {
+            return;
+        }
+        if let Some(verdict) = verdict.filter(Verdict::is_anomaly) {
+            return self.anomaly(index, sample, verdict, detector, &mut emit);
+        }
+        if self.run.is_some() {
+            self.calm(sample.value(), detector, &mut emit);
+        }
+        self.recent.add(sample.value());
+    }
+
+    /// Opens a silence if, at `now` on its machine's clock, the sensor has not been heard for
+    /// longer than `limit`. Its next reading closes it.
+    pub fn check_silence(&mut self, now: Timestamp, limit: Duration) -> Option<Incident> {
+        let (start_index, latest) = self.latest?;
+        let duration = now.since(self.heard);
+        if let Some(silence) = &mut self.silence {
+            silence.duration = silence.duration.max(duration);
+            return None;
+        }
+        (duration > limit).then(|| {
+            let explanation = Explanation::new(Cause::Silence, duration.as_secs_f64())
+                .expecting(0.0..=limit.as_secs_f64());
+            let incident = Incident {
+                explanation,
+                start_index,
+                start_time: latest.time(),
+                duration,
+                count: 0,
+                peak: 1.0,
+                peak_value: None,
+                reason: None,
+            };
+            self.silence = Some(Box::new(incident.clone()));
+            incident
+        })
+    }
+
+    /// Closes whatever is open, because no more readings will come.
+    pub fn finish(&mut self, reason: Reason, emit: impl FnMut(Incident)) {
+        let run = self.run.take().and_then(|run| run.incident);
+        let open = run.into_iter().chain(self.silence.take().map(|silence| *silence));
+        open.map(|incident| incident.closed(reason)).for_each(emit);
+    }
+
+    /// The latest reading, and its number.
+    pub(super) fn latest(&self) -> Option<(u64, Sample)> {
+        self.latest
+    }
+
+    /// The machine's clock reads `now`, which is earlier than before if it has been set back.
+    pub(super) fn set_clock(&mut self, now: Timestamp) {
+        self.heard = self.heard.min(now);
+    }
+
+    fn anomaly(
+        &mut self,
+        index: u64,
+        sample: Sample,
+        verdict: Verdict,
+        detector: &impl Detector,
+        emit: &mut impl FnMut(Incident),
+    ) {
+        let is_new = |run: &mut Box<Run>| verdict.is_onset() && run.readings >= CALM;
+        if let Some(mut run) = self.run.take_if(is_new) {
+            // With no calm between them, the old trouble is what the new one stands out from.
+            let lasted = run.calm == 0 || run.changed >= LASTING;
+            run.close(lasted && detector.is_learning(), emit);
+        }
+        if let Some(run) = &mut self.run {
+            run.extend(sample, verdict);
+            if run.readings >= LONGEST && detector.is_learning() {
+                run.close(true, emit);
+            }
+            return;
+        }
+        self.runs += 1;
+        let incident = Incident {
+            explanation: self.explain(index, sample, verdict, detector),
+            start_index: index,
+            start_time: sample.time(),
+            duration: Duration::ZERO,
+            count: 1,
+            peak: verdict.score(),
+            peak_value: Some(sample.value()),
+            reason: None,
+        };
+        emit(incident.clone());
+        self.run = Some(Box::new(Run {
+            incident: Some(incident),
+            began: sample.clock(),
+            before: self.recent.range().unwrap_or(Interval::point(sample.value())),
+            readings: 1,
+            calm: 0,
+            changed: 0,
+        }));
+    }
+
+    fn calm(&mut self, value: f64, detector: &impl Detector, emit: &mut impl FnMut(Incident)) {
+        let Some(run) = &mut self.run else { return };
+        run.readings += 1;
+        run.calm += 1;
+        if run.calm > CALM / 2 {
+            let is_far = || run.before.excess(value) > run.before.width() / 2.0;
+            run.changed += u64::from(detector.has_changed().unwrap_or_else(is_far));
+        }
+        if run.calm == CALM {
+            run.close(run.changed >= LASTING && detector.is_learning(), emit);
+            self.run = None;
+        }
+    }
+
+    /// What the detector says, completed from the verdict and the sensor's history.
+    fn explain(
+        &self,
+        index: u64,
+        sample: Sample,
+        verdict: Verdict,
+        detector: &impl Detector,
+    ) -> Explanation {
+        let explanation = detector.explain().unwrap_or_else(|| {
+            let plain = match verdict.probability() {
+                Some(p) if p > 0.0 => Explanation::new(Cause::Sequence, sample.value()).one_in(1.0 / p),
+                Some(_) => Explanation::new(Cause::Sequence, sample.value()),
+                None => Explanation::new(Cause::Other, sample.value()),
+            };
+            self.recent.range().map_or(plain, |range| plain.expecting(range.into()))
+        });
+        explanation.one_in(explanation.rarity().unwrap_or((index + 1) as f64 / self.runs as f64))
+    }
+}
+
+impl Run {
+    fn extend(&mut self, sample: Sample, verdict: Verdict) {
+        (self.readings, self.calm, self.changed) = (self.readings + 1, 0, 0);
+        let Some(incident) = &mut self.incident else { return };
+        incident.count += 1;
+        incident.duration = incident.duration.max(sample.clock().since(self.began));
+        incident.peak = incident.peak.max(verdict.score());
+        let excess = |value| self.before.excess(value);
+        if incident.peak_value.is_none_or(|peak| excess(sample.value()) > excess(peak)) {
+            incident.peak_value = Some(sample.value());
+        }
+    }
+
+    fn close(&mut self, accepted: bool, emit: &mut impl FnMut(Incident)) {
+        if let Some(incident) = self.incident.take() {
+            emit(incident.closed(if accepted { Reason::Accepted } else { Reason::Recovered }));
+        }
+    }
+}
