@@ -19,6 +19,8 @@ pub mod state;
 
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Reading, Sample, Sensor, Timestamp};
-pub use learner::{Cause, Detector, Emitter, Ending, Explanation, Learner, Operator, Order, Verdict};
+pub use learner::{
+    Cause, Detector, Emitter, Ending, Explanation, Learner, Operator, Order, Verdict,
+};
 pub use metrics::Summary;
 pub use runtime::{Batch, Chain, Flow, Merger, Pipeline, Sink, Source, sink, source};

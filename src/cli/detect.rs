@@ -13,9 +13,10 @@ use super::{
 use crate::{
     connector::Opening,
     error::{Error, ErrorKind, Result},
-    format::{FINDING_COLUMNS, OutputFormat},
+    format::{OutputFormat, finding_columns},
     metrics::Summary,
-    model::{Detect, Emit, Tally},
+    model::{Emit, Tally},
+    runtime::Pipeline,
 };
 
 /// Learn a model for each sensor, and report what is odd
@@ -46,23 +47,30 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<()> {
     let models = args.model.load()?;
-    let emit = args.emit.unwrap_or_default();
+    let emit = args.emit.unwrap_or(models.default_rows());
+    if emit != Emit::Incidents && models.tick().is_some() {
+        return Err(Error::new(
+            ErrorKind::Parameter,
+            "a silence is an incident: use --emit incidents",
+        ));
+    }
     if emit == Emit::Scores && args.output.format() == OutputFormat::Ntriples {
         let cause = "N-Triples can only say anomalies; use --output-format csv or jsonl for scores";
         return Err(Error::new(ErrorKind::Parameter, cause));
     }
-    args.input.protect(args.model.metadata.as_deref().into_iter().chain(args.output.path()))?;
+    args.input.protect(args.model.paths().map(AsRef::as_ref).chain(args.output.path()))?;
     let source = args.input.open(models.metadata.as_ref(), args.runtime.threads())?;
     let progress = source.progress();
     let mut inputs = args.input.paths();
-    inputs.extend(args.model.metadata.clone());
-    let checkpoints = args.state.open(&format!("{:?}", models.kind))?;
+    inputs.extend(args.model.paths().cloned());
+    let checkpoints = args.state.open(&models.describe())?;
     let opening = Opening { append: false, checkpointed: args.state.is_on() };
-    let sink = args.output.open(FINDING_COLUMNS, &inputs, opening)?;
+    let sink = args.output.open(finding_columns(emit), &inputs, opening)?;
 
-    let detect = Detect::new(|sensor| models.make(sensor)).emit(emit);
+    let detect = models.detect(emit);
     let tally = detect.tally();
-    let pipeline = args.runtime.pipeline().operator(detect);
+    let pipeline =
+        models.tick().into_iter().fold(args.runtime.pipeline(), Pipeline::tick).operator(detect);
     // A signal ends the input, unless there is a checkpoint to keep what is held back.
     let source =
         Until(source, if args.state.is_on() { Default::default() } else { signals::stop() });
@@ -76,12 +84,13 @@ pub(super) fn run(args: &Args) -> Result<()> {
     input::report(&progress);
     order::report(&source.report());
     let summary = outcome?;
-    report(&summary, &tally, &models);
+    report(&summary, &tally, &models, emit);
     args.runtime.report(&summary);
     Ok(())
 }
 
-fn report(summary: &Summary, tally: &Tally, models: &Models) {
+fn report(summary: &Summary, tally: &Tally, models: &Models, emit: Emit) {
+    models.warn_of_unmatched();
     if summary.readings() > 0 && !tally.any_judged() {
         console::warn(format_args!(
             "no sensor got past warm-up, so nothing was judged: that takes {}, and the most for \
@@ -100,7 +109,10 @@ fn report(summary: &Summary, tally: &Tally, models: &Models) {
         "{}, {}, {} in {:.2} s ({} readings/s)",
         counted(summary.readings(), "reading"),
         counted(summary.sensors(), "sensor"),
-        counted(tally.anomalies(), "anomaly"),
+        match emit {
+            Emit::Incidents => counted(tally.incidents(), "incident"),
+            _ => counted(tally.anomalies(), "anomaly"),
+        },
         summary.elapsed().as_secs_f64(),
         number(summary.rate() as u64),
     ));

@@ -1,5 +1,8 @@
 use super::Explanation;
-use crate::{error::Result, event::{Sample, Timestamp}};
+use crate::{
+    error::Result,
+    event::{Sample, Timestamp},
+};
 
 /// A model of one sensor that learns from each sample and says how odd it was.
 ///

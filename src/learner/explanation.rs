@@ -141,8 +141,12 @@ impl fmt::Display for Explanation {
         if let Some((low, high)) = self.expected {
             let (start, end) = (short(low), short(high));
             match self.cause {
-                Cause::Stay | Cause::Stuck | Cause::Silence => write!(f, "; expected at most {end}"),
-                Cause::Sequence | Cause::Other => write!(f, "; recent values were {start} to {end}"),
+                Cause::Stay | Cause::Stuck | Cause::Silence => {
+                    write!(f, "; expected at most {end}")
+                }
+                Cause::Sequence | Cause::Other => {
+                    write!(f, "; recent values were {start} to {end}")
+                }
                 _ if low == high => write!(f, "; expected {end}"),
                 _ => write!(f, "; expected {start} to {end}"),
             }?;

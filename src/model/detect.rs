@@ -69,7 +69,10 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
     /// That is noticed at the pipeline's next [`tick`](crate::Pipeline::tick), or else when the
     /// sensor is heard again.
     #[must_use]
-    pub fn silence(self, limit: impl Fn(&Sensor) -> Option<Duration> + Send + Sync + 'static) -> Self {
+    pub fn silence(
+        self,
+        limit: impl Fn(&Sensor) -> Option<Duration> + Send + Sync + 'static,
+    ) -> Self {
         Self { silence: Silence(Arc::new(limit)), ..self }
     }
 

@@ -50,7 +50,8 @@ impl Row for Finding {
         let start_index = verdict.and_then(|v| v.start_index());
         put(start_index.or(incident.map(Incident::start_index)).map_or(Cell::Empty, Cell::Count));
         put(Cell::Id(self.id()));
-        put(incident.map_or(Cell::Empty, |it| Cell::Text(if it.is_open() { "opened" } else { "closed" })));
+        put(incident
+            .map_or(Cell::Empty, |it| Cell::Text(if it.is_open() { "opened" } else { "closed" })));
         put(self.incident_id().map_or(Cell::Empty, Cell::Id));
         if let Some(incident) = incident {
             incident_cells(incident, &mut put);

@@ -7,7 +7,7 @@ mod time;
 
 use std::path::Path;
 
-pub(crate) use self::{cell::Cell, finding::FINDING_COLUMNS};
+pub(crate) use self::{cell::Cell, finding::finding_columns};
 use self::{cell::Cells, challenge::Anomaly};
 
 /// A result that can be written.

@@ -47,7 +47,8 @@ impl Grain {
     pub(super) fn learn_resolution(&mut self, step: f64) {
         if step != 0.0 {
             let size = step.abs();
-            self.smallest_step = if self.changes == 0 { size } else { min(self.smallest_step, size) };
+            self.smallest_step =
+                if self.changes == 0 { size } else { min(self.smallest_step, size) };
             self.changes = self.changes.saturating_add(1);
         }
     }
@@ -55,7 +56,8 @@ impl Grain {
     /// Adds `step` to a mean that is as good as learnt from `readings`.
     #[inline]
     pub(super) fn learn_noise(&mut self, step: f64, readings: f64) {
-        self.noise = approach(self.noise, step.abs(), 1.0 / min(readings, NOISE_MEMORY), self.floor());
+        self.noise =
+            approach(self.noise, step.abs(), 1.0 / min(readings, NOISE_MEMORY), self.floor());
     }
 }
 

@@ -59,7 +59,7 @@ impl AdaptiveSettings {
         match period.into() {
             period @ (Window::Count(..Adaptive::WARM_UP) | Window::Time(Duration::ZERO)) => {
                 let expected = format!("at least {} readings, or a time", Adaptive::WARM_UP);
-                Err(Error::parameter("the training period", expected, period))
+                Err(Error::parameter("train-for", expected, period))
             }
             period => Ok(Self { training: Some(period), ..self }),
         }

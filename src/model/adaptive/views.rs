@@ -58,7 +58,12 @@ const fn smooth(cause: Cause, gain: f64) -> View {
 
 const VIEWS: [View; 6] = [
     View { noise: READING_NOISE, ..smooth(Cause::Value, 1.0) },
-    View { tolerance: STEP_TOLERANCE, growth: STEP_GROWTH, noise: READING_NOISE, ..smooth(Cause::Step, 1.0) },
+    View {
+        tolerance: STEP_TOLERANCE,
+        growth: STEP_GROWTH,
+        noise: READING_NOISE,
+        ..smooth(Cause::Step, 1.0)
+    },
     smooth(Cause::Level, GAINS[0]),
     smooth(Cause::Level, GAINS[1]),
     smooth(Cause::Level, GAINS[2]),
@@ -190,7 +195,10 @@ impl Views {
     pub(super) fn has_left(&self, usual: [Interval; 2]) -> bool {
         // The level only nears a constant value, and for that it needs some room.
         let room = TOLERANCE * self.value().width;
-        [VALUE, FAST].into_iter().zip(usual).any(|(view, usual)| usual.excess(self.values[view]) > room)
+        [VALUE, FAST]
+            .into_iter()
+            .zip(usual)
+            .any(|(view, usual)| usual.excess(self.values[view]) > room)
     }
 
     /// Tells of the latest reading's `excess` in the sensor's own units.
@@ -200,6 +208,7 @@ impl Views {
             TREND => (self.values[FAST], self.values[SLOW]),
             view => (self.values[view], 0.0),
         };
-        Explanation::new(VIEWS[excess.view].cause, seen).expecting(excess.usual.shifted(base).into())
+        Explanation::new(VIEWS[excess.view].cause, seen)
+            .expecting(excess.usual.shifted(base).into())
     }
 }

@@ -69,7 +69,8 @@ impl IncidentRows {
             } else {
                 (sample.time(), sample.value())
             };
-            let (last, place) = (Reading::new(sensor.clone(), time, value), Place { index, rank: self.rank });
+            let (last, place) =
+                (Reading::new(sensor.clone(), time, value), Place { index, rank: self.rank });
             emit(self.open.row(Finding::new(&last, place, None), incident));
         });
     }

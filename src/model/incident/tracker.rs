@@ -213,7 +213,9 @@ impl Tracker {
     ) -> Explanation {
         let explanation = detector.explain().unwrap_or_else(|| {
             let plain = match verdict.probability() {
-                Some(p) if p > 0.0 => Explanation::new(Cause::Sequence, sample.value()).one_in(1.0 / p),
+                Some(p) if p > 0.0 => {
+                    Explanation::new(Cause::Sequence, sample.value()).one_in(1.0 / p)
+                }
                 Some(_) => Explanation::new(Cause::Sequence, sample.value()),
                 None => Explanation::new(Cause::Other, sample.value()),
             };
