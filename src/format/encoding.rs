@@ -21,6 +21,8 @@ pub(crate) struct Utf8<R> {
     ready: Vec<u8>,
     taken: usize,
     ended: bool,
+    /// Whether any byte was dropped or replaced.
+    altered: bool,
 }
 
 enum State {
@@ -34,7 +36,20 @@ impl<R: Read> Utf8<R> {
     /// Reads `inner` as `encoding`, or guesses. A byte-order mark overrules both.
     pub(crate) fn new(inner: R, encoding: Option<&'static Encoding>) -> Self {
         let state = State::Start(encoding);
-        Self { inner, state, raw: Vec::new(), ready: Vec::new(), taken: 0, ended: false }
+        Self {
+            inner,
+            state,
+            raw: Vec::new(),
+            ready: Vec::new(),
+            taken: 0,
+            ended: false,
+            altered: false,
+        }
+    }
+
+    /// Whether it has handed over exactly the bytes that it has read.
+    pub(crate) fn is_verbatim(&self) -> bool {
+        !self.altered && self.raw.is_empty() && self.taken == self.ready.len()
     }
 
     /// Moves what can be judged already from `raw` to `ready`.
@@ -51,6 +66,7 @@ impl<R: Read> Utf8<R> {
                 (None, _) => (given, 0),
             };
             self.raw.drain(..mark);
+            self.altered = mark > 0 || encoding.is_some_and(|encoding| encoding != UTF_8);
             self.state = match encoding {
                 None => State::Undecided,
                 Some(encoding) if encoding == UTF_8 => State::Settled,
@@ -96,7 +112,7 @@ impl<R: Read> Utf8<R> {
             }
             let (text, _) = WINDOWS_1252.decode_without_bom_handling(stretch);
             self.ready.extend_from_slice(text.as_bytes());
-            rest = &rest[stretch.len()..];
+            (rest, self.altered) = (&rest[stretch.len()..], true);
         }
         self.raw.drain(..self.raw.len() - rest.len());
     }

@@ -22,6 +22,7 @@ pub use table::{Layout, Table};
 pub use time::{DateOrder, EpochUnit};
 
 pub(crate) use decoder::{Decoded, Decoder, Note, Reject};
+pub(crate) use encoding::Utf8;
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 pub(crate) use shortcut::{Attempt, Shortcut};
 pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};

@@ -5,27 +5,33 @@ use std::{
     time::Instant,
 };
 
-use super::{input::Input, parallel::Parallel, pump::Pump};
+use super::{
+    input::{Input, Plain},
+    parallel::Parallel,
+    pump::Pump,
+};
 use crate::connector::Progress;
 
 pub(super) enum Feed {
     /// A regular file, read by the caller.
     Inline(Box<dyn Read + Send>),
     /// A plain file, read by the caller where other threads cannot do it.
-    Shared(Box<dyn Read + Send>, Parallel),
+    Shared(Box<Plain>, Parallel),
     /// What may block or needs unpacking, read by another thread.
     Pumped(Pump),
 }
 
 impl Feed {
-    pub(super) fn open(mut input: Input, threads: usize, progress: Progress) -> io::Result<Self> {
+    pub(super) fn open(input: Input, threads: usize, progress: Progress) -> io::Result<Self> {
         if let Some(size) = input.size {
             if threads == 1 {
                 return input.open(progress).map(Self::Inline);
             }
-            if let Some(file) = input.share_if_plain()? {
-                let parallel = Parallel::new(file, size, threads, progress.clone());
-                return Ok(Self::Shared(input.open(progress)?, parallel));
+            if let Some((text, file)) = input.share_if_plain(&progress)? {
+                return Ok(Self::Shared(
+                    Box::new(text),
+                    Parallel::new(file, size, threads, progress),
+                ));
             }
         }
         Pump::start(move || input.open(progress)).map(Self::Pumped)
@@ -43,7 +49,8 @@ impl Feed {
 impl Read for Feed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
-            Self::Inline(reader) | Self::Shared(reader, _) => reader.read(buffer),
+            Self::Inline(reader) => reader.read(buffer),
+            Self::Shared(text, _) => text.read(buffer),
             Self::Pumped(pump) => pump.read(buffer),
         }
     }

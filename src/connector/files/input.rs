@@ -12,7 +12,7 @@ use encoding_rs::Encoding;
 use crate::{
     connector::Progress,
     error::{Error, Result},
-    format::{Reopen, is_packed, unpack},
+    format::{Reopen, Utf8, is_packed, unpack},
 };
 
 pub(super) struct Input {
@@ -86,16 +86,16 @@ impl Input {
         Some(Reopen { path, encoding: self.encoding, max_line_bytes })
     }
 
-    /// Opens a regular file that is not compressed, and returns a handle that shares its cursor.
-    pub(super) fn share_if_plain(&mut self) -> io::Result<Option<File>> {
-        let (Origin::Path(path), Some(_)) = (&self.origin, self.size) else { return Ok(None) };
+    /// Opens a regular file that is not compressed: its text, and a handle that shares its cursor.
+    pub(super) fn share_if_plain(&self, progress: &Progress) -> io::Result<Option<(Plain, File)>> {
+        let Some((path, _)) = self.regular_file() else { return Ok(None) };
         let mut file = File::open(path)?;
         if is_packed(&file)? {
             return Ok(None);
         }
         file.rewind()?;
-        self.origin = Origin::Reader(Box::new(file.try_clone()?));
-        Ok(Some(file))
+        let text = Utf8::new(Counted(file.try_clone()?, progress.clone()), self.encoding);
+        Ok(Some((text, file)))
     }
 
     /// Its text. Unless it is a regular file, this may block.
@@ -107,7 +107,10 @@ impl Input {
     }
 }
 
-struct Counted<R>(R, Progress);
+/// The text of a file that is not compressed.
+pub(super) type Plain = Utf8<Counted<File>>;
+
+pub(super) struct Counted<R>(R, Progress);
 
 impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

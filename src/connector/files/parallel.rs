@@ -75,14 +75,9 @@ impl Parallel {
     }
 
     fn start(&mut self, decoder: &dyn Decoder, buffer: &LineBuffer) -> io::Result<Option<Workers>> {
-        let Range { start, end } = buffer.span();
+        let start = buffer.span().start;
         let stretches = self.size.saturating_sub(start).div_ceil(STRETCH_BYTES);
         if start < self.next_try || stretches < 2 || decoder.shortcut().is_none() {
-            return Ok(None);
-        }
-        if self.file.stream_position()? != end {
-            // The text is not the file's bytes, but was converted from them.
-            self.next_try = u64::MAX;
             return Ok(None);
         }
         let threads = self.threads.min(stretches.try_into().unwrap_or(usize::MAX));

@@ -120,7 +120,8 @@ impl Stream {
         let Some(decoder) = &mut self.decoder else { return Ok(false) };
         let (before, room) = (batch.readings().len(), batch.room());
         let mut out = Decoded { idle, ..Decoded::new(&mut batch.readings, before + room) };
-        if let Feed::Shared(_, parallel) = &mut self.feed
+        if let Feed::Shared(text, parallel) = &mut self.feed
+            && text.is_verbatim()
             && self.failure.is_none()
             && parallel.decode(&mut **decoder, &mut self.buffer, &mut out)?
         {

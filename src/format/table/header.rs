@@ -287,9 +287,12 @@ fn settle(
     *text = &text[*offset..];
     let (mut rest, mut after, mut row) = (*text, lines.clone(), Row::default());
     delimited::cut(&mut rest, true, &mut after, (delimiter, table.limits), &mut row)?;
-    if header.is_none() {
-        return Ok(Records::like(&row, delimiter, lines.clone(), table.limits));
-    }
-    *text = rest;
-    Ok(Records::below(&row, delimiter, after, table.limits))
+    let mut records = if header.is_some() {
+        *text = rest;
+        Records::below(&row, delimiter, after, table.limits)
+    } else {
+        Records::like(&row, delimiter, lines.clone(), table.limits)
+    };
+    records.title_lines = if *offset > 0 { lines.count() } else { 0 };
+    Ok(records)
 }

@@ -27,6 +27,8 @@ pub(super) enum Cut {
 pub(super) struct Records {
     pub(super) lines: Lines,
     pub(super) names: Names,
+    /// The lines above the table, if any of them holds text.
+    pub(super) title_lines: u64,
     syntax: Syntax,
     limits: Limits,
 }
@@ -50,7 +52,13 @@ struct Header {
 
 impl Records {
     pub(super) fn json(lines: Lines, limits: Limits) -> Self {
-        Self { lines, names: Names::default(), syntax: Syntax::Json(Json::default()), limits }
+        Self {
+            lines,
+            title_lines: 0,
+            names: Names::default(),
+            syntax: Syntax::Json(Json::default()),
+            limits,
+        }
     }
 
     /// Rows below `header`.
@@ -63,7 +71,7 @@ impl Records {
         let columns = names.of_header(header_cells(header));
         let syntax =
             Syntax::Delimited(Header { delimiter, columns, width: header.width(), landmark });
-        Self { lines, names, syntax, limits }
+        Self { lines, title_lines: 0, names, syntax, limits }
     }
 
     /// Rows like `first`, with no header.
@@ -72,7 +80,7 @@ impl Records {
         let made_up: Vec<_> = (1..=first.cells.len()).map(unnamed).collect();
         let columns = names.of_header(made_up.iter().map(String::as_bytes));
         let header = Header { delimiter, columns, width: first.width(), landmark: None };
-        Self { lines, names, syntax: Syntax::Delimited(header), limits }
+        Self { lines, title_lines: 0, names, syntax: Syntax::Delimited(header), limits }
     }
 
     /// None for JSON.
@@ -98,7 +106,7 @@ impl Records {
         end: bool,
         row: &mut Row,
     ) -> Result<Option<Cut>> {
-        let (Self { lines, names, syntax, limits }, before) = (self, *text);
+        let (Self { lines, names, syntax, limits, .. }, before) = (self, *text);
         let (line, columns) = (lines.count() + 1, names.all().len());
         let cut = match syntax {
             Syntax::Json(json) => json.cut(text, end, lines, (names, *limits), row),

@@ -72,6 +72,11 @@ impl Reader {
         });
         let mut left_out: Vec<_> =
             left_out.iter().map(|(why, columns)| format!("{} ({why})", names(columns))).collect();
+        match records.title_lines {
+            0 => {}
+            1 => left_out.push("line 1 (title)".to_owned()),
+            last => left_out.push(format!("lines 1 to {last} (title)")),
+        }
         left_out.extend(self.units_line.map(|line| format!("line {line} (units)")));
         if !left_out.is_empty() {
             parts.push(format!("left out: {}", left_out.join(", ")));
