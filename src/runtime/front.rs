@@ -19,6 +19,9 @@ use crate::{
 /// A round is cut short at this many signals, since every reading may tick every key.
 const MOST_SIGNALS: usize = 1 << 13;
 
+/// Room is made for this many slots at a time.
+const STRETCH: usize = 128;
+
 /// What runs the operator: the calling thread itself, or tubes behind a dealer.
 pub(super) trait Engine<S, V, K> {
     type State;
@@ -113,19 +116,31 @@ impl<S: Debug, V, P: Splitter<S, V>> Front<'_, S, V, P> {
     /// Finds the slots of the batch's readings, or of as many as make a round.
     fn route_readings(&mut self) -> Result<()> {
         let Self { batch, splitter, clock_of, router, route, .. } = self;
-        for reading in &batch.readings {
-            let blame = |error: Error| blame(error, reading.sensor());
-            let key = guard("splitter", || Ok(splitter.key(reading))).map_err(blame)?;
-            if let Some(slot) = router.known(&key) {
+        let (mut rest, mut guess) = (&batch.readings[..], 0);
+        while !rest.is_empty() && route.signals.len() < MOST_SIGNALS {
+            // The inner loop calls nothing but the splitter, so that it runs from registers.
+            let (from, mut found) = (route.slots.len(), 0);
+            route.slots.resize(from + rest.len().min(STRETCH), 0);
+            let mut unknown = None;
+            for (reading, slot) in rest.iter().zip(&mut route.slots[from..]) {
+                let key = guard("splitter", || Ok(splitter.key(reading)));
+                match key.as_ref().ok().and_then(|key| router.known(key, reading.clock(), guess)) {
+                    Some(known) => (*slot, guess, found) = (known, known + 1, found + 1),
+                    None => {
+                        unknown = Some((reading, key));
+                        break;
+                    }
+                }
+            }
+            route.slots.truncate(from + found);
+            if let Some((reading, key)) = unknown {
+                let blame = |error: Error| blame(error, reading.sensor());
+                let clock = || guard("clock", || Ok(clock_of(reading.sensor()))).map_err(blame);
+                let slot = router.route(&*key.map_err(blame)?, reading.clock(), clock, route)?;
                 route.slots.push(slot);
-                continue;
+                guess = slot + 1;
             }
-            let clock = || guard("clock", || Ok(clock_of(reading.sensor()))).map_err(blame);
-            let slot = router.route(&key, reading.clock(), clock, route)?;
-            route.slots.push(slot);
-            if route.signals.len() >= MOST_SIGNALS {
-                break;
-            }
+            rest = &batch.readings[route.slots.len()..];
         }
         Ok(())
     }

@@ -55,6 +55,15 @@ pub(crate) struct Entry<K> {
     seen: Option<Timestamp>,
 }
 
+/// The latest reading's clock and time, and where that clock then stood. More readings with the
+/// same two, as from one row of a table, cannot move any clock.
+#[derive(Clone, Copy)]
+struct Row {
+    clock: ClockId,
+    time: Timestamp,
+    now: Timestamp,
+}
+
 pub(super) struct Router<K> {
     slots: HashMap<K, Slot>,
     /// By slot, each with its rank in order of first sight.
@@ -66,6 +75,7 @@ pub(super) struct Router<K> {
     settings: Settings,
     /// How often clocks are looked at; `None` if time does not matter.
     period: Option<Duration>,
+    row: Option<Row>,
     pub(super) opened: u64,
     pub(super) evicted: u64,
 }
@@ -81,15 +91,32 @@ impl<K: Clone + Eq + Hash> Router<K> {
             clocks: Clocks::default(),
             settings,
             period: settings.tick.or(sweep),
+            row: None,
             opened: 0,
             evicted: 0,
         }
     }
 
-    /// The slot for a reading, if nothing needs to be signalled first.
+    /// The slot for a reading at `time`, if nothing needs to be signalled first.
+    ///
+    /// Sensors mostly report in the same order again and again, so a good `guess`, which saves
+    /// hashing the key, is the slot after the previous reading's.
     #[inline(always)]
-    pub(super) fn known(&self, key: &K) -> Option<Slot> {
-        if self.period.is_some() { None } else { self.slots.get(key).copied() }
+    pub(super) fn known(&mut self, key: &K, time: Timestamp, guess: Slot) -> Option<Slot> {
+        let slot = match self.entries.get(guess as usize) {
+            Some(Some((_, entry))) if entry.key == *key => guess,
+            _ => *self.slots.get(key)?,
+        };
+        if self.period.is_some() {
+            let row = self.row?;
+            if (self.entry(slot).clock, time) != (row.clock, row.time)
+                || self.is_idle(slot, row.now)
+            {
+                return None;
+            }
+            self.entry(slot).seen = Some(row.now);
+        }
+        Some(slot)
     }
 
     /// The slot for a reading at `time`, after signalling all that comes before it.
@@ -115,6 +142,7 @@ impl<K: Clone + Eq + Hash> Router<K> {
             self.sweep(&ticked, Some(clock), out);
             slot = slot.filter(|_| !overdue);
             seen = Some(now);
+            self.row = Some(Row { clock, time, now });
         }
         if let Some(slot) = slot {
             self.entry(slot).seen = seen;
@@ -127,6 +155,7 @@ impl<K: Clone + Eq + Hash> Router<K> {
 
     /// Lets time pass on every clock, while a live source hears nothing.
     pub(super) fn pass(&mut self, span: Duration, out: &mut Route<K>) {
+        self.row = None;
         let mut ticked = Vec::new();
         if let Some(period) = self.period {
             self.clocks.pass(span, period, &mut ticked);

@@ -119,6 +119,9 @@ impl Stream {
     fn decode(&mut self, batch: &mut Batch, ledger: &mut Ledger, idle: bool) -> Result<bool> {
         let Some(decoder) = &mut self.decoder else { return Ok(false) };
         let (before, room) = (batch.readings().len(), batch.room());
+        if before == 0 && self.context.live {
+            batch.set_due(Instant::now());
+        }
         let mut out = Decoded { idle, ..Decoded::new(&mut batch.readings, before + room) };
         if let Feed::Shared(text, parallel) = &mut self.feed
             && text.is_verbatim()
