@@ -10,6 +10,8 @@ use crate::{
 
 /// The namespaces of the challenge.
 #[derive(Clone, Copy, Debug, PartialEq)]
+// A whole word, since copying a `Term` around a lone byte stalls.
+#[repr(u64)]
 pub(super) enum Space {
     Debs,
     Rdf,
@@ -183,7 +185,7 @@ static IN_NAME: [bool; 256] = {
     table
 };
 
-#[inline]
+#[inline(always)]
 fn plain_iri<'a>(text: &mut &'a [u8]) -> Option<Term<'a>> {
     let (space, name) = split_space(text.strip_prefix(b"<")?)?;
     let length = name.iter().position(|&byte| !IN_NAME[usize::from(byte)])?;

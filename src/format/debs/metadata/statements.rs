@@ -1,7 +1,5 @@
 //! Collects what the metadata's triples say, in whatever order they come.
 
-use foldhash::HashMap;
-
 use super::{Settings, data_as_metadata};
 use crate::{
     error::{Error, Result},
@@ -15,14 +13,17 @@ use crate::{
     },
 };
 
+/// Entries lie in the order of the file, so that most look-ups find theirs in the cache.
+type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+
 /// A machine and a dimension.
 type Key = (u64, usize);
 
 #[derive(Default)]
 pub(super) struct Statements {
-    properties: HashMap<Key, Property>,
+    properties: Map<Key, Property>,
     /// Each node's `valueLiteral` (NaN if it is no number), and its line.
-    values: HashMap<Node, (f64, u64)>,
+    values: Map<Node, (f64, u64)>,
 }
 
 #[derive(Default)]
