@@ -46,7 +46,7 @@ impl Sorter {
     /// Takes from `readings` what must be held, and leaves there what may go on.
     pub(super) fn pass(&mut self, readings: &mut Vec<Reading>, origin: Origin, run: &mut Run) {
         let mut ready = Vec::new();
-        if self.input.as_ref().is_some_and(|input| input.origin != origin) {
+        if self.input.as_ref().is_some_and(|input| input.origin.number != origin.number) {
             self.close_input(&mut ready, run);
         }
         let unknown = || Input { origin, direction: Direction::Unknown(Probe::default()) };
