@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 pub enum Cause {
     /// The value is outside its usual range.
     Value,
-    /// The value is too far from the one before it.
-    Step,
+    /// The value is too far from the level just before it.
+    Jump,
     /// The recent average is outside its usual range.
     Level,
     /// The recent average is too far from the longer one.
@@ -33,7 +33,7 @@ impl Cause {
     pub fn name(self) -> &'static str {
         match self {
             Self::Value => "value",
-            Self::Step => "step",
+            Self::Jump => "jump",
             Self::Level => "level",
             Self::Trend => "trend",
             Self::Pattern => "pattern",
@@ -128,7 +128,7 @@ impl fmt::Display for Explanation {
         let seen = short(self.seen);
         match self.cause {
             Cause::Value => write!(f, "The value {seen} is out of range"),
-            Cause::Step => write!(f, "The value jumped to {seen}"),
+            Cause::Jump => write!(f, "The value jumped to {seen}"),
             Cause::Level => write!(f, "The recent average {seen} is out of range"),
             Cause::Trend => write!(f, "The recent average moved unusually fast, to {seen}"),
             Cause::Pattern => write!(f, "The value {seen} breaks the usual pattern"),

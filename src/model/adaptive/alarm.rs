@@ -7,57 +7,70 @@ use crate::{
     model::interval::{max, min},
 };
 
-/// After an alarm, another needs this share of its evidence. An equal event has that, even though
-/// the first has been partly learnt; the aftershocks of a change do not.
-const HUSH: f64 = 0.4;
+/// Each recent event but one adds this to the evidence that the next needs. So a second event is
+/// never held back, but the aftershocks of a lasting change are.
+const FATIGUE: f64 = 1.0;
 
-/// Evidence counts towards the hush only up to this, so that a clear event always gets through.
-const LOUDEST_HUSH: f64 = 8.0;
+/// Evidence this strong is an anomaly however many there have been.
+const CLEAR: f64 = 3.0;
 
-/// The hush fades over this many readings: about as long as a model takes to settle.
-const HUSH_READINGS: f64 = 300.0;
+/// An event is recent for about this many readings: as long as a model takes to settle.
+const RECENT: f64 = 400.0;
 
-/// An anomaly is a new event when its evidence is this many times the echo of earlier ones.
+/// Anomalies fewer readings apart than this count as one event.
+const APART: u32 = 15;
+
+/// An anomaly is an onset when its evidence is this many times the echo of earlier ones.
 const ONSET: f64 = 2.0;
 
 /// The echo fades over this many readings.
-const ECHO_READINGS: f64 = 20.0;
+const ECHO: f64 = 20.0;
 
-/// Evidence is capped, so that an echo has faded within a few hundred readings.
+/// Evidence is capped, so that any echo has faded within 150 readings.
 const LOUDEST: f64 = 1_000.0;
 
-/// The fading evidence of recent anomalies.
+/// What is left of recent anomalies. It calibrates the threshold to the sensor.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Alarm {
-    hush: f64,
+    /// The number of recent events that are over, fading.
+    events: f64,
+    /// The strongest recent evidence, fading.
     echo: f64,
+    /// The ordinary readings that it would take to end the event under way; 0 if there is none.
+    countdown: u32,
 }
 
 impl Alarm {
-    /// Whether every earlier anomaly has died away.
-    pub(super) fn is_silent(&self) -> bool {
-        self.echo == 0.0
+    /// Whether an event is under way.
+    pub(super) fn is_raised(&self) -> bool {
+        self.countdown > 0
     }
 
-    /// Judges `evidence`, of which more than 1 is an anomaly unless it is `hushed`.
+    /// Judges `evidence`, of which more than 1 is an anomaly, unless the alarm `tires`.
     ///
     /// Only an onset scores above one half, so that one event has one high score.
     #[inline]
-    pub(super) fn judge(&mut self, evidence: f64, hushed: bool) -> Verdict {
-        let evidence = min(evidence, LOUDEST);
-        let needed = if hushed { max(self.hush, 1.0) } else { 1.0 };
-        self.hush = max(self.hush * (1.0 - 1.0 / HUSH_READINGS), 1.0);
-        let echo = self.echo;
-        self.echo = if ONSET * echo > 1.0 { echo * (1.0 - 1.0 / ECHO_READINGS) } else { 0.0 };
+    pub(super) fn judge(&mut self, evidence: f64, tires: bool) -> Verdict {
+        let (evidence, echo) = (min(evidence, LOUDEST), self.echo);
+        let fatigue = if tires { FATIGUE * max(self.events - 1.0, 0.0) } else { 0.0 };
+        let needed = min(1.0 + fatigue, CLEAR);
+        self.events = fade(self.events, RECENT);
+        self.echo = fade(echo, ECHO);
         if evidence <= needed {
+            self.events += f64::from(self.countdown == 1);
+            self.countdown = self.countdown.saturating_sub(1);
             return Verdict::new(evidence / (evidence + needed), false);
         }
-        self.hush = max(self.hush, HUSH * min(evidence, LOUDEST_HUSH));
-        self.echo = max(self.echo, evidence);
+        (self.echo, self.countdown) = (max(self.echo, evidence), APART);
         if evidence > ONSET * echo {
             Verdict::new(evidence / (evidence + 1.0), true).with_onset()
         } else {
             Verdict::new(0.5, true)
         }
     }
+}
+
+/// Lets `amount` fade over so many `readings`, and end rather than turn subnormal.
+fn fade(amount: f64, readings: f64) -> f64 {
+    if amount > 0.01 { amount * (1.0 - 1.0 / readings) } else { 0.0 }
 }

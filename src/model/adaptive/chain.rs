@@ -20,8 +20,8 @@ const HABIT: u16 = 2;
 /// In a context seen fewer times than this, a single time has to do.
 const WELL_KNOWN: u32 = 50;
 
-/// A value may miss the usual successors by this share of the range, which is over two states.
-const TOLERANCE: f64 = 0.33;
+/// A value may miss the usual successors by this share of the range, which is nearly two radii.
+const TOLERANCE: f64 = 0.25;
 
 /// It may also miss them by this share of their own spread, for a loose pattern promises little.
 const SPREAD_TOLERANCE: f64 = 0.5;

@@ -2,14 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::interval::min;
+use crate::model::interval::{max, min};
 
 /// The smallest step passes for the sensor's resolution after this many changes. Until then, a
 /// constant sensor's first few spikes would each look like a flicker of its last digit.
 const CHANGES_TO_TRUST: u32 = 7;
 
 /// Noise is the mean step over at most this many readings.
-const NOISE_MEMORY: f64 = 2_000.0;
+const NOISE_MEMORY: f64 = 1_000.0;
+
+/// Averages see finer than the resolution only if the value changes at least once in so many
+/// readings. Else they climb the same stairs as it does.
+const DITHER: f64 = 4.0;
 
 /// A sensor's resolution and noise. Every tolerance is in these units or in a range's, never in
 /// absolute ones, so scaling or shifting the values changes nothing.
@@ -20,12 +24,41 @@ pub(super) struct Grain {
     noise: f64,
 }
 
+/// The [`Grain`] of one view of the signal.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Units {
+    /// The least width that its range is taken to have.
+    pub(super) floor: f64,
+    /// The step between neighbouring values that it can take; 0 while unknown.
+    pub(super) resolution: f64,
+    /// The mean size of a step from one reading to the next, as far as noise makes it.
+    pub(super) noise: f64,
+}
+
+impl Units {
+    /// Those of an average that leaves a share `gain` of the noise, if the values span `width`.
+    #[inline]
+    pub(super) fn averaged(self, gain: f64, width: f64) -> Self {
+        // Between just two values there are no stairs, and the average is how often each comes.
+        let stair = min(self.resolution - DITHER * self.noise, width - self.resolution);
+        Self {
+            floor: gain * self.floor,
+            resolution: max(gain * self.resolution, stair),
+            noise: gain * self.noise,
+        }
+    }
+}
+
 impl Grain {
-    /// The least width that any range is taken to have.
-    ///
-    /// A first step says nothing about scale: it may be a machine being switched on.
-    pub(super) fn floor(&self) -> f64 {
-        if self.changes > 1 { self.smallest_step } else { 0.0 }
+    /// Those of the values themselves.
+    #[inline]
+    pub(super) fn units(&self) -> Units {
+        Units {
+            // A first step says nothing about scale: it may be a machine being switched on.
+            floor: if self.changes > 1 { self.smallest_step } else { 0.0 },
+            resolution: if self.is_lively() { self.smallest_step } else { 0.0 },
+            noise: self.noise,
+        }
     }
 
     /// Whether the value has changed often enough to tell what is usual for it.
@@ -33,22 +66,11 @@ impl Grain {
         self.changes >= CHANGES_TO_TRUST
     }
 
-    /// The step between neighbouring values that the sensor can show; 0 while unknown.
-    pub(super) fn resolution(&self) -> f64 {
-        if self.is_lively() { self.smallest_step } else { 0.0 }
-    }
-
-    /// The mean size of a step from one reading to the next.
-    pub(super) fn noise(&self) -> f64 {
-        self.noise
-    }
-
     #[inline]
     pub(super) fn learn_resolution(&mut self, step: f64) {
-        if step != 0.0 {
-            let size = step.abs();
+        if step > 0.0 {
             self.smallest_step =
-                if self.changes == 0 { size } else { min(self.smallest_step, size) };
+                if self.changes == 0 { step } else { min(self.smallest_step, step) };
             self.changes = self.changes.saturating_add(1);
         }
     }
@@ -56,8 +78,8 @@ impl Grain {
     /// Adds `step` to a mean that is as good as learnt from `readings`.
     #[inline]
     pub(super) fn learn_noise(&mut self, step: f64, readings: f64) {
-        self.noise =
-            approach(self.noise, step.abs(), 1.0 / min(readings, NOISE_MEMORY), self.floor());
+        let share = 1.0 / min(readings, NOISE_MEMORY);
+        self.noise = approach(self.noise, step, share, self.smallest_step);
     }
 }
 

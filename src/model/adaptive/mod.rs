@@ -7,6 +7,7 @@
 mod alarm;
 mod chain;
 mod grain;
+mod jump;
 mod pace;
 mod profile;
 mod range;

@@ -7,7 +7,7 @@ use super::{
     chain::{Chain, Path, Surprise},
     pace::Pace,
     stays::{Dwell, Repeats, Stay},
-    views::{Excess, Views},
+    views::{Excess, Sighting, Views},
 };
 use crate::{
     learner::{Cause, Explanation, Verdict},
@@ -67,10 +67,10 @@ impl Profile {
     #[inline]
     pub(super) fn observe(&mut self, value: f64, pace: Option<&Pace>, sensitivity: f64) -> Verdict {
         let learning = pace.is_some();
-        let (usual, was_silent) = (self.views.usual(), self.alarm.is_silent());
-        let excess = self.views.observe(value, pace);
-        let surprise = self.chain.observe(self.views.value(), learning);
-        self.dwell.observe(self.views.level(), pace);
+        let (usual, was_raised) = (self.views.usual(), self.alarm.is_raised());
+        let Sighting { excess, value: tamed, level } = self.views.observe(value, pace);
+        let surprise = self.chain.observe(tamed, learning);
+        self.dwell.observe(level, pace);
         self.repeats.observe(value, self.views.grain().is_lively(), pace);
 
         let (repeats, dwell) = (self.repeats.stay(), self.dwell.stay());
@@ -94,7 +94,7 @@ impl Profile {
                 Charge::Stay(dwell, Cause::Stay),
             ];
             self.charge = evidence.iter().position(|&it| it == strongest).map(|at| charges[at]);
-            if was_silent {
+            if !was_raised {
                 self.before = Before { usual, broken: None };
             }
             if surprise.evidence == strongest {

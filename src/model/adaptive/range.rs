@@ -11,7 +11,7 @@ const DOUBT: f64 = 15.0;
 
 /// However much a range has just grown, it counts as learnt from this many readings. This bounds
 /// the doubt, so that a clear event is never excused.
-const LEAST_EXPERIENCE: f64 = 30.0;
+const LEAST_EXPERIENCE: f64 = 50.0;
 
 /// A range that takes in new extremes by steps and late, and forgets old ones gradually.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,9 +25,8 @@ pub(super) struct Range {
 }
 
 impl Range {
-    pub(super) fn new(value: f64) -> Self {
-        let point = Interval::point(value);
-        Self { reach: point, usual: point, experience: 0.0 }
+    pub(super) fn new(usual: Interval) -> Self {
+        Self { reach: usual, usual, experience: 0.0 }
     }
 
     pub(super) fn reach(&self) -> Interval {
@@ -60,7 +59,9 @@ impl Range {
             self.stretch(value, max(growth, pace.least_growth), floor);
         }
         self.reach = self.reach.towards(Interval::point(self.reach.clamp(value)), pace.forgetting);
-        self.usual = self.usual.towards(self.reach, pace.catching_up);
+        let lasting = self.usual.excess(value) > 0.0;
+        let share = if lasting { pace.catching_up } else { pace.catching_up_later };
+        self.usual = self.usual.towards(self.reach, share);
     }
 
     fn stretch(&mut self, value: f64, growth: f64, floor: f64) {

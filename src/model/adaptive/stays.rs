@@ -13,14 +13,14 @@ use crate::learner::{Cause, Explanation};
 const RADIUS: f64 = 0.17;
 
 /// In mean steps. Noise alone should not take the level from one state to the next.
-const NOISE_RADIUS: f64 = 2.0;
+const NOISE_RADIUS: f64 = 3.0;
 
 /// A stay lasts until the level is this many radii from the centre, so it survives at a border.
 /// States this near each other pool what they know.
 const NEIGHBOURHOOD: f64 = 1.5;
 
 /// A stay may outlast what is usual by this factor, and by [`SLACK`] readings.
-const STAY_FACTOR: f64 = 1.1;
+const STAY_FACTOR: f64 = 1.25;
 
 /// Short stays vary by more than any factor allows for.
 const SLACK: f64 = 20.0;
@@ -29,11 +29,14 @@ const SLACK: f64 = 20.0;
 /// set a new record in every state.
 const LESSON: f64 = 0.5;
 
-/// A value may repeat this many times as long as it usually does, and as [`REPEAT_SLACK`].
-const REPEAT_FACTOR: f64 = 4.0;
+/// A stay is judged only if the states have been watched for this many times its limit.
+const WATCHED: f64 = 4.0;
 
-/// So a noisy sensor is stuck after 64 equal readings, which coarse rounding rarely gives.
-const REPEAT_SLACK: f64 = 15.0;
+/// A value may repeat this many times as long as it usually does, and as [`REPEAT_SLACK`].
+const REPEAT_FACTOR: f64 = 3.0;
+
+/// So a noisy sensor is stuck after about 64 equal readings, which coarse rounding rarely gives.
+const REPEAT_SLACK: f64 = 20.0;
 
 /// A stay under way, against what is usual.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -86,6 +89,8 @@ pub(super) struct Dwell {
     state: usize,
     /// Slack that overlong stays have added.
     lesson: f64,
+    /// The readings in all the stays that these states have seen end.
+    watched: f64,
     states: States,
     longest: [Longest; STATES],
 }
@@ -110,10 +115,6 @@ impl Dwell {
         if self.stay.readings == SLACK {
             self.set_limit(radius);
         }
-        // A stay that is most of what the model has seen is what is normal.
-        if pace.is_some_and(|pace| 2.0 * self.stay.readings > pace.age) {
-            self.stay.limit = 0.0;
-        }
     }
 
     fn leave(&mut self, value: f64, radius: f64, pace: Option<&Pace>) {
@@ -122,6 +123,7 @@ impl Dwell {
             if self.stay.evidence() > 1.0 {
                 self.lesson = self.lesson.max(LESSON * self.stay.readings);
             }
+            self.watched += self.stay.readings;
             self.longest[self.state].learn(self.stay.readings, pace);
             if self.states.are_stale(nearest, radius) {
                 *self = Self { lesson: self.lesson, ..Self::default() };
@@ -140,10 +142,10 @@ impl Dwell {
             }
         }
         let [first, _, third] = pooled.0;
-        if third > 0.0 {
-            // The more the records differ, the further the next may well go.
-            self.stay.usual = first;
-            self.stay.limit = STAY_FACTOR * (first + (first - third) + SLACK + self.lesson);
+        // The more the records differ, the further the next may well go.
+        let limit = STAY_FACTOR * (first + (first - third) + SLACK + self.lesson);
+        if third > 0.0 && self.watched > WATCHED * limit {
+            (self.stay.usual, self.stay.limit) = (first, limit);
         }
     }
 }

@@ -3,23 +3,24 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    grain::{Grain, approach},
+    grain::{Grain, Units, approach},
+    jump::Jump,
     pace::Pace,
     range::Range,
 };
 use crate::{
     learner::{Cause, Explanation},
-    model::interval::{Interval, max},
+    model::interval::{Interval, max, min},
 };
 
 /// A view may pass its range by this share of the range's width.
 const TOLERANCE: f64 = 0.04;
 
-/// Steps get more, because the largest of many varies far more than the highest value does.
-const STEP_TOLERANCE: f64 = 0.2;
+/// Jumps get more, because the largest of many varies far more than the highest value does.
+const JUMP_TOLERANCE: f64 = 0.2;
 
 /// A reading may also pass its range by this many mean steps: about one deviation of white noise.
-const READING_NOISE: f64 = 0.8;
+const READING_NOISE: f64 = 0.6;
 
 /// An average gets more, because its range is learnt from fewer independent values.
 const AVERAGE_NOISE: f64 = 1.5;
@@ -27,8 +28,11 @@ const AVERAGE_NOISE: f64 = 1.5;
 /// One reading widens a range by at most this share, so a clear spike stands out several times.
 const GROWTH: f64 = 0.25;
 
-/// A machine's regular large steps are single readings, far apart, so each must teach more.
-const STEP_GROWTH: f64 = 0.5;
+/// A machine's regular large jumps are single readings, far apart, so each must teach more.
+const JUMP_GROWTH: f64 = 0.5;
+
+/// Jumps have no unit, so their range can start at the least that any noise has.
+const FIRST_JUMPS: f64 = 2.0;
 
 /// The readings that the three averages span: each four times the one before.
 const SPANS: [f64; 3] = [4.0, 16.0, 64.0];
@@ -37,38 +41,43 @@ const SPANS: [f64; 3] = [4.0, 16.0, 64.0];
 const GAINS: [f64; 3] = [0.378, 0.180, 0.089];
 
 const VALUE: usize = 0;
-const STEP: usize = 1;
+const JUMP: usize = 1;
 const FAST: usize = 2;
 const SLOW: usize = 4;
 /// The fast average less the slow one.
 const TREND: usize = 5;
 
 /// What sets one view apart from the others.
+#[derive(Clone, Copy)]
 struct View {
     cause: Cause,
     tolerance: f64,
     noise: f64,
     growth: f64,
-    gain: f64,
 }
 
-const fn smooth(cause: Cause, gain: f64) -> View {
-    View { cause, tolerance: TOLERANCE, noise: AVERAGE_NOISE, growth: GROWTH, gain }
+const fn view(cause: Cause, noise: f64) -> View {
+    View { cause, tolerance: TOLERANCE, noise, growth: GROWTH }
 }
 
 const VIEWS: [View; 6] = [
-    View { noise: READING_NOISE, ..smooth(Cause::Value, 1.0) },
-    View {
-        tolerance: STEP_TOLERANCE,
-        growth: STEP_GROWTH,
-        noise: READING_NOISE,
-        ..smooth(Cause::Step, 1.0)
-    },
-    smooth(Cause::Level, GAINS[0]),
-    smooth(Cause::Level, GAINS[1]),
-    smooth(Cause::Level, GAINS[2]),
-    smooth(Cause::Trend, GAINS[0]),
+    view(Cause::Value, READING_NOISE),
+    View { cause: Cause::Jump, tolerance: JUMP_TOLERANCE, noise: 0.0, growth: JUMP_GROWTH },
+    view(Cause::Level, AVERAGE_NOISE),
+    view(Cause::Level, AVERAGE_NOISE),
+    view(Cause::Level, AVERAGE_NOISE),
+    view(Cause::Trend, AVERAGE_NOISE),
 ];
+
+/// What the views made of one reading.
+#[derive(Debug)]
+pub(super) struct Sighting {
+    pub(super) excess: Excess,
+    /// The value, as far as its range has taken it in.
+    pub(super) value: Point,
+    /// The fast average.
+    pub(super) level: Point,
+}
 
 /// A view's latest value, with the scales that it is sorted into states by.
 #[derive(Clone, Copy, Debug)]
@@ -88,98 +97,97 @@ pub(super) struct Excess {
     usual: Interval,
 }
 
-/// The value, its step, three running averages, and their trend.
+/// The value, its jump, three running averages, and their trend.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Views {
     values: [f64; VIEWS.len()],
     ranges: [Range; VIEWS.len()],
     grain: Grain,
+    jump: Jump,
 }
 
 impl Views {
     /// Starts at the median of a sensor's `first` values, which one glitch cannot move.
     pub(super) fn new(first: &mut [f64]) -> Self {
         let mut grain = Grain::default();
-        first.windows(2).for_each(|pair| grain.learn_resolution(pair[1] - pair[0]));
+        first.windows(2).for_each(|pair| grain.learn_resolution((pair[1] - pair[0]).abs()));
         first.sort_by(f64::total_cmp);
         let median = first[first.len() / 2];
         let values = [median, 0.0, median, median, median, 0.0];
-        Self { values, ranges: values.map(Range::new), grain }
+        let mut ranges = values.map(Interval::point);
+        ranges[JUMP] = ranges[JUMP].widened(FIRST_JUMPS);
+        Self { values, ranges: ranges.map(Range::new), grain, jump: Jump::new(median) }
     }
 
     /// Moves every view on to `value` and judges it; then, given a `pace`, learns from it.
     #[inline]
-    pub(super) fn observe(&mut self, value: f64, pace: Option<&Pace>) -> Excess {
-        let mut worst = Excess::default();
-        let step = value - self.values[VALUE];
+    pub(super) fn observe(&mut self, value: f64, pace: Option<&Pace>) -> Sighting {
+        let mut excess = Excess::default();
+        let step = (value - self.values[VALUE]).abs();
         if pace.is_some() {
             self.grain.learn_resolution(step);
         }
-        self.advance(VALUE, value, pace, &mut worst);
-        self.advance(STEP, step, pace, &mut worst);
+        let units = self.grain.units();
+        self.advance(VALUE, value, units, pace, &mut excess);
+
+        let age = pace.map_or(f64::INFINITY, |pace| pace.age);
+        let (jump, jump_units) = self.jump.measure(value, units, age);
+        self.advance(JUMP, jump, jump_units, pace, &mut excess);
+
         // Averages see only as much of a spike as the range has taken in, so they soon get over it.
-        let tamed = self.value();
-        for (view, span) in (FAST..).zip(SPANS) {
-            let average = approach(self.values[view], tamed.value, 1.0 / span, tamed.width);
-            self.advance(view, average, pace, &mut worst);
+        let tamed = self.point(VALUE, units);
+        let smooth = GAINS.map(|gain| units.averaged(gain, tamed.width));
+        for (at, span) in SPANS.into_iter().enumerate() {
+            let average = approach(self.values[FAST + at], tamed.value, 1.0 / span, tamed.width);
+            self.advance(FAST + at, average, smooth[at], pace, &mut excess);
         }
-        self.advance(TREND, self.values[FAST] - self.values[SLOW], pace, &mut worst);
+        self.advance(TREND, self.values[FAST] - self.values[SLOW], smooth[0], pace, &mut excess);
+
         if pace.is_some() {
-            let step = self.ranges[STEP].reach().clamp(step);
-            self.grain.learn_noise(step, self.ranges[VALUE].experience());
+            self.grain.learn_noise(min(step, tamed.width), self.ranges[VALUE].experience());
         }
-        worst
+        Sighting { excess, value: tamed, level: self.point(FAST, smooth[0]) }
     }
 
     #[inline(always)]
-    fn advance(&mut self, view: usize, value: f64, pace: Option<&Pace>, worst: &mut Excess) {
-        let usual = self.ranges[view].usual();
+    fn advance(
+        &mut self,
+        view: usize,
+        value: f64,
+        units: Units,
+        pace: Option<&Pace>,
+        worst: &mut Excess,
+    ) {
+        let View { tolerance, noise, growth, .. } = VIEWS[view];
+        let experience = self.ranges[VALUE].experience();
+        let range = &mut self.ranges[view];
+        let usual = range.usual();
         let excess = usual.excess(value);
         // An average that is on its way back tells of something that is over.
         if excess > 0.0 && (view < FAST || excess >= usual.excess(self.values[view])) {
-            let evidence = self.evidence(view, excess);
+            let width = max(usual.width(), units.floor);
+            let tolerated = width * (tolerance + range.doubt()) + noise * units.noise;
+            // Infinite when a constant sensor first moves.
+            let evidence = (excess - units.resolution) / tolerated;
             if evidence > worst.evidence {
                 *worst = Excess { evidence, view, usual };
             }
         }
         self.values[view] = value;
         if let Some(pace) = pace {
-            let View { growth, gain, .. } = VIEWS[view];
-            self.ranges[view].learn(value, growth, gain * self.grain.floor(), pace);
-            // When the values themselves have changed, no view of them is as sure as it was.
-            let experience = self.ranges[VALUE].experience();
-            self.ranges[view].limit_experience(experience);
+            range.learn(value, growth, units.floor, pace);
+            if view != VALUE {
+                // When the values themselves have changed, no view of them is as sure as it was.
+                range.limit_experience(experience);
+            }
         }
     }
 
-    /// `excess` over what is tolerated; infinite when a constant sensor first moves.
-    fn evidence(&self, view: usize, excess: f64) -> f64 {
-        let (View { tolerance, noise, gain, .. }, range) = (&VIEWS[view], &self.ranges[view]);
-        let width = max(range.usual().width(), gain * self.grain.floor());
-        let tolerated = width * (tolerance + range.doubt()) + noise * gain * self.grain.noise();
-        (excess - gain * self.grain.resolution()) / tolerated
-    }
-
-    /// The latest value, as far as its range has taken it in.
     #[inline]
-    pub(super) fn value(&self) -> Point {
-        self.point(VALUE)
-    }
-
-    /// The fast average.
-    #[inline]
-    pub(super) fn level(&self) -> Point {
-        self.point(FAST)
-    }
-
-    #[inline]
-    fn point(&self, view: usize) -> Point {
-        let (reach, gain) = (self.ranges[view].reach(), VIEWS[view].gain);
-        Point {
-            value: reach.clamp(self.values[view]),
-            width: max(reach.width(), gain * self.grain.floor()),
-            noise: gain * self.grain.noise(),
-        }
+    fn point(&self, view: usize, units: Units) -> Point {
+        let reach = self.ranges[view].reach();
+        let width = max(reach.width(), units.floor);
+        Point { value: reach.clamp(self.values[view]), width, noise: units.noise }
     }
 
     pub(super) fn grain(&self) -> &Grain {
@@ -194,7 +202,7 @@ impl Views {
     /// Whether the value or the level is outside what was [`usual`](Self::usual) once.
     pub(super) fn has_left(&self, usual: [Interval; 2]) -> bool {
         // The level only nears a constant value, and for that it needs some room.
-        let room = TOLERANCE * self.value().width;
+        let room = TOLERANCE * self.ranges[VALUE].reach().width();
         [VALUE, FAST]
             .into_iter()
             .zip(usual)
@@ -203,12 +211,11 @@ impl Views {
 
     /// Tells of the latest reading's `excess` in the sensor's own units.
     pub(super) fn explain(&self, excess: Excess) -> Explanation {
-        let (seen, base) = match excess.view {
-            STEP => (self.values[VALUE], self.values[VALUE] - self.values[STEP]),
-            TREND => (self.values[FAST], self.values[SLOW]),
-            view => (self.values[view], 0.0),
+        let (seen, expected) = match excess.view {
+            JUMP => (self.values[VALUE], self.jump.values(excess.usual)),
+            TREND => (self.values[FAST], excess.usual.shifted(self.values[SLOW])),
+            view => (self.values[view], excess.usual),
         };
-        Explanation::new(VIEWS[excess.view].cause, seen)
-            .expecting(excess.usual.shifted(base).into())
+        Explanation::new(VIEWS[excess.view].cause, seen).expecting(expected.into())
     }
 }

@@ -1,0 +1,60 @@
+//! How far a reading is from the level before it, against how far readings have lately been.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    grain::{Units, approach},
+    pace::INFANCY,
+};
+use crate::model::interval::{Interval, max, min};
+
+/// The level is an average of this many readings: few, so that it keeps up with a wave.
+const SPAN: f64 = 2.0;
+
+/// "Lately" is about this many readings.
+const LATELY: f64 = 32.0;
+
+/// The yardstick includes this share of the long-run noise, so that a lull cannot shrink it to
+/// nothing.
+const LULL: f64 = 0.3;
+
+/// A jump counts as at most this many yardsticks, which keeps it finite.
+const LARGEST: f64 = 1e9;
+
+/// The latest jump's starting point and yardstick.
+///
+/// A range remembers old extremes and earlier levels, which hide a lesser spike. This does not.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Jump {
+    level: f64,
+    from: f64,
+    yardstick: f64,
+    /// The mean size of recent jumps.
+    lately: f64,
+}
+
+impl Jump {
+    pub(super) fn new(level: f64) -> Self {
+        Self { level, from: level, yardstick: 0.0, lately: 0.0 }
+    }
+
+    /// The jump to `value`, and its units, both in yardsticks.
+    #[inline]
+    pub(super) fn measure(&mut self, value: f64, units: Units, age: f64) -> (f64, Units) {
+        (self.from, self.yardstick) = (self.level, self.lately + LULL * units.noise + units.floor);
+        let jump = value - self.level;
+        self.level = approach(self.level, value, 1.0 / SPAN, self.yardstick);
+        self.lately = approach(self.lately, jump.abs(), 1.0 / min(age, LATELY), units.floor);
+        // A yardstick made of a few jumps may be far too short.
+        let is_known = age >= INFANCY && self.yardstick > 0.0;
+        let per_yardstick = |size: f64| if is_known { size / self.yardstick } else { 0.0 };
+        let units = Units { floor: 1.0, resolution: per_yardstick(units.resolution), noise: 0.0 };
+        (max(min(per_yardstick(jump), LARGEST), -LARGEST), units)
+    }
+
+    /// The values that the latest jump would have reached, had it been one of `jumps`.
+    pub(super) fn values(&self, jumps: Interval) -> Interval {
+        let value = |jump: f64| (self.from + jump * self.yardstick).clamp(f64::MIN, f64::MAX);
+        Interval { low: value(jumps.low), high: value(jumps.high) }
+    }
+}
