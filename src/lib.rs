@@ -4,8 +4,11 @@ mod codec;
 mod error;
 mod event;
 mod learner;
+#[cfg(feature = "cli")]
+mod report;
 mod runtime;
 
+pub mod capacity;
 pub mod cep;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

@@ -41,7 +41,7 @@ fn warnings(ran: &Ran) -> usize {
 }
 
 fn series(seconds: impl IntoIterator<Item = i64>) -> String {
-    let row = |second| format!("{},{}\n", 1_700_000_000 + second, second * second % 7);
+    let row = |second| format!("{},{}.5\n", 1_700_000_000 + second, second * second % 7);
     format!("timestamp,value\n{}", seconds.into_iter().map(row).collect::<String>())
 }
 
@@ -55,7 +55,10 @@ fn a_lateness_gives_the_sorted_files_result() {
         }
     }
     let unsorted = from_pipe("--window 3", &late).ok().says("2 late readings, up to 2s behind");
-    assert_eq!(unsorted.says("--max-lateness 2s").column("value"), ["1", "4", "4", "2", "2"]);
+    assert_eq!(
+        unsorted.says("--max-lateness 2s").column("value"),
+        ["1.5", "4.5", "4.5", "2.5", "2.5"]
+    );
 }
 
 #[test]

@@ -42,6 +42,11 @@ pub(super) struct InputArgs {
 }
 
 impl InputArgs {
+    /// Whether any input is named, even `-`.
+    pub(super) fn is_given(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
     /// The inputs, with `-` for standard input.
     pub(super) fn paths(&self) -> Vec<PathBuf> {
         if self.inputs.is_empty() { vec!["-".into()] } else { self.inputs.clone() }

@@ -1,5 +1,6 @@
 //! The command line: flags, wiring and messages. Not part of the library's API.
 
+mod bench;
 mod console;
 mod detect;
 mod generate;
@@ -32,6 +33,7 @@ struct Cli {
 enum Command {
     Detect(Box<detect::Args>),
     Generate(generate::Args),
+    Bench(bench::Args),
 }
 
 /// Runs the command. The status is 0 when done, 1 on failure and 2 for wrong usage.
@@ -39,6 +41,7 @@ pub fn main() -> ExitCode {
     let outcome = match Cli::parse_from(stats::join_form(std::env::args_os())).command {
         Command::Detect(args) => detect::run(&args),
         Command::Generate(args) => generate::run(&args),
+        Command::Bench(args) => bench::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

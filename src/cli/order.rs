@@ -80,8 +80,9 @@ pub(super) fn report(report: &OrderReport) {
 fn rounded_up(span: Duration) -> String {
     let units = [("h", 3_600_000), ("m", 60_000), ("s", 1_000), ("ms", 1)];
     let millis = span.as_nanos().div_ceil(1_000_000);
-    let suits =
-        |&(_, size): &(_, u128)| millis >= 10 * size || millis >= size && millis % size == 0;
+    let suits = |&(_, size): &(_, u128)| {
+        millis >= 10 * size || millis >= size && millis.is_multiple_of(size)
+    };
     let (unit, size) = units.into_iter().find(suits).unwrap_or(("ms", 1));
     format!("{}{unit}", millis.div_ceil(size))
 }

@@ -106,6 +106,13 @@ impl Models {
         })
     }
 
+    /// The same with another `--window` and `--clusters`.
+    pub(super) fn resized(&self, window: Window, clusters: Option<usize>) -> Result<Self> {
+        let tuning = Tuning { window: Some(window), clusters, ..self.flags.tuning };
+        let flags = ModelArgs { tuning, ..self.flags.clone() };
+        Ok(Self { parameters: tuning.parameters()?, flags, ..self.clone() })
+    }
+
     /// The operator that runs them.
     pub(super) fn detect(&self, emit: Emit) -> Detect<impl Fn(&Sensor) -> Result<BuiltIn>> {
         let (overrides, limit) = (Arc::clone(&self.overrides), self.flags.tuning.silence);

@@ -1,0 +1,5 @@
+//! How much a pipeline can take.
+
+mod throughput;
+
+pub use throughput::{Rate, Throughput};

@@ -1,0 +1,3 @@
+//! Plots and pages.
+
+pub(crate) mod plot;
