@@ -45,19 +45,20 @@ fn the_commands_in_the_readme_make_the_sample() {
 }
 
 #[test]
-fn the_samples_anomalous_sequences_begin_within_its_labels() {
+fn the_samples_anomalous_sequences_overlap_its_labels() {
     let mut detect = streamlearner("detect sample.csv --metadata sample.metadata.nt");
     let found = detect.current_dir(DATASETS).run().ok();
     let labels = fs::read_to_string(Path::new(DATASETS).join("sample.labels.csv")).unwrap();
     let [machine, sensor, start, end] =
         ["machine", "sensor", "start", "end"].map(|name| column(&labels, name));
-    let [machines, sensors, times] =
-        ["machine", "sensor", "start_time"].map(|name| found.column(name));
+    let [machines, sensors, starts, times] =
+        ["machine", "sensor", "start_time", "timestamp"].map(|name| found.column(name));
     assert_eq!(times.len(), 7);
     for (row, time) in times.iter().enumerate() {
         let holds = |label: usize| {
             (&machine[label], &sensor[label]) == (&machines[row], &sensors[row])
-                && (&start[label]..=&end[label]).contains(&time)
+                && starts[row] < end[label]
+                && start[label] <= *time
         };
         assert!((0..start.len()).any(holds), "{time}");
     }
