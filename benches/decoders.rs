@@ -1,0 +1,74 @@
+//! Reading the challenge's formats from files: `cargo bench --bench decoders`.
+//!
+//! Each group has a yardstick that only reads the same bytes and counts their lines.
+
+use std::{fs, io::Read, path::Path, process::Command};
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use streamlearner::{Batch, Flow, Source, connector::Files, format::debs::Metadata};
+
+/// Writes `data` and `metadata.nt` into `folder`, and returns the latter.
+fn generate(folder: &Path, data: &str, machines: &str, rows: &str) -> Metadata {
+    let run = Command::new(env!("CARGO_BIN_EXE_streamlearner"))
+        .args(["generate", "--machines", machines, "--rows", rows, "--faults", "0"])
+        .args(["-o", data, "--metadata", "metadata.nt"])
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    assert!(run.status.success(), "{run:?}");
+    Metadata::open(folder.join("metadata.nt")).unwrap()
+}
+
+fn count_lines(path: &Path) -> usize {
+    let (mut file, mut buffer, mut lines) = (fs::File::open(path).unwrap(), vec![0; 1 << 17], 0);
+    while let length @ 1.. = file.read(&mut buffer).unwrap() {
+        lines += memchr::memchr_iter(b'\n', &buffer[..length]).count();
+    }
+    lines
+}
+
+fn count_readings(path: &Path, metadata: &Metadata, threads: usize) -> usize {
+    let files = Files::builder().path(path).metadata(metadata.clone()).threads(threads);
+    let (mut files, mut batch) = (files.strict(true).open().unwrap(), Batch::new(4096));
+    let (mut flow, mut readings) = (Flow::More, 0);
+    while flow != Flow::End {
+        flow = files.fill(&mut batch).unwrap();
+        readings += batch.drain().count();
+    }
+    readings
+}
+
+/// Measures `cases` on the file at `path`, beside the yardstick.
+fn compare(c: &mut Criterion, name: &str, path: &Path, cases: &[(&str, &dyn Fn() -> usize)]) {
+    let mut group = c.benchmark_group(name);
+    group.sample_size(20).throughput(Throughput::Bytes(path.metadata().unwrap().len()));
+    group.bench_function("count lines", |b| b.iter(|| count_lines(path)));
+    for (name, case) in cases {
+        group.bench_function(*name, |b| b.iter(case));
+    }
+    group.finish();
+}
+
+fn decoders(c: &mut Criterion) {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+
+    let (metadata, path) = (generate(folder, "a.csv", "10", "1000"), folder.join("a.csv"));
+    compare(c, "csv", &path, &[("decode", &|| count_readings(&path, &metadata, 1))]);
+
+    let (metadata, path) = (generate(folder, "a.nt", "10", "100"), folder.join("a.nt"));
+    let read = |threads| count_readings(&path, &metadata, threads);
+    compare(c, "ntriples", &path, &[("1 thread", &|| read(1)), ("2 threads", &|| read(2))]);
+
+    // The template matches no line of this.
+    fs::write(&path, fs::read_to_string(&path).unwrap().replace(" .\n", "\t.\n")).unwrap();
+    compare(c, "respelled", &path, &[("decode", &|| read(1))]);
+
+    generate(folder, "a.csv", "1000", "1");
+    let path = folder.join("metadata.nt");
+    let read = || Metadata::open(&path).unwrap().sensors().count();
+    compare(c, "metadata", &path, &[("1000 machines", &read)]);
+}
+
+criterion_group!(benches, decoders);
+criterion_main!(benches);
