@@ -32,7 +32,7 @@ impl Mean {
     }
 
     fn is_far(self, value: f64) -> bool {
-        (value - self.0).abs() > 0.54
+        (value - self.0).abs() > 0.505
     }
 }
 
