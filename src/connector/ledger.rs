@@ -87,7 +87,7 @@ impl Ledger {
             causes.push(format!("rows are malformed ({count}), first on line {line}: {cause}"));
         }
         if causes.is_empty() {
-            causes.push("it has no rows".to_owned());
+            causes.push("it has no rows with a sensor's value".to_owned());
         }
         Err(Error::input(format!("no usable reading: {}", causes.join(", and "))))
     }
@@ -95,6 +95,10 @@ impl Ledger {
     /// Says how an input is being read.
     pub(super) fn note(&mut self, input: &str, message: &str) {
         self.tell(&Notice { kind: NoticeKind::Understood, input, message, row: None });
+    }
+
+    pub(super) fn warn(&mut self, input: &str, message: &str) {
+        self.tell(&Notice { kind: NoticeKind::Warning, input, message, row: None });
     }
 
     fn keep(&mut self, input: &str, Reject { line, cause, text, .. }: &Reject) -> Result<()> {

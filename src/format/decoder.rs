@@ -29,6 +29,11 @@ pub(crate) trait Decoder: Send {
     fn is_long(&self) -> bool {
         false
     }
+
+    /// Whether it follows the settings of a [`Table`](super::Table).
+    fn is_table(&self) -> bool {
+        false
+    }
 }
 
 /// What a [`Decoder`] found.

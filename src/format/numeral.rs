@@ -118,6 +118,8 @@ fn with_mark(cell: &[u8], mark: u8, other: &[u8]) -> Option<f64> {
     let (negative, cell) = match cell {
         // The second is the typographic minus sign.
         [b'-', rest @ ..] | [0xE2, 0x88, 0x92, rest @ ..] => (true, rest),
+        // As accountants and their programs write it.
+        [b'(', rest @ .., b')'] | [rest @ .., b'-'] => (true, rest),
         [b'+', rest @ ..] | rest => (false, rest),
     };
     let (whole, tail) = cell.split_at(
@@ -169,6 +171,8 @@ mod tests {
             ("1\u{a0}234", Plain(1234.0)),
             ("TRUE", Plain(1.0)),
             ("45 %", Plain(45.0)),
+            ("(12)", Plain(-12.0)),
+            ("0,5-", Marked(-0.5, Comma)),
             ("0.125", Marked(0.125, Point)),
             ("1234.500", Marked(1234.5, Point)),
             ("1,234,567", Marked(1_234_567.0, Point)),

@@ -88,7 +88,12 @@ impl Stream {
             return ledger.close().map(|()| Step::Finished);
         }
         let sniffed = sniff(head, &self.context);
-        self.decoder = Some(sniffed.or_else(|error| self.raise_failure().and(Err(error)))?);
+        let decoder = sniffed.or_else(|error| self.raise_failure().and(Err(error)))?;
+        if let Some(flag) = self.context.table.flag_for_tables().filter(|_| !decoder.is_table()) {
+            let message = format!("this is DEBS data, on which {flag} has no effect");
+            ledger.warn(&self.context.name, &message);
+        }
+        self.decoder = Some(decoder);
         Ok(Step::Busy)
     }
 

@@ -90,6 +90,9 @@ fn explain(fault: TimeFault, cell: String) -> Fault {
         TimeFault::OtherOrder => Fault::Bad(format!(
             "expected day and month in the usual order of this input, found {cell} (--date-order sets it)"
         )),
+        TimeFault::Stray => Fault::Bad(format!(
+            "expected a time like those before it, found the ambiguous {cell} (--date-order settles it)"
+        )),
         TimeFault::DayOrMonth => Fault::Unsure(Question::Order { cell }),
         TimeFault::DayOrYear => fatal(format!(
             "the date {cell} is ambiguous; pass --date-order year-first, day-first or month-first"

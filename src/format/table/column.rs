@@ -44,7 +44,7 @@ impl Column {
     ) -> Self {
         let name = &records.names.all()[number];
         let content = Content::of(cell, table);
-        let counts = content != Content::Fraction || cell.ends_with(b".0");
+        let counts = content.could_identify(cell);
         let pandas_index = number == 0 && !records.is_headerless() && *name == unnamed(1);
         let usage = match word_in(name, records.is_json()) {
             _ if plan.keys().any(|key| key == number) => Use::Key,

@@ -231,31 +231,32 @@ impl Search {
         }
         let data = shapes.into_iter().filter(|shape| shape.has_data() && !shape.remark);
         let starts = data.map(|data| (self.header_above(&data).cloned(), data));
+        // The delimiter that gives the best header, and then the most numbers.
         let (header, data) = starts.min_by_key(|(header, data)| {
             let known = header.as_ref().map(|header| (header.is_sure_header(), header.filled > 1));
             Reverse((known, data.times > 0, data.numbers + data.times))
         })?;
-        let row_like = data.begins_with_data || (data.times > 0 && data.numbers > 0);
-        let sure = match &header {
-            Some(header) => {
-                header.is_sure_header() || data.width > 2 || (row_like && data.numbers > 0)
-            }
-            None => {
-                let alone = data.filled == 1 && (data.times == 1 || data.cells > 1);
-                let misfit = |header: &Shape| {
-                    header.is_sure_header()
-                        || (header.filled > 1 && header.delimiter == data.delimiter)
-                };
-                table.header_line == Some(0)
-                    || (row_like && !alone && !self.headers.iter().any(misfit))
-            }
-        };
+        let sure = self.is_sure(&data, header.as_ref()) || table.header_line == Some(0);
         if !sure && self.doubtful.as_ref().is_none_or(|(_, had)| had.is_none() && header.is_some())
         {
             self.doubtful = Some((data, header));
             return None;
         }
         sure.then_some((data, header))
+    }
+
+    /// Whether `data` cannot be a part of the title, as `Interval,10` or a lone date can.
+    fn is_sure(&self, data: &Shape, header: Option<&Shape>) -> bool {
+        let row_like = data.begins_with_data || (data.times > 0 && data.numbers > 0);
+        if let Some(header) = header {
+            return header.is_sure_header() || data.width > 2 || (row_like && data.numbers > 0);
+        }
+        let alone = data.filled == 1 && (data.times == 1 || data.cells > 1);
+        // Below a header that it does not fit, it may be a damaged first row.
+        let misfit = |header: &Shape| {
+            header.is_sure_header() || (header.filled > 1 && header.delimiter == data.delimiter)
+        };
+        row_like && !alone && !self.headers.iter().any(misfit)
     }
 
     /// Of a row of group names, the header and a row of units, picks the header.

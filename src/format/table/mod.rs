@@ -12,6 +12,7 @@ mod header;
 mod json;
 mod options;
 mod plan;
+mod pool;
 mod reader;
 mod records;
 mod row;
@@ -138,6 +139,10 @@ impl Decoder for TableDecoder {
         let used = text.len() - rest.len();
         self.offset += used as u64;
         Ok(used)
+    }
+
+    fn is_table(&self) -> bool {
+        true
     }
 
     fn is_long(&self) -> bool {

@@ -253,6 +253,17 @@ impl Table {
         self
     }
 
+    /// A setting that would change a table's readings, but that other formats pass over.
+    pub(crate) fn flag_for_tables(&self) -> Option<&'static str> {
+        let flags = [
+            ("--columns", !self.chosen.is_empty()),
+            ("--ignore", !self.ignored.is_empty()),
+            ("--timezone", self.times.zone.is_some()),
+            ("--no-time-column", self.row_times),
+        ];
+        flags.into_iter().find_map(|(flag, set)| set.then_some(flag))
+    }
+
     /// Whether the user has said that the input is a table, even if it looks like DEBS data.
     pub(crate) fn describes_columns(&self) -> bool {
         let roles = [&self.time_columns, &self.machine_columns, &self.sensor_columns];

@@ -129,7 +129,11 @@ impl Reader {
         out: &mut Decoded<'_>,
     ) -> Result<(), Fault> {
         let names = records.names.all();
-        let lacking = |name: &String| self.plan.lacks(word_in(name, records.is_json()));
+        // Under a new header, the columns that had roles may be gone.
+        let gone = |column| row.cells.iter().all(|cell| cell.column != column);
+        let superseded = !records.is_json() && self.plan.roles().any(gone);
+        let lacking =
+            |name: &String| superseded || self.plan.lacks(word_in(name, records.is_json()));
         if self.columns.is_empty() {
             let plan = Plan::new(row, records, &self.table)
                 .and_then(|plan| self.check_chosen(plan, records));
@@ -141,8 +145,7 @@ impl Reader {
         } else if self.plans < MAX_PLANS
             && names[self.columns.len()..].iter().any(lacking)
             && let Ok(plan) = Plan::new(row, records, &self.table)
-            && plan.keys().chain(plan.value).count()
-                > self.plan.keys().chain(self.plan.value).count()
+            && (plan.roles().count() > self.plan.roles().count() || superseded)
         {
             self.adopt(plan, records);
         }
@@ -165,8 +168,16 @@ impl Reader {
         if known == 0 && !records.is_json() {
             // A lone column can only be the sensor.
             let mut read = self.columns.iter_mut().filter(|column| column.is_read());
-            if let (Some(only), None) = (read.next(), read.next()) {
-                only.usage = Use::Values;
+            match (read.next(), read.next()) {
+                (Some(only), None) => only.usage = Use::Values,
+                (None, _) => {
+                    let cause = format!(
+                        "no usable reading: no column is left to be a sensor ({}); --columns reads one by its name",
+                        self.summary(records)
+                    );
+                    return Err(Fault::Fatal(Error::input(cause)));
+                }
+                _ => {}
             }
         }
         Ok(())
@@ -212,7 +223,9 @@ impl Reader {
         let time = self.clock.time(row, &self.plan.time)?;
         self.sensors.begin_row(row, &self.plan).map_err(|column| {
             let name = quoted(records.names.all()[column].as_bytes());
-            Fault::Bad(format!("expected a name in {name}, found none"))
+            Fault::Bad(format!(
+                "expected a name in {name}, found none (--ignore leaves the column out)"
+            ))
         })?;
         // All cells are parsed before any is used, so that a doubt leaves the row untouched.
         self.values.clear();
@@ -232,6 +245,11 @@ impl Reader {
         for index in 0..self.values.len() {
             let (at, value) = self.values[index];
             let (number, text) = (row.cells[at].column, row.text_of(&row.cells[at]));
+            if !matches!(value, Value::Number(_))
+                && matches!(self.sensor(number, records), Named::Ignored)
+            {
+                continue;
+            }
             let column = &mut self.columns[number];
             match value {
                 Value::Number(value) => {
@@ -254,6 +272,9 @@ impl Reader {
         }
         // An object with no value at all.
         out.missing += u64::from(self.values.is_empty());
+        if let Some(twins) = self.sensors.take_twins() {
+            self.warn_of_twins(&twins, line, out);
+        }
         let kept = out.readings.len() > readings;
         if (bad.is_none() || kept) && self.clock.count(time) {
             self.warn_of_repeat(line, records, out);
@@ -276,6 +297,12 @@ impl Reader {
     }
 
     #[inline]
+    fn sensor(&mut self, column: usize, records: &Records) -> Named {
+        let named_by_row = self.plan.value == Some(column) && !self.plan.sensor.is_empty();
+        self.sensors.get(column, (!named_by_row).then(|| self.name(column, records)))
+    }
+
+    #[inline]
     fn emit(
         &mut self,
         column: usize,
@@ -284,8 +311,7 @@ impl Reader {
         records: &Records,
         out: &mut Decoded<'_>,
     ) {
-        let named_by_row = self.plan.value == Some(column) && !self.plan.sensor.is_empty();
-        match self.sensors.get(column, (!named_by_row).then(|| self.name(column, records))) {
+        match self.sensor(column, records) {
             Named::Sensor(sensor) => out.readings.push(Reading::new(sensor, time, value)),
             Named::Ignored => {}
             Named::Unlisted(sensor) => {

@@ -48,6 +48,8 @@ struct Header {
     width: usize,
     /// The name by which a header is known again; none if the input has no header.
     landmark: Option<Vec<u8>>,
+    /// Whether that is the name of a time.
+    timed: bool,
 }
 
 impl Records {
@@ -64,13 +66,7 @@ impl Records {
     /// Rows below `header`.
     pub(super) fn below(header: &Row, delimiter: u8, lines: Lines, limits: Limits) -> Self {
         let mut names = Names::default();
-        let cells = || header_cells(header).filter(|cell| !cell.is_empty());
-        let time =
-            cells().find(|cell| matches!(word(&String::from_utf8_lossy(cell)), Word::Time(_)));
-        let landmark = time.or_else(|| cells().next()).map(<[u8]>::to_vec);
-        let columns = names.of_header(header_cells(header));
-        let syntax =
-            Syntax::Delimited(Header { delimiter, columns, width: header.width(), landmark });
+        let syntax = Syntax::Delimited(Header::new(header, delimiter, &mut names));
         Self { lines, title_lines: 0, names, syntax, limits }
     }
 
@@ -79,7 +75,8 @@ impl Records {
         let mut names = Names::default();
         let made_up: Vec<_> = (1..=first.cells.len()).map(unnamed).collect();
         let columns = names.of_header(made_up.iter().map(String::as_bytes));
-        let header = Header { delimiter, columns, width: first.width(), landmark: None };
+        let header =
+            Header { delimiter, columns, width: first.width(), landmark: None, timed: false };
         Self { lines, title_lines: 0, names, syntax: Syntax::Delimited(header), limits }
     }
 
@@ -126,7 +123,7 @@ impl Records {
         }
         let (Some(Cut::Row), Syntax::Delimited(header)) = (&cut, syntax) else { return Ok(cut) };
         if header.is_repeated_by(row, names) {
-            (header.columns, header.width) = (names.of_header(header_cells(row)), row.width());
+            *header = Header::new(row, header.delimiter, names);
             limits.check_columns(names.all().len()).map_err(|error| error.on_line(line))?;
             return Ok(Some(Cut::Header));
         }
@@ -135,6 +132,18 @@ impl Records {
 }
 
 impl Header {
+    fn new(row: &Row, delimiter: u8, names: &mut Names) -> Self {
+        let time = header_cells(row).find(|cell| names_a_time(cell));
+        let landmark = time.or_else(|| header_cells(row).find(|cell| !cell.is_empty()));
+        Self {
+            delimiter,
+            columns: names.of_header(header_cells(row)),
+            width: row.width(),
+            landmark: landmark.map(<[u8]>::to_vec),
+            timed: time.is_some(),
+        }
+    }
+
     #[inline]
     fn place(&self, row: &mut Row) -> Cut {
         let (count, width) = (row.cells.len(), row.width());
@@ -154,12 +163,22 @@ impl Header {
             is_text || names.is_in_header(cell)
         };
         let filled = || header_cells(row).filter(|cell| !cell.is_empty());
-        self.landmark.as_ref().is_some_and(|landmark| {
-            header_cells(row).any(|cell| cell.eq_ignore_ascii_case(landmark))
-                && filled().count() >= self.width.min(2)
-                && filled().all(is_name)
-        })
+        let is_landmark =
+            |cell: &[u8]| self.landmark.as_ref().is_some_and(|it| cell.eq_ignore_ascii_case(it));
+        // What was read so far may have been a small table of details, above the real one.
+        let brings_time = || {
+            !self.timed
+                && filled().all(|cell| !cell[0].is_ascii_digit())
+                && filled().any(names_a_time)
+        };
+        (header_cells(row).any(is_landmark) || brings_time())
+            && filled().count() >= self.width.min(2)
+            && filled().all(is_name)
     }
+}
+
+fn names_a_time(cell: &[u8]) -> bool {
+    matches!(word(&String::from_utf8_lossy(cell)), Word::Time(_))
 }
 
 /// A header's names. Some programs write it as a comment: `# time,value`.

@@ -1,6 +1,7 @@
 //! Turns the names in a row into sensors, each made once.
 
 use foldhash::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{
     Table,
@@ -14,6 +15,7 @@ use crate::{event::Sensor, format::debs::Metadata};
 /// only time, so a million one-off ids do no harm.
 const MAX_BYTES: usize = 32 << 20;
 const BYTES_AN_ENTRY: usize = 128;
+const MAX_SPELLINGS: usize = 10_000;
 /// No UTF-8 text holds this byte.
 const BETWEEN: u8 = 0xFF;
 
@@ -40,12 +42,26 @@ pub(super) struct Sensors {
     bytes: usize,
     /// A short cut where rows name nothing.
     by_column: Vec<Option<Named>>,
+    /// The first sensors by their names' plainest spelling, and the latest two that share one.
+    spellings: HashMap<[String; 2], Sensor>,
+    twins: Option<[Sensor; 2]>,
 }
 
 impl Sensors {
     pub(super) fn new(machine: String, metadata: Option<Metadata>) -> Self {
-        let (chosen, ignored, key, known, by_column) = Default::default();
-        Self { machine, metadata, chosen, ignored, key, known, bytes: 0, by_column }
+        let (chosen, ignored, key, known, by_column, spellings) = Default::default();
+        Self {
+            machine,
+            metadata,
+            chosen,
+            ignored,
+            key,
+            known,
+            bytes: 0,
+            by_column,
+            spellings,
+            twins: None,
+        }
     }
 
     pub(super) fn machine(&self) -> &str {
@@ -106,8 +122,29 @@ impl Sensors {
             self.bytes = 0;
         }
         let named = self.make(name);
+        if let Named::Sensor(sensor) = &named {
+            self.compare_spelling(sensor);
+        }
         self.known.insert(self.key[..].into(), named.clone());
         named
+    }
+
+    /// Two sensors whose names differ only as `Pump` and `pump.` do, which may be a slip.
+    #[inline]
+    pub(super) fn take_twins(&mut self) -> Option<[Sensor; 2]> {
+        self.twins.take()
+    }
+
+    fn compare_spelling(&mut self, sensor: &Sensor) {
+        let names = [sensor.machine(), sensor.name()];
+        if self.spellings.len() < MAX_SPELLINGS && names.iter().all(|name| name.len() <= 256) {
+            let plain =
+                |name: &str| name.trim_end_matches('.').nfkc().collect::<String>().to_lowercase();
+            let first = self.spellings.entry(names.map(plain)).or_insert_with(|| sensor.clone());
+            if first != sensor {
+                self.twins = Some([first.clone(), sensor.clone()]);
+            }
+        }
     }
 
     #[cold]

@@ -98,6 +98,7 @@ fn wide_tables() {
     ] {
         assert_reads(text, &["machine/a 1 1.5", "machine/b 1 1", "machine/a 2 2", "machine/b 2 0"]);
     }
+    assert_reads("@1,m,1,2\n", &["m/column_3 1 1", "m/column_4 1 2"]);
     assert_reads("time,sensor_id,a,b\n@1,s,1,2\n", &["s/a 1 1", "s/b 1 2"]);
     assert_reads("time,unit,101,102\n@1,3,1,2\n", &["3/101 1 1", "3/102 1 2"]);
     assert_reads("time,sensor,b\n@1,0.5,2\n", &["machine/sensor 1 0.5", "machine/b 1 2"]);
@@ -122,6 +123,7 @@ fn single_series() {
     ] {
         assert_reads(text, &["machine/value 0 1.5", "machine/value 1 2"]);
     }
+    assert_reads("time,sensor\n1,20\n", &["machine/sensor 1 20"]);
     assert_reads("T,P\n20,3\n", &["machine/T 0 20", "machine/P 0 3"]);
     assert_reads("machine,heat\npress,3\n", &["press/heat 0 3"]);
 }
@@ -147,6 +149,46 @@ fn a_sensor_may_begin_late() {
         "{\"ts\":1,\"tag\":\"a\",\"value\":1}\n{\"ts\":2,\"tag\":\"a\",\"value\":2,\"machine\":\"m\"}\n",
         &["machine/a 1 1", "m/a 2 2"],
     );
+}
+
+#[test]
+fn a_table_of_details_gives_way_to_the_real_one() {
+    for details in ["Serial,Model,Site\n7,X,Bonn\n", "@0,7\n"] {
+        let outcome = read(&format!("{details}\ntime,a,b\n@1,1,2\n"));
+        assert_eq!(outcome.readings[1..], ["machine/a 1 1", "machine/b 1 2"], "{outcome:?}");
+    }
+}
+
+#[test]
+fn what_may_be_a_misreading_is_said() {
+    for (text, warning) in [
+        (
+            "time,tag,value\n1,Oil,1\n2,oil,2\n",
+            "\"machine/oil\" on line 3 is spelled almost as \"machine/Oil\"",
+        ),
+        ("time,press,a,b\n1,x,1,2\n1,y,1,2\n", "left out (press) tells such rows apart"),
+        ("when,a,b\n?,1,2\n@1,1,2\n", "\"when\" has a time on line 3"),
+        (
+            "{\"tag\":\"a\",\"value\":1}\n{\"tag\":\"a\",\"max\":1}\n",
+            "\"max\", first seen on line 2, is left out",
+        ),
+    ] {
+        let notes = read(text).notes;
+        assert!(notes[1..].concat().contains(warning), "{notes:?}");
+    }
+}
+
+#[test]
+fn an_ignored_sensor_may_hold_anything() {
+    let outcome = read_with(Table::new().ignore("state"), "time,tag,value\n1,state,RUN\n1,a,2\n");
+    assert_eq!((outcome.readings.len(), outcome.rejects.len()), (1, 0));
+}
+
+#[test]
+fn a_broken_object_after_half_a_crlf_is_rejected() {
+    let lines: Vec<_> =
+        read("x\r\n{,\n{\"a\":1}\r\n").rejects.iter().map(|reject| reject.0).collect();
+    assert_eq!(lines, [1, 2]);
 }
 
 #[test]

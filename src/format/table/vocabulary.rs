@@ -44,7 +44,7 @@ const VALUE: &str = "value val reading sensorvalue metricvalue tagvalue measured
 const LABEL: &str = "anomaly anomalies anomalous isanomaly label labels anomalylabel changepoint \
     ischangepoint isoutlier groundtruth";
 const INDEX: &str = "index idx id uuid row rowid rownum rownumber rowno no nr record recno seq \
-    sequence unnamed0";
+    sequence sample unnamed0";
 const CALENDAR: &str = "year month day hour minute second millisecond millitm weekday";
 const REMARK: &str = "quality qualität units uom einheit status state mode flag comment comments \
     remark remarks note notes description message text info kommentar bemerkung operator user \
@@ -66,29 +66,33 @@ pub(super) fn word(name: &str) -> Word {
         return Word::Other;
     }
     let key = letters(stem);
-    let is = |words| rank(words, &key).is_some();
-    let thing = IDENTITY.split(' ').find_map(|end| key.strip_suffix(end)).unwrap_or(&key);
-    let identified = |words| rank(words, thing).is_some() && thing != key;
-    let ranked = |words| rank(words, &key).or_else(|| rank(words, thing));
-    match () {
-        () if let Some(unit) = time(&key) => {
-            Word::Time(unit.or_else(|| epoch_unit(&letters(aside))))
-        }
-        () if let Some(rank) = ranked(MACHINE) => Word::Machine(rank),
-        () if let Some(rank) = ranked(SENSOR) => Word::Sensor(rank),
-        () if identified(MAYBE_MACHINE) => Word::Machine(usize::MAX),
-        () if identified(MAYBE_SENSOR) => Word::Sensor(usize::MAX),
-        () if key == "unit" => Word::Unit,
-        () if is(MAYBE_MACHINE) => Word::MaybeMachine,
-        () if is(MAYBE_SENSOR) => Word::MaybeSensor,
-        () if is(VALUE) => Word::Value,
-        () if is(LABEL) => Word::Label,
-        () if is(CALENDAR) => Word::Calendar,
-        () if is(REMARK) => Word::Remark,
+    if let Some(unit) = time(&key) {
+        return Word::Time(unit.or_else(|| epoch_unit(&letters(aside))));
+    }
+    let thing = IDENTITY.split(' ').find_map(|end| key.strip_suffix(end));
+    let ranked = |sure, maybe| {
+        let identified = |thing| rank(sure, thing).or(rank(maybe, thing).map(|_| usize::MAX));
+        rank(sure, &key).or_else(|| thing.and_then(identified))
+    };
+    let plain = [
+        ("unit", Word::Unit),
+        (MAYBE_MACHINE, Word::MaybeMachine),
+        (MAYBE_SENSOR, Word::MaybeSensor),
+        (VALUE, Word::Value),
+        (LABEL, Word::Label),
+        (CALENDAR, Word::Calendar),
+        (REMARK, Word::Remark),
+        (INDEX, Word::Index),
+    ];
+    let known = (ranked(MACHINE, MAYBE_MACHINE).map(Word::Machine))
+        .or_else(|| ranked(SENSOR, MAYBE_SENSOR).map(Word::Sensor))
+        .or_else(|| plain.iter().find_map(|&(words, word)| rank(words, &key).map(|_| word)));
+    match (known, stem.trim()) {
         // In capitals, it is nitric oxide.
-        () if stem.trim() == "NO" => Word::Other,
-        () if is(INDEX) || name == "#" || is_id(stem.trim()) => Word::Index,
-        () => Word::Other,
+        (_, "NO") => Word::Other,
+        (Some(word), _) => word,
+        (None, stem) if stem == "#" || is_id(stem) => Word::Index,
+        (None, _) => Word::Other,
     }
 }
 
@@ -138,9 +142,11 @@ fn epoch_unit(name: &str) -> Option<EpochUnit> {
 /// Whether `cell` is more likely a unit of measurement than a name.
 pub(super) fn is_unit(cell: &str) -> bool {
     const UNITS: &str = "- s ms min h c k f v mv kv a ma w kw kwh hz rpm bar mbar pa kpa psi m mm \
-        m2 m3 g kg l n nm ppm degc degf";
+        g kg l n nm ppm degc degf";
     cell.starts_with(['(', '['])
-        || cell.contains(['°', '%', '/'])
+        || cell.contains(['°', '%', '/', '^'])
+        || cell.ends_with("m2")
+        || cell.ends_with("m3")
         || rank(UNITS, &cell.to_lowercase()).is_some()
 }
 

@@ -102,6 +102,20 @@ impl Reader {
     }
 
     #[cold]
+    pub(super) fn warn_of_twins(
+        &mut self,
+        [one, other]: &[Sensor; 2],
+        line: u64,
+        out: &mut Decoded<'_>,
+    ) {
+        let [one, other] =
+            [one, other].map(|it| quoted(format!("{}/{}", it.machine(), it.name()).as_bytes()));
+        let message =
+            format!("{other} on line {line} is spelled almost as {one}; they are separate sensors");
+        self.warn(out, message);
+    }
+
+    #[cold]
     pub(super) fn warn_of_unlisted(&mut self, sensor: &Sensor, out: &mut Decoded<'_>) {
         if !std::mem::replace(&mut self.warned.unlisted, true) {
             let [machine, name] =

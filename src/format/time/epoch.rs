@@ -80,13 +80,14 @@ impl Count {
 
     /// The unit under which it falls between 1973 and the year 5000; seconds, if it is smaller.
     pub(super) fn likely_unit(self) -> EpochUnit {
-        let below = |limit: i64| self.is_within(-limit..limit);
-        match () {
-            () if below(10_i64.pow(11)) => EpochUnit::Seconds,
-            () if below(10_i64.pow(14)) => EpochUnit::Milliseconds,
-            () if below(10_i64.pow(17)) => EpochUnit::Microseconds,
-            () => EpochUnit::Nanoseconds,
-        }
+        use EpochUnit::*;
+        let limits = [
+            (Seconds, 10_i64.pow(11)),
+            (Milliseconds, 10_i64.pow(14)),
+            (Microseconds, 10_i64.pow(17)),
+        ];
+        let fits = limits.into_iter().find(|&(_, limit)| self.is_within(-limit..limit));
+        fits.map_or(Nanoseconds, |(unit, _)| unit)
     }
 
     /// Whether it falls between 2001 and 2040 in its likely unit.

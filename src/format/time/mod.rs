@@ -65,6 +65,8 @@ pub(crate) enum TimeFault {
     DayOrMonth,
     /// `24-03-04`, which no later date can settle.
     DayOrYear,
+    /// An ambiguous date among times that are not, which is more likely damage than a question.
+    Stray,
     /// `45292.5` as the first time: a spreadsheet's date, or a count of seconds.
     SerialOrSeconds,
 }
@@ -121,43 +123,60 @@ pub(crate) struct TimeParser {
     /// Its `order` is filled in by the first date that proves it.
     pub(crate) style: TimeStyle,
     last: Option<i64>,
-    /// Whether the first time was a date such as `20240131`, so that digits are no count.
-    compact: bool,
+    /// How the first time was written.
+    form: Option<Form>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    Count,
+    /// `20240131`
+    Digits,
+    /// With day and month as numbers before the year.
+    DayAndMonth,
+    Written,
 }
 
 impl TimeParser {
     pub(crate) fn new(style: TimeStyle) -> Self {
-        Self { style, last: None, compact: false }
+        Self { style, last: None, form: None }
     }
 
     /// The time in the trimmed `cell`.
     pub(crate) fn parse(&mut self, cell: &[u8]) -> Result<Timestamp, TimeFault> {
-        let nanos = if let Some(format) = &self.style.format {
-            self.resolve(parse_format(format, cell).ok_or(TimeFault::Malformed)?)?
-        } else if let Some(spelling) = Spelling::parse_iso(cell) {
-            self.resolve(spelling)?
-        } else if let Some(count) = Count::parse(cell) {
-            self.count(cell, count)?
-        } else {
-            self.resolve(Spelling::parse_any(cell).ok_or(TimeFault::Malformed)?)?
+        let spelling = match &self.style.format {
+            Some(format) => Some(parse_format(format, cell).ok_or(TimeFault::Malformed)?),
+            None => Spelling::parse_iso(cell),
+        };
+        let (nanos, form) = match spelling.ok_or_else(|| Count::parse(cell)) {
+            Ok(spelling) => (self.resolve(spelling)?, Form::Written),
+            Err(Some(count)) => self.count(cell, count)?,
+            Err(None) => {
+                let spelling = Spelling::parse_any(cell).ok_or(TimeFault::Malformed)?;
+                let numbers = matches!(spelling.day, Some(Day::Numbers { .. }));
+                (self.resolve(spelling)?, if numbers { Form::DayAndMonth } else { Form::Written })
+            }
         };
         let nanos = i64::try_from(nanos).map_err(|_| TimeFault::OutOfRange)?;
         self.last = Some(nanos);
+        self.form.get_or_insert(form);
         Ok(Timestamp::from_nanos(nanos))
     }
 
-    fn count(&mut self, cell: &[u8], count: Count) -> Result<i128, TimeFault> {
-        match self.style.unit {
-            Some(unit @ EpochUnit::Spreadsheet) => return self.in_zone(count.nanos(unit)),
-            Some(unit) => return Ok(count.nanos(unit)),
-            None if self.last.is_some() => {}
-            None if count.may_be_serial() => return Err(TimeFault::SerialOrSeconds),
-            None => self.compact = parse_compact(cell).is_some(),
-        }
-        if self.compact {
-            return self.resolve(parse_compact(cell).ok_or(TimeFault::Malformed)?);
-        }
-        Ok(count.nanos(count.likely_unit()))
+    fn count(&mut self, cell: &[u8], count: Count) -> Result<(i128, Form), TimeFault> {
+        let unit = match (self.style.unit, self.form) {
+            (Some(unit), _) => unit,
+            (None, None) if count.may_be_serial() => return Err(TimeFault::SerialOrSeconds),
+            (None, None | Some(Form::Digits)) if let Some(spelling) = parse_compact(cell) => {
+                return Ok((self.resolve(spelling)?, Form::Digits));
+            }
+            (None, None | Some(Form::Count)) => count.likely_unit(),
+            (None, _) if count.is_recent() => count.likely_unit(),
+            // Among dates, it is what is left of a row that was cut.
+            (None, _) => return Err(TimeFault::Malformed),
+        };
+        let nanos = count.nanos(unit);
+        Ok((if unit == EpochUnit::Spreadsheet { self.in_zone(nanos)? } else { nanos }, Form::Count))
     }
 
     fn resolve(&mut self, spelling: Spelling) -> Result<i128, TimeFault> {
@@ -183,16 +202,18 @@ impl TimeParser {
         let in_any_order = [DateOrder::DayFirst, DateOrder::MonthFirst]
             .into_iter()
             .find_map(|order| date_in(order, numbers));
+        let usual = matches!(self.form, None | Some(Form::DayAndMonth));
+        let doubt = |fault| if usual { fault } else { TimeFault::Stray };
         let order = match (self.style.order, separator) {
             (Some(order), _) => order,
             (None, b'.') => DateOrder::DayFirst,
             (None, b'-') if date_in(DateOrder::YearFirst, numbers).is_some() => {
-                return Err(TimeFault::DayOrYear);
+                return Err(doubt(TimeFault::DayOrYear));
             }
             (None, _) => match only_order(numbers) {
                 Some(order) => *self.style.order.insert(order),
                 None if numbers[0] == numbers[1] || in_any_order.is_none() => DateOrder::DayFirst,
-                None => return Err(TimeFault::DayOrMonth),
+                None => return Err(doubt(TimeFault::DayOrMonth)),
             },
         };
         let fault =

@@ -72,6 +72,12 @@ fn the_first_date_that_proves_an_order_settles_it() {
 }
 
 #[test]
+fn damage_among_good_times_is_no_time_and_no_question() {
+    let times = parse_all(TimeStyle::default(), &["2024-01-31", "2024", "03/04/2024", "24-01-31"]);
+    assert_eq!(times[1..], [TimeFault::Malformed, TimeFault::Stray, TimeFault::Stray].map(Err));
+}
+
+#[test]
 fn settings_overrule_guesses() {
     let base = TimeStyle::default;
     for (style, cell) in [
