@@ -4,6 +4,7 @@
 //! [`Metadata`] says which sensors are modelled, and how.
 
 mod csv;
+mod literal;
 mod metadata;
 mod ntriples;
 mod sensors;

@@ -59,6 +59,12 @@ impl Sensors {
         }
     }
 
+    /// The fewest cells that hold every listed dimension.
+    pub(super) fn least_width(&self) -> usize {
+        let Self::Listed(metadata) = self else { return 0 };
+        metadata.highest_dimension() + 1
+    }
+
     /// For the line that says how an input is read.
     pub(super) fn describe(&self) -> String {
         match self {

@@ -5,7 +5,10 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::{
     error::{Error, Result},
-    format::{lines::Lines, number},
+    format::{
+        lines::Lines,
+        number::{self, each},
+    },
 };
 
 /// The namespaces of the challenge.
@@ -113,29 +116,29 @@ pub(super) struct Triple<'a> {
     pub(super) object: Term<'a>,
 }
 
-/// Takes a line from `text`, and calls `each` with its triple and number unless it is blank or a
+/// Takes a line from `text`, and calls `then` with its triple and number unless it is blank or a
 /// comment. Returns whether there was a line.
 #[inline]
 pub(super) fn take(
     lines: &mut Lines,
     text: &mut &[u8],
     end: bool,
-    each: impl FnOnce(Triple<'_>, u64) -> Result<()>,
+    then: impl FnOnce(Triple<'_>, u64) -> Result<()>,
 ) -> Result<bool> {
     let outcome = if let Some((triple, rest)) = plain(text) {
         *text = rest;
         lines.skip(1);
-        each(triple, lines.count())
+        then(triple, lines.count())
     } else if let Some(line) = lines.take(text, end) {
-        general(line, |triple| each(triple, lines.count()))
+        general(line, |triple| then(triple, lines.count()))
     } else {
         return Ok(false);
     };
     outcome.map(|()| true).map_err(|error| error.on_line(lines.count()))
 }
 
-/// Parses any line.
-pub(super) fn general(line: &[u8], each: impl FnOnce(Triple<'_>) -> Result<()>) -> Result<()> {
+/// Parses any line, and calls `then` with its triple if it has one.
+pub(super) fn general(line: &[u8], then: impl FnOnce(Triple<'_>) -> Result<()>) -> Result<()> {
     use oxrdf::TermRef;
 
     fn term(term: TermRef<'_>) -> Term<'_> {
@@ -155,7 +158,7 @@ pub(super) fn general(line: &[u8], each: impl FnOnce(Triple<'_>) -> Result<()>) 
     })?;
     // The parser refuses a second triple on the line.
     let Some(triple) = parsed.first().map(oxrdf::Triple::as_ref) else { return Ok(()) };
-    each(Triple {
+    then(Triple {
         subject: term(triple.subject.into()),
         predicate: term(triple.predicate.into()),
         object: term(triple.object),
@@ -176,19 +179,29 @@ pub(super) fn plain(mut text: &[u8]) -> Option<(Triple<'_>, &[u8])> {
     }
 }
 
-static IN_NAME: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
-    while byte < 128 {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
-        byte += 1;
+/// How many letters, digits and underscores `text` begins with, unless they are near its end.
+#[inline(always)]
+fn name_length(text: &[u8]) -> Option<usize> {
+    // Sets the top bit of each byte that is in the range; all must be below 0x80.
+    let within =
+        |word: u64, low: u8, high: u8| (word + each(0x80 - low)) & !(word + each(0x7f - high));
+    let mut length = 0;
+    loop {
+        let word = u64::from_le_bytes(*text[length..].first_chunk()?);
+        let ascii = word & each(0x7f);
+        let letters = within(ascii | each(0x20), b'a', b'z');
+        let in_name = letters | within(ascii, b'0', b'9') | within(ascii, b'_', b'_');
+        match (!in_name | word) & each(0x80) {
+            0 => length += 8,
+            others => return Some(length + others.trailing_zeros() as usize / 8),
+        }
     }
-    table
-};
+}
 
 #[inline(always)]
 fn plain_iri<'a>(text: &mut &'a [u8]) -> Option<Term<'a>> {
     let (space, name) = split_space(text.strip_prefix(b"<")?)?;
-    let length = name.iter().position(|&byte| !IN_NAME[usize::from(byte)])?;
+    let length = name_length(name)?;
     *text = skip_blanks(name[length..].strip_prefix(b">")?);
     Some(Term(space, &name[..length]))
 }

@@ -25,6 +25,19 @@ impl Csv {
     pub(super) fn new(layout: Layout, sensors: Sensors) -> Self {
         Self { layout, sensors, lines: Lines::default(), introduced: false, scratch: Vec::new() }
     }
+
+    /// Decodes a line, which is `unfinished` if the input ends with no line ending.
+    #[inline]
+    fn row(&mut self, line: &[u8], unfinished: bool, out: &mut Decoded<'_>) -> Result<(), String> {
+        let Self { layout, sensors, scratch, .. } = self;
+        // With no other row to show the width, only the metadata can tell that cells are gone.
+        if unfinished && self.lines.count() == 1 && layout.width < sensors.least_width() {
+            let (least, found) = (sensors.least_width(), layout.width);
+            return Err(format!("expected at least {least} cells, found {found}"));
+        }
+        fast::decode(line, *layout, sensors, scratch, out)
+            .map_or_else(|| row::decode(line, *layout, sensors, out), Ok)
+    }
 }
 
 impl Decoder for Csv {
@@ -36,18 +49,15 @@ impl Decoder for Csv {
         let mut rest = text;
         while !out.is_full() {
             let Some(line) = self.lines.take(&mut rest, end) else { break };
-            if fast::decode(line, self.layout, &mut self.sensors, &mut self.scratch, out).is_some()
-            {
-                continue;
+            let unfinished = rest.is_empty() && !matches!(text, [.., b'\n' | b'\r']);
+            match self.row(line, unfinished, out) {
+                Ok(()) => {}
+                Err(cause) if unfinished => {
+                    let cause = format!("the last row is truncated or malformed: {cause}");
+                    return Err(Error::input(cause).on_line(self.lines.count()));
+                }
+                Err(cause) => out.reject(self.lines.count(), cause, line),
             }
-            let Err(cause) = row::decode(line, self.layout, &mut self.sensors, out) else {
-                continue;
-            };
-            if rest.is_empty() && !matches!(text, [.., b'\n' | b'\r']) {
-                let cause = format!("the last row is truncated or malformed: {cause}");
-                return Err(Error::input(cause).on_line(self.lines.count()));
-            }
-            out.reject(self.lines.count(), cause, line);
         }
         Ok(text.len() - rest.len())
     }

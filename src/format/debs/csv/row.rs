@@ -5,7 +5,12 @@ use jiff::{civil::DateTime, tz::Offset};
 use super::Layout;
 use crate::{
     event::{Reading, Timestamp},
-    format::{Decoded, debs::sensors::Sensors, decoder::quoted, number},
+    format::{
+        Decoded,
+        debs::{literal, sensors::Sensors},
+        decoder::quoted,
+        number,
+    },
 };
 
 /// The CSV names no zone. This is the one in the matching N-Triples.
@@ -85,12 +90,9 @@ pub(super) fn time(date: &[u8], clock: &[u8]) -> Option<Timestamp> {
     Some(Timestamp::from_nanos(ZONE.to_timestamp(civil).ok()?.as_nanosecond().try_into().ok()?))
 }
 
-/// The number in a cell; NaN if it is empty.
+/// The number in a cell; NaN if it is missing.
 fn value(cell: &[u8], delimiter: u8) -> Option<f64> {
-    if cell.is_empty() {
-        return Some(f64::NAN);
-    }
-    number::parse(cell).or_else(|| {
+    literal::value(cell).or_else(|| {
         // Spreadsheets that save with semicolons also write decimal commas.
         let comma = cell.iter().position(|&byte| byte == b',' && delimiter != b',')?;
         number::parse(&[&cell[..comma], b".", &cell[comma + 1..]].concat())

@@ -122,6 +122,10 @@ impl Metadata {
         sensors.zip(self.0.settings.iter().copied())
     }
 
+    pub(super) fn highest_dimension(&self) -> usize {
+        self.0.dimensions.iter().map(|dimension| dimension.number).max().unwrap_or(0)
+    }
+
     /// The modelled dimensions of a machine that has some, ascending.
     #[inline]
     pub(super) fn dimensions(&self, machine: u64) -> Option<&[Dimension]> {

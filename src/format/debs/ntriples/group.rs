@@ -2,7 +2,6 @@
 
 use super::{
     facts::{Fact, Facts, Gap, Link},
-    literal,
     template::Template,
 };
 use crate::{
@@ -11,6 +10,7 @@ use crate::{
     format::{
         Decoded,
         debs::{
+            literal,
             sensors::{Sensors, USUAL_WIDTH},
             triple::{Node, Triple},
         },

@@ -5,7 +5,6 @@
 
 mod facts;
 mod group;
-mod literal;
 mod template;
 
 use self::{group::Groups, template::Template};

@@ -2,16 +2,15 @@
 
 use memchr::{memmem, memrchr};
 
-use super::literal;
 use crate::{
     event::Reading,
     format::{
         Decoded,
         debs::{
+            literal,
             sensors::Sensors,
             triple::{after, is_plain, space},
         },
-        number,
         shortcut::{Attempt, Shortcut},
     },
 };

@@ -81,6 +81,9 @@ fn a_truncated_last_row_is_an_error() {
     let outcome = decode(sample.csv() + "59, 20170101, 01:00:03, 13, 1", sample.metadata.as_ref());
     assert_eq!(outcome.readings, sample.expected().readings);
     assert!(outcome.error.unwrap().starts_with("line 4: the last row is truncated"));
+
+    let only = decode("59, 20170101, 01:00:03, 13, 1", sample.metadata.as_ref());
+    assert!(only.error.unwrap().ends_with("expected at least 6 cells, found 5"));
 }
 
 #[test]

@@ -75,7 +75,8 @@ fn the_quick_line_parser_agrees_with_the_general_one() {
         let mut agreed = 0;
         for statement in Sample::small().groups(false).concat().chunks(1) {
             let line = if random.bool() { usual(statement) } else { respelled(statement, random) };
-            let line = if random.bool() { mutate(&line, random) } else { line.into_bytes() };
+            let mut line = if random.bool() { mutate(&line, random) } else { line.into_bytes() };
+            line.extend(b"\n# The next line.");
             let Some((quick, rest)) = triple::plain(&line) else { continue };
             let check = |general: triple::Triple<'_>| {
                 assert_eq!(quick, general);

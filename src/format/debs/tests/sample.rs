@@ -143,7 +143,7 @@ impl Sample {
 
 fn cell(random: &mut Rng) -> String {
     match random.u8(..40) {
-        0 => random.choice(["", "NaN", "INF", "-INF", "1e999"]).unwrap().to_owned(),
+        0 => random.choice(["", "NaN", "INF", "-INF", "1e999", "n/a"]).unwrap().to_owned(),
         1 => format!("{:E}", random.f64()),
         2 => random.f64().to_string(),
         3..10 => random.i8(..).to_string(),

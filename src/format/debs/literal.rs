@@ -1,16 +1,17 @@
-//! The values of literals, whatever datatype they claim.
+//! Numbers and times as the data spells them, whatever datatype they claim.
 
 use jiff::{civil::DateTime, tz::Offset};
 
-use crate::{event::Timestamp, format::number};
+use crate::{
+    event::Timestamp,
+    format::{number, numeral::Numeral},
+};
 
-/// A number; NaN if the literal is empty.
+/// A number; NaN if the literal is empty, or a usual way to say "no value".
 #[inline]
 pub(super) fn value(literal: &[u8]) -> Option<f64> {
-    match literal.trim_ascii() {
-        [] => Some(f64::NAN),
-        text => number::parse(text),
-    }
+    let text = literal.trim_ascii();
+    number::parse(text).or_else(|| (Numeral::parse(text) == Numeral::Missing).then_some(f64::NAN))
 }
 
 /// An `xsd:dateTime`, in UTC if it names no zone.
