@@ -1,6 +1,7 @@
 //! `streamlearner detect`.
 
 use super::{
+    broker,
     console::{self, counted, number},
     input::{self, InputArgs},
     model::{ModelArgs, Models},
@@ -59,13 +60,17 @@ pub(super) fn run(args: &Args) -> Result<()> {
         return Err(Error::new(ErrorKind::Parameter, cause));
     }
     args.input.protect(args.model.paths().map(AsRef::as_ref).chain(args.output.path()))?;
-    let source = args.input.open(models.metadata.as_ref(), args.runtime.threads())?;
-    let progress = source.progress();
+    let source = args.input.open_any(
+        models.metadata.as_ref(),
+        args.runtime.threads(),
+        args.output.broker()?,
+    )?;
+    let (progress, link) = (source.progress(), source.link());
     let mut inputs = args.input.paths();
     inputs.extend(args.model.paths().cloned());
     let checkpoints = args.state.open(&models.describe())?;
-    let opening = Opening { append: false, checkpointed: args.state.is_on() };
-    let sink = args.output.open(finding_columns(emit), &inputs, opening)?;
+    let opening = Opening { append: link.is_some(), checkpointed: args.state.is_on() };
+    let mut sink = args.output.open(finding_columns(emit), &inputs, opening)?;
 
     let detect = models.detect(emit);
     let tally = detect.tally();
@@ -76,14 +81,16 @@ pub(super) fn run(args: &Args) -> Result<()> {
         Until(source, if args.state.is_on() { Default::default() } else { signals::stop() });
     let mut source = args.order.apply(source);
     let run = || match checkpoints {
-        Some(checkpoints) => pipeline.run_with_state(&mut source, sink, checkpoints),
-        None => pipeline.run(&mut source, sink),
+        Some(checkpoints) => pipeline.run_with_state(&mut source, &mut sink, checkpoints),
+        None => pipeline.run(&mut source, &mut sink),
     };
     let outcome = if args.output.is_terminal() { run() } else { console::with_bar(&progress, run) };
 
     input::report(&progress);
     order::report(&source.report());
+    link.iter().for_each(broker::report);
     let summary = outcome?;
+    sink.finish(link.is_some())?;
     report(&summary, &tally, &models, emit);
     args.runtime.report(&summary);
     Ok(())

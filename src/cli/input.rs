@@ -6,12 +6,14 @@ use std::{
 };
 
 use super::{
+    broker,
     console::{self, counted},
+    ends::Input,
     output::refuse_overwriting,
     table::{LIMITS, TableArgs},
 };
 use crate::{
-    connector::{Files, Notice, NoticeKind, Progress},
+    connector::{Broker, Files, Notice, NoticeKind, Progress},
     error::{Error, ErrorKind, Result},
     format::{MAX_LINE_BYTES, Table, debs::Metadata},
 };
@@ -21,7 +23,8 @@ const REJECTS_SHOWN: u64 = 5;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct InputArgs {
-    /// Files to read, plain, .gz or .zst; `-` or nothing for standard input
+    /// Files to read, plain, .gz or .zst; `-` or nothing for standard input; or one broker,
+    /// as mqtt://HOST:PORT/TOPIC or amqp://HOST:PORT/VHOST?queue=NAME
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
@@ -70,7 +73,38 @@ impl InputArgs {
         Ok(())
     }
 
+    /// Opens files or a broker. What is sent to `output` is not read back.
+    pub(super) fn open_any(
+        &self,
+        metadata: Option<&Metadata>,
+        threads: usize,
+        output: Option<Broker>,
+    ) -> Result<Input> {
+        let url = self.inputs.first().and_then(broker::url).filter(|_| self.inputs.len() == 1);
+        let Some(url) = url else { return Ok(Input::Files(self.open(metadata, threads)?.into())) };
+        let mut broker = broker::locate(url)?
+            .table(self.table()?)
+            .strict(self.strict)
+            .on_notice(self.listener());
+        if let Some(metadata) = metadata {
+            broker = broker.metadata(metadata.clone());
+        }
+        if let Some(output) = output {
+            broker = broker.skipping(&output)?;
+        }
+        if let Some(path) = &self.rejects {
+            // What an earlier run rejected does not come again.
+            let file = File::options().create(true).append(true).open(path);
+            broker = broker.rejects(file.map_err(|error| Error::from(error).at(path.display()))?);
+        }
+        Ok(Input::Broker(broker.subscribe()?.into()))
+    }
+
     pub(super) fn open(&self, metadata: Option<&Metadata>, threads: usize) -> Result<Files> {
+        if self.inputs.iter().any(|input| broker::url(input).is_some()) {
+            let cause = "a broker must be the only input, of a command that reads live data";
+            return Err(Error::new(ErrorKind::Parameter, cause));
+        }
         let mut files = Files::builder()
             .paths(self.paths())
             .table(self.table()?)

@@ -1,8 +1,10 @@
 //! The command line: flags, wiring and messages. Not part of the library's API.
 
 mod bench;
+mod broker;
 mod console;
 mod detect;
+mod ends;
 mod generate;
 mod input;
 mod model;

@@ -7,8 +7,12 @@ use std::{
 
 use same_file::Handle;
 
+use super::{
+    broker::{self, Messages},
+    ends::Output,
+};
 use crate::{
-    connector::{Opening, Writer},
+    connector::{Broker, Opening, Writer},
     error::{Error, ErrorKind, Result},
     format::{Encoder, OutputFormat},
 };
@@ -16,29 +20,46 @@ use crate::{
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Output")]
 pub(super) struct OutputArgs {
-    /// Write results here, not to standard output
-    #[arg(short, long, value_name = "FILE")]
+    /// Write results to this file or broker, not to standard output
+    #[arg(short, long, value_name = "FILE|URL")]
     output: Option<PathBuf>,
 
-    /// How to spell results [default: by the extension of -o, else csv]
+    /// How to spell results [default: by the extension of -o, else csv; jsonl for a broker]
     #[arg(long, value_name = "FORMAT")]
     output_format: Option<OutputFormat>,
 }
 
 impl OutputArgs {
     pub(super) fn path(&self) -> Option<&Path> {
-        self.output.as_deref().filter(|&path| path != "-")
+        self.output.as_deref().filter(|&path| path != "-" && self.url().is_none())
+    }
+
+    fn url(&self) -> Option<&str> {
+        broker::url(self.output.as_ref()?)
+    }
+
+    pub(super) fn broker(&self) -> Result<Option<Broker>> {
+        self.url().map(broker::locate).transpose()
     }
 
     pub(super) fn format(&self) -> OutputFormat {
-        self.output_format
-            .or_else(|| OutputFormat::of_path(self.path()?))
-            .unwrap_or(OutputFormat::Csv)
+        self.output_format.unwrap_or_else(|| match self.url() {
+            Some(url) if broker::is_challenge(url) => OutputFormat::Ntriples,
+            // A message has no header to name its cells.
+            Some(_) => OutputFormat::Jsonl,
+            None => self.path().and_then(OutputFormat::of_path).unwrap_or(OutputFormat::Csv),
+        })
+    }
+
+    /// The same, with `format` unless the flag or the file's name gives one.
+    pub(super) fn or_format(&self, format: OutputFormat) -> Self {
+        let given = self.output_format.or(self.path().and_then(OutputFormat::of_path));
+        Self { output: self.output.clone(), output_format: given.or(Some(format)) }
     }
 
     /// Whether results would be mixed up with a progress bar.
     pub(super) fn is_terminal(&self) -> bool {
-        self.path().is_none() && io::stdout().is_terminal()
+        self.path().is_none() && self.url().is_none() && io::stdout().is_terminal()
     }
 
     pub(super) fn open(
@@ -46,15 +67,18 @@ impl OutputArgs {
         columns: &[impl AsRef<str>],
         inputs: &[PathBuf],
         opening: Opening,
-    ) -> Result<Writer> {
+    ) -> Result<Output> {
         let encoder = Encoder::new(self.format(), columns);
-        let Some(path) = self.path() else { return Ok(Writer::stdout(encoder)) };
+        if let Some(broker) = self.broker()? {
+            return Messages::open(broker, encoder).map(Output::Broker);
+        }
+        let Some(path) = self.path() else { return Ok(Output::File(Writer::stdout(encoder))) };
         refuse_overwriting("-o", path, inputs)?;
         if path.extension().is_some_and(|extension| extension == "gz" || extension == "zst") {
             let cause = "results are not compressed; leave out -o and pipe them to gzip or zstd";
             return Err(Error::new(ErrorKind::Parameter, cause).at(path.display()));
         }
-        Writer::file(path, opening, encoder)
+        Writer::file(path, opening, encoder).map(Output::File)
     }
 }
 

@@ -1,13 +1,23 @@
 //! Files and brokers, as sources and sinks.
 
+#[cfg(feature = "amqp")]
+mod amqp;
+#[cfg(feature = "_broker")]
+mod broker;
 mod files;
 mod ledger;
+#[cfg(feature = "mqtt")]
+mod mqtt;
 mod notice;
 mod order;
 mod progress;
 #[cfg(feature = "cli")]
 mod writer;
 
+#[cfg(feature = "cli")]
+pub(crate) use broker::{Address, TERMINATION};
+#[cfg(feature = "_broker")]
+pub use broker::{Broker, Link, Publisher, Subscriber};
 pub use files::{Files, FilesBuilder};
 pub use notice::{Notice, NoticeKind};
 #[cfg(feature = "cli")]

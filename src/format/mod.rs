@@ -5,6 +5,8 @@ pub mod debs;
 mod decoder;
 mod encoding;
 mod lines;
+#[cfg(feature = "_broker")]
+mod message;
 mod number;
 mod numeral;
 #[cfg(feature = "cli")]
@@ -24,6 +26,8 @@ pub use time::{DateOrder, EpochUnit};
 pub(crate) use decoder::{Decoded, Decoder, Note, Reject};
 pub(crate) use encoding::Utf8;
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
+#[cfg(feature = "_broker")]
+pub(crate) use message::{Envelope, MessageDecoder, TopicNames};
 pub(crate) use shortcut::{Attempt, Shortcut};
 pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
 pub(crate) use unpack::{Reopen, is_packed, unpack};

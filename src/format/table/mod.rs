@@ -10,6 +10,8 @@ mod column;
 mod delimited;
 mod header;
 mod json;
+#[cfg(feature = "_broker")]
+mod message;
 mod options;
 mod plan;
 mod pool;
@@ -18,12 +20,16 @@ mod records;
 mod row;
 mod scout;
 mod sensors;
+#[cfg(feature = "_broker")]
+mod shape;
 mod summary;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
 mod warnings;
 
+#[cfg(feature = "_broker")]
+pub(super) use self::message::{Headers, MessageRows};
 pub use self::options::{Layout, Table};
 use self::{
     header::Search,

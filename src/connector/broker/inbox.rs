@@ -1,0 +1,207 @@
+//! A subscription's messages, and when to acknowledge them.
+
+use std::{
+    mem,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use crossbeam_channel::Receiver;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::{
+    Address, Link,
+    link::Keeper,
+    protocol::{Asks, Identity, Message, PROBE_EVERY, Post, Protocol, Receipt, Terms},
+    repeats::Repeats,
+};
+use crate::{codec, error::Result};
+
+/// How long a message goes unacknowledged on a feed that never pauses.
+const LONGEST_DEBT: Duration = Duration::from_secs(1);
+/// A pause after which it is time to acknowledge.
+const LULL: Duration = Duration::from_millis(200);
+/// A broker with a limit of its own, which it does not tell, is suspected of waiting for us
+/// after this many messages and this pause.
+const STALL: (usize, Duration) = (10, Duration::from_millis(5));
+/// Commits that are not urgent take at most one part in this many of the time.
+const THRIFT: u32 = 5;
+
+/// Messages as they come. It connects when it is first asked for one.
+pub(crate) struct Inbox {
+    pub(super) link: Link,
+    pub(super) terms: Terms,
+    address: Address,
+    protocol: Arc<dyn Protocol>,
+    identity: Identity,
+    line: Option<Line>,
+    connection: u64,
+    repeats: Repeats,
+    /// Of the messages taken since the last commit.
+    owed: Vec<Receipt>,
+    owed_since: Instant,
+    last_arrival: Instant,
+    /// When the commit that is under way was asked for.
+    asked: Option<Instant>,
+    rest_until: Instant,
+    lap: Instant,
+}
+
+struct Line {
+    messages: Receiver<Message>,
+    receipts: UnboundedSender<Vec<Receipt>>,
+    _keeper: Keeper,
+}
+
+impl Inbox {
+    pub(super) fn new(address: Address, protocol: Arc<dyn Protocol>, link: Link) -> Result<Self> {
+        let terms = protocol.subscription().map_err(|error| error.at(&address))?;
+        // Every broker must take 23 letters and digits.
+        let client = format!("sl{:016x}", unique());
+        let identity = Identity { client, filter: terms.pattern.filter(), lasting: false };
+        let now = Instant::now();
+        Ok(Self {
+            link,
+            terms,
+            address,
+            protocol,
+            identity,
+            line: None,
+            connection: 0,
+            repeats: Repeats::default(),
+            owed: Vec::new(),
+            owed_since: now,
+            last_arrival: now,
+            asked: None,
+            rest_until: now,
+            lap: now,
+        })
+    }
+
+    fn connect(&self) -> Result<Line> {
+        let ((sender, messages), (receipts, receiver)) =
+            (crossbeam_channel::unbounded(), unbounded_channel());
+        let (address, protocol) = (self.address.clone(), self.protocol.clone());
+        let mut asks = Asks { connection: 0, receipts: receiver };
+        let mut post = Post {
+            link: self.link.clone(),
+            identity: self.identity.clone(),
+            connection: 0,
+            messages: sender,
+        };
+        let _keeper = self.link.keep_up(async move || {
+            post.connection += 1;
+            asks.connection += 1;
+            protocol.receive(&address, &post, &mut asks).await
+        })?;
+        Ok(Line { messages, receipts, _keeper })
+    }
+
+    /// The next message, if one comes within `patience`. The next commit acknowledges it.
+    pub(crate) fn next(&mut self, mut patience: Duration) -> Result<Option<Message>> {
+        let line = match &self.line {
+            Some(line) => line,
+            None => self.line.insert(self.connect()?),
+        };
+        if self.owed.len() >= STALL.0 {
+            patience = patience.min(STALL.1);
+        }
+        let Ok(message) = line.messages.recv_timeout(patience) else {
+            return self.link.check().map(|()| None);
+        };
+        self.link.dequeue(message.size());
+        if let Some(receipt) = message.receipt {
+            if mem::replace(&mut self.connection, receipt.connection) != receipt.connection {
+                self.repeats.reconnected();
+            }
+            if self.owed.is_empty() {
+                self.owed_since = Instant::now();
+            }
+            self.owed.push(receipt);
+            self.last_arrival = message.arrived;
+        }
+        Ok(Some(message))
+    }
+
+    /// Calls `take`, unless `message` was used before.
+    ///
+    /// `take` says whether the payload is one of a kind, as it is with a time in it. If it is
+    /// not, and tags do not last, a repeat cannot be told from a new message and is used again.
+    pub(crate) fn once(&mut self, message: &Message, take: impl FnOnce() -> bool) {
+        let Some(receipt) = message.receipt else {
+            take();
+            return;
+        };
+        let seed = if self.terms.lasting_tags { receipt.tag } else { 0 };
+        let seed = xxh3_64_with_seed(message.topic.as_bytes(), seed);
+        let fingerprint = xxh3_64_with_seed(&message.payload, seed);
+        let repeat = self.repeats.is_repeat(fingerprint, message.redelivered);
+        if repeat || take() || self.terms.lasting_tags {
+            self.repeats.remember(fingerprint);
+        }
+    }
+
+    /// Whether `message` ends the input.
+    pub(crate) fn is_last(&self, message: &Message) -> bool {
+        self.terms.last_word == Some(message.payload.trim_ascii())
+    }
+
+    /// Whether to commit now, while the broker still has room to send.
+    pub(crate) fn is_half_full(&self) -> bool {
+        self.owed.len() * 2 >= self.terms.in_flight.into()
+    }
+
+    /// Whether to return [`Flow::Commit`](crate::Flow::Commit).
+    pub(crate) fn wants_commit(&mut self) -> bool {
+        let now = Instant::now();
+        let drained = self.line.as_ref().is_none_or(|line| line.messages.is_empty());
+        let pause = if self.owed.len() >= STALL.0 { STALL.1 } else { LULL };
+        let due =
+            (drained && now - self.last_arrival >= pause) || now - self.owed_since >= LONGEST_DEBT;
+        let wanted =
+            self.is_half_full() || (!self.owed.is_empty() && due && now >= self.rest_until);
+        self.asked = wanted.then_some(now);
+        wanted
+    }
+
+    /// Acknowledges every message that has been taken.
+    pub(crate) fn commit(&mut self) {
+        if let Some(asked) = self.asked.take() {
+            self.rest_until = Instant::now() + LONGEST_DEBT.min(asked.elapsed() * (THRIFT - 1));
+        }
+        if let Some(line) = self.line.as_ref().filter(|_| !self.owed.is_empty()) {
+            // If the connection has been given up, `next` says so.
+            _ = line.receipts.send(mem::take(&mut self.owed));
+        }
+        self.repeats.acknowledged();
+    }
+
+    /// The time since the last call, if the broker was there to send something; else zero.
+    pub(crate) fn lap(&mut self) -> Duration {
+        let lap = mem::replace(&mut self.lap, Instant::now()).elapsed();
+        if self.link.was_heard_within(PROBE_EVERY * 3 / 2) { lap } else { Duration::ZERO }
+    }
+
+    pub(crate) fn save(&mut self) -> Result<Vec<u8>> {
+        self.identity.lasting |= self.line.is_none();
+        let mut identity = self.identity.clone();
+        if self.connection > 0 {
+            identity.filter = self.terms.pattern.filter();
+        }
+        codec::encode(&(identity, &self.repeats))
+    }
+
+    pub(crate) fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        (self.identity, self.repeats) = codec::decode(saved)?;
+        self.identity.lasting = true;
+        self.link.trust();
+        Ok(())
+    }
+}
+
+/// A number that no other process is likely to choose.
+pub(in crate::connector) fn unique() -> u64 {
+    use std::hash::{BuildHasher, RandomState};
+    RandomState::new().hash_one(std::process::id())
+}

@@ -1,0 +1,264 @@
+//! A connection that is kept up by a thread of its own, so that it lives through back-pressure.
+
+use std::{
+    fmt, io,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc,
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use tokio::sync::oneshot;
+
+use crate::{
+    connector::{Notice, NoticeKind, ledger::Listener},
+    error::{Error, ErrorKind, Result, guard},
+};
+
+/// How long a broker may take to answer before it counts as lost.
+pub(in crate::connector) const TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a broker that has never answered is tried. The URL may simply be wrong.
+const FIRST_CONTACT: Duration = Duration::from_secs(15);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+/// Short, because a broker that is back queues only so much for an absent client.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// How long the last acknowledgements may take to go out.
+const FAREWELL: Duration = Duration::from_secs(3);
+
+/// Why a connection ended.
+#[derive(Debug)]
+pub(in crate::connector) enum Fault {
+    Lost(String),
+    /// At first contact this is final. Later it may be a broker that is still starting.
+    Refused(String),
+    /// Trying again cannot help.
+    Fatal(String),
+}
+
+impl From<tokio::time::error::Elapsed> for Fault {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::Lost("it does not answer".into())
+    }
+}
+
+/// Whether a broker is there.
+///
+/// It stays current while the source or sink runs, and any thread can read a clone.
+#[derive(Clone)]
+pub struct Link(Arc<Shared>);
+
+struct Shared {
+    name: String,
+    state: Mutex<State>,
+    listener: Mutex<Option<Listener>>,
+    /// Messages that wait, and their bytes.
+    backlog: [AtomicUsize; 2],
+}
+
+#[derive(Default)]
+struct State {
+    /// When the broker last answered; `None` while there is no connection.
+    heard: Option<Instant>,
+    reached: bool,
+    losses: u64,
+    dropped: u64,
+    failure: Option<String>,
+}
+
+impl Link {
+    /// Whether it is connected now.
+    pub fn is_up(&self) -> bool {
+        self.state().heard.is_some()
+    }
+
+    /// How often the connection has been lost.
+    pub fn losses(&self) -> u64 {
+        self.state().losses
+    }
+
+    /// Messages that have come and are not yet read, or are written and not yet confirmed.
+    pub fn waiting(&self) -> u64 {
+        self.0.backlog[0].load(Relaxed) as u64
+    }
+
+    /// Messages sent at most once (MQTT's QoS 0) that were dropped, because too many waited.
+    pub fn dropped(&self) -> u64 {
+        self.state().dropped
+    }
+
+    pub(super) fn new(name: String, listener: Option<Listener>) -> Self {
+        let (state, backlog) = Default::default();
+        Self(Arc::new(Shared { name, state, listener: Mutex::new(listener), backlog }))
+    }
+
+    pub(super) fn enqueue(&self, bytes: usize) {
+        self.0.backlog[0].fetch_add(1, Relaxed);
+        self.0.backlog[1].fetch_add(bytes, Relaxed);
+    }
+
+    pub(super) fn dequeue(&self, bytes: usize) {
+        self.0.backlog[0].fetch_sub(1, Relaxed);
+        self.0.backlog[1].fetch_sub(bytes, Relaxed);
+    }
+
+    pub(super) fn waiting_bytes(&self) -> usize {
+        self.0.backlog[1].load(Relaxed)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(super) fn pass_on(&self, notice: &Notice<'_>) {
+        if let Ok(mut listener) = self.0.listener.lock() {
+            listener.iter_mut().for_each(|listener| listener(notice));
+        }
+    }
+
+    pub(in crate::connector) fn warn(&self, message: &str) {
+        self.tell(NoticeKind::Warning, message);
+    }
+
+    pub(super) fn tell(&self, kind: NoticeKind, message: &str) {
+        self.pass_on(&Notice { kind, input: self.name(), message, row: None });
+    }
+
+    /// The connection is ready for use.
+    pub(in crate::connector) fn up(&self, message: &str) {
+        let mut state = self.state();
+        (state.heard, state.reached) = (Some(Instant::now()), true);
+        drop(state);
+        self.tell(NoticeKind::Understood, message);
+    }
+
+    /// The broker has given a sign of life.
+    pub(in crate::connector) fn hear(&self) {
+        self.state().heard.iter_mut().for_each(|heard| *heard = Instant::now());
+    }
+
+    pub(super) fn was_heard_within(&self, span: Duration) -> bool {
+        self.state().heard.is_some_and(|heard| heard.elapsed() < span)
+    }
+
+    pub(super) fn count_dropped(&self) {
+        self.state().dropped += 1;
+        if self.dropped().is_power_of_two() {
+            let count = self.dropped();
+            self.warn(&format!("too many QoS 0 messages are waiting; dropped so far: {count}"));
+        }
+    }
+
+    /// An earlier run reached this broker, so it is worth waiting for without end.
+    pub(super) fn trust(&self) {
+        self.state().reached = true;
+    }
+
+    /// Fails if the connection has been given up.
+    pub(super) fn check(&self) -> Result<()> {
+        let failure = self.state().failure.clone();
+        failure.map_or(Ok(()), |cause| Err(self.error(cause)))
+    }
+
+    pub(super) fn error(&self, cause: String) -> Error {
+        Error::new(ErrorKind::Io(io::ErrorKind::NotConnected), cause).at(self)
+    }
+
+    /// Runs `connection` on a new thread, again and again until it returns `Ok`.
+    pub(super) fn keep_up(
+        &self,
+        connection: impl AsyncFnMut() -> Result<(), Fault> + Send + 'static,
+    ) -> Result<Keeper> {
+        let ((_abort, aborted), (running, ended)) = (oneshot::channel(), mpsc::channel());
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let link = self.clone();
+        thread::Builder::new().name("broker".into()).spawn(move || {
+            let _running = running;
+            let work = async {
+                tokio::select! {
+                    outcome = link.retry(connection) => outcome,
+                    _ = aborted => Ok(()),
+                }
+            };
+            let failure = guard("connection", || runtime.block_on(work)).err();
+            let mut state = link.state();
+            (state.heard, state.failure) = (None, failure.map(|error| error.to_string()));
+            drop(state);
+            runtime.shutdown_background();
+        })?;
+        Ok(Keeper { link: self.clone(), ended, _abort })
+    }
+
+    async fn retry(&self, mut connection: impl AsyncFnMut() -> Result<(), Fault>) -> Result<()> {
+        let (first, mut pause, mut told) = (Instant::now(), SHORTEST_PAUSE, String::new());
+        loop {
+            let started = Instant::now();
+            let Err(fault) = connection().await else { return Ok(()) };
+            let (was_up, reached) = {
+                let mut state = self.state();
+                state.losses += u64::from(state.heard.is_some());
+                (state.heard.take().is_some(), state.reached)
+            };
+            let cause = match fault {
+                Fault::Fatal(cause) => return Err(Error::other(cause)),
+                Fault::Refused(cause) if !reached => return Err(cannot_connect(&cause)),
+                Fault::Lost(cause) if !reached && first.elapsed() > FIRST_CONTACT => {
+                    return Err(cannot_connect(&cause));
+                }
+                Fault::Lost(cause) | Fault::Refused(cause) => cause,
+            };
+            if was_up {
+                self.warn(&format!("lost the broker: {cause}; reconnecting"));
+            } else if cause != told {
+                self.warn(&format!("{}; trying again", cannot_connect(&cause)));
+            }
+            told = cause;
+            if was_up && started.elapsed() > LONGEST_PAUSE {
+                pause = SHORTEST_PAUSE;
+            }
+            // At random, so that a broker's clients do not all come back at once.
+            tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+}
+
+fn cannot_connect(cause: &str) -> Error {
+    Error::other(format!("cannot connect: {cause}"))
+}
+
+/// The broker's URL, without credentials.
+impl fmt::Display for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Link {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Link").field("to", &self.name()).field("up", &self.is_up()).finish()
+    }
+}
+
+/// Ends a link's thread when it is dropped. Drop the channel that feeds the thread first: that
+/// tells it to take its leave of the broker.
+#[derive(Debug)]
+pub(super) struct Keeper {
+    link: Link,
+    ended: mpsc::Receiver<()>,
+    _abort: oneshot::Sender<()>,
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        if self.link.is_up() {
+            _ = self.ended.recv_timeout(FAREWELL);
+        }
+    }
+}

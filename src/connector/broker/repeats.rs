@@ -1,0 +1,64 @@
+//! Knows a message that comes again because its acknowledgement did not get through.
+
+use std::mem;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+
+/// The fingerprints of used messages that the broker may still hold.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(super) struct Repeats {
+    /// Not yet acknowledged.
+    open: Vec<u64>,
+    /// Acknowledged last. Neither protocol confirms an acknowledgement.
+    closed: Vec<u64>,
+    /// From earlier connections, each with how often it was used.
+    expected: HashMap<u64, u32>,
+}
+
+impl Repeats {
+    pub(super) fn remember(&mut self, fingerprint: u64) {
+        self.open.push(fingerprint);
+    }
+
+    pub(super) fn acknowledged(&mut self) {
+        if !self.open.is_empty() {
+            self.closed = mem::take(&mut self.open);
+        }
+    }
+
+    pub(super) fn reconnected(&mut self) {
+        for fingerprint in self.open.drain(..).chain(self.closed.drain(..)) {
+            *self.expected.entry(fingerprint).or_default() += 1;
+        }
+    }
+
+    pub(super) fn is_repeat(&mut self, fingerprint: u64, redelivered: bool) -> bool {
+        if !redelivered {
+            // Redeliveries come first, so there will be no more.
+            self.expected = HashMap::default();
+        }
+        let left = self.expected.get_mut(&fingerprint).filter(|left| **left > 0);
+        left.map(|left| *left -= 1).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_use_excuses_one_redelivery() {
+        let mut repeats = Repeats::default();
+        for batch in [&[1][..], &[2, 2], &[], &[3, 4]] {
+            repeats.acknowledged();
+            batch.iter().for_each(|&fingerprint| repeats.remember(fingerprint));
+        }
+        assert!(!repeats.is_repeat(3, true), "on the same connection, it is another message");
+        repeats.reconnected();
+        let found = [1, 2, 2, 2, 3].map(|fingerprint| repeats.is_repeat(fingerprint, true));
+        assert_eq!(found, [false, true, true, false, true]);
+        assert!(!repeats.is_repeat(4, false));
+        assert!(!repeats.is_repeat(4, true));
+    }
+}

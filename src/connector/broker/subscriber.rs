@@ -1,0 +1,145 @@
+//! A broker's messages as readings.
+
+use std::{
+    collections::HashSet,
+    fmt,
+    sync::atomic::Ordering::Relaxed,
+    time::{Duration, Instant, SystemTime},
+};
+
+use super::{Link, inbox::Inbox, protocol::Message};
+use crate::{
+    codec,
+    connector::{Progress, ledger::Ledger},
+    error::{Error, Result},
+    event::Timestamp,
+    format::{Decoded, Envelope, MessageDecoder, Note},
+    runtime::{Batch, Flow, Source},
+};
+
+/// How long [`Source::fill`] goes on.
+const PATIENCE: Duration = Duration::from_millis(50);
+/// How many kinds of message are described.
+const MAX_NOTES: usize = 10;
+/// Tells its saved state from that of another kind of source.
+const STATE: &str = "subscriber 1";
+
+/// A [`Source`] of the readings in a broker's messages, each delivered at least once.
+///
+/// Made by [`Broker::subscribe`](super::Broker::subscribe). It connects when the run starts, and
+/// again whenever the broker is lost. A message is acknowledged once its results, and with
+/// [`Checkpoints`](crate::state::Checkpoints) its effects on the models, are safe.
+///
+/// A bad message is skipped, counted in the [`Progress`] and reported as a
+/// [`Notice`](crate::connector::Notice).
+pub struct Subscriber {
+    inbox: Inbox,
+    decoder: MessageDecoder,
+    ledger: Ledger,
+    /// The topic of the run's own results.
+    pub(super) skipped: Option<String>,
+    noted: HashSet<String>,
+    messages: u64,
+    last_arrival: Timestamp,
+    ended: bool,
+}
+
+impl Subscriber {
+    pub(super) fn new(inbox: Inbox, decoder: MessageDecoder, ledger: Ledger) -> Self {
+        let (skipped, noted, messages, last_arrival, ended) = Default::default();
+        Self { inbox, decoder, ledger, skipped, noted, messages, last_arrival, ended }
+    }
+
+    /// A handle on its counts, which stays current after the source is given to a pipeline.
+    pub fn progress(&self) -> Progress {
+        self.ledger.progress.clone()
+    }
+
+    /// A handle on the connection, which stays current as well.
+    pub fn link(&self) -> Link {
+        self.inbox.link.clone()
+    }
+
+    fn read(&mut self, message: &Message, batch: &mut Batch) -> Result<()> {
+        let Self { inbox, decoder, ledger, noted, .. } = self;
+        self.messages += 1;
+        ledger.progress.0.bytes_read.fetch_add(message.payload.len() as u64, Relaxed);
+        // Reading two clocks jitters, which must not let one message overtake another.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let arrived =
+            Timestamp::default().saturating_add(now).saturating_sub(message.arrived.elapsed());
+        let next = self.last_arrival.saturating_add(Duration::from_nanos(1));
+        self.last_arrival =
+            if next.since(arrived) < PATIENCE { arrived.max(next) } else { arrived };
+        let names = inbox.terms.pattern.names(&message.topic);
+        let envelope = Envelope { topic: &message.topic, names, arrived: self.last_arrival };
+
+        batch.set_due(message.arrived);
+        let before = batch.readings.len();
+        let mut out = Decoded::new(&mut batch.readings, usize::MAX);
+        inbox.once(message, || decoder.decode(&message.payload, &envelope, &mut out));
+        out.notes.retain(|(Note::Understood(text) | Note::Warning(text))| {
+            noted.len() < MAX_NOTES && noted.insert(text.clone())
+        });
+        if out.rejects.is_empty() {
+            return ledger.record(inbox.link.name(), before, out);
+        }
+        let mut place = format!("{}, message {}", inbox.link, self.messages);
+        if !message.topic.is_empty() {
+            place = format!("{place} on {}", message.topic.escape_debug());
+        }
+        ledger.record(&place, before, out).map_err(|error: Error| error.at(place))
+    }
+}
+
+impl Source for Subscriber {
+    fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
+        let deadline = Instant::now() + PATIENCE;
+        let (mut patience, mut drained) = (PATIENCE, false);
+        while !(self.ended || batch.is_full() || self.inbox.is_half_full())
+            && Instant::now() < deadline
+        {
+            let Some(message) = self.inbox.next(std::mem::take(&mut patience))? else {
+                drained = true;
+                break;
+            };
+            self.ended = self.inbox.is_last(&message);
+            if !self.ended && self.skipped.as_ref() != Some(&message.topic) {
+                self.read(&message, batch)?;
+            }
+        }
+        let lap = self.inbox.lap();
+        if drained && batch.readings.is_empty() {
+            batch.quiet = lap;
+        }
+        Ok(match () {
+            () if self.ended => Flow::End,
+            () if self.inbox.wants_commit() => Flow::Commit,
+            () => Flow::More,
+        })
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        codec::encode(&(STATE, self.inbox.save()?, self.decoder.headers()))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        // Models that were trained on files go on with a new subscription.
+        let Ok((STATE, inbox, headers)) = codec::decode::<(_, &[u8], _)>(saved) else {
+            return Ok(());
+        };
+        *self.decoder.headers() = headers;
+        self.inbox.restore(inbox)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.inbox.commit();
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Subscriber {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subscriber").field("link", &self.inbox.link).finish_non_exhaustive()
+    }
+}

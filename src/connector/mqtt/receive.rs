@@ -1,0 +1,117 @@
+//! One connection of a subscription.
+
+use std::{cell::Cell, time::Instant};
+
+use rumqttc::v5::{
+    AsyncClient, Event, EventLoop,
+    mqttbytes::{
+        QoS,
+        v5::{Filter, Packet, Publish, RetainForwardRule, SubscribeReasonCode},
+    },
+};
+
+use super::{Mqtt, client, leave, next};
+use crate::connector::broker::{Address, Ask, Asks, Fault, Post, TIMEOUT};
+
+/// For how many seconds the broker keeps messages for a later run.
+const LASTING_SESSION: u32 = 14 * 24 * 3600;
+/// With no later run to come, a session need only outlast a lost connection.
+const PASSING_SESSION: u32 = 300;
+/// Unsubscribing from it changes nothing, and is answered. The client keeps pings to itself.
+const PROBE: &str = "streamlearner/probe/+";
+
+pub(super) async fn run(
+    mqtt: &Mqtt,
+    address: &Address,
+    post: &Post,
+    asks: &mut Asks,
+) -> Result<(), Fault> {
+    let id = mqtt.client.as_ref().unwrap_or(&post.identity.client);
+    let lasting = mqtt.client.is_some() || post.identity.lasting;
+    let mut options = mqtt.options(address, id);
+    options
+        .set_clean_start(false)
+        .set_session_expiry_interval(Some(if lasting { LASTING_SESSION } else { PASSING_SESSION }))
+        .set_receive_maximum(Some(mqtt.in_flight))
+        .set_manual_acks(true);
+    let (subscriber, mut events) = client(options);
+
+    let filter = mqtt.pattern().filter();
+    if post.identity.filter != filter && !post.identity.filter.is_empty() {
+        subscriber.unsubscribe(format!("{}{}", mqtt.share, post.identity.filter)).await?;
+    }
+    // A retained message is an old reading, unless it is asked for.
+    let retain_forward_rule =
+        if mqtt.retain { RetainForwardRule::OnEverySubscribe } else { RetainForwardRule::Never };
+    let filter = Filter::new(format!("{}{filter}", mqtt.share), QoS::AtLeastOnce);
+    subscriber.subscribe_many([Filter { retain_forward_rule, ..filter }]).await?;
+
+    let heard = Cell::new(Instant::now());
+    tokio::select! {
+        outcome = listen(&mut events, post, &heard) => outcome?,
+        outcome = answer(&subscriber, asks, &heard) => outcome?,
+    }
+    leave(&subscriber, &mut events).await;
+    if !lasting {
+        // A clean start with no expiry deletes the session.
+        let (cleaner, mut events) = client(mqtt.options(address, id));
+        leave(&cleaner, &mut events).await;
+    }
+    Ok(())
+}
+
+async fn listen(events: &mut EventLoop, post: &Post, heard: &Cell<Instant>) -> Result<(), Fault> {
+    let mut resumed = false;
+    loop {
+        let Event::Incoming(packet) = next(events).await? else { continue };
+        heard.set(Instant::now());
+        match packet {
+            Packet::Publish(Publish { topic, payload, qos, pkid, dup, .. }) => {
+                let tag = (qos != QoS::AtMostOnce).then_some(pkid.into());
+                post.deliver(String::from_utf8_lossy(&topic).into(), payload.to_vec(), tag, dup);
+            }
+            Packet::ConnAck(answer) => resumed = answer.session_present,
+            Packet::SubAck(answer) => match answer.return_codes.first() {
+                Some(SubscribeReasonCode::Success(qos)) => {
+                    if *qos == QoS::AtMostOnce {
+                        post.link.warn("the broker grants only QoS 0, so messages can be lost");
+                    }
+                    if !resumed && post.link.losses() > 0 {
+                        post.link.warn("the broker has forgotten the session and its messages");
+                    }
+                    post.link.up("subscribed");
+                }
+                refusal => {
+                    let refusal = refusal.unwrap_or(&SubscribeReasonCode::Unspecified);
+                    return Err(Fault::Refused(format!("it refused the topic: {refusal:?}")));
+                }
+            },
+            _ => post.link.hear(),
+        }
+    }
+}
+
+async fn answer(client: &AsyncClient, asks: &mut Asks, heard: &Cell<Instant>) -> Result<(), Fault> {
+    let mut unanswered = 0;
+    let mut probed = Instant::now();
+    loop {
+        match asks.next().await {
+            Ask::Acknowledge(tags) => {
+                for pkid in tags.into_iter().map(|tag| tag as u16) {
+                    let message = Publish { pkid, qos: QoS::AtLeastOnce, ..Publish::default() };
+                    client.ack(&message).await?;
+                }
+            }
+            Ask::Probe => {
+                // Probes are counted, not seconds: it may be this process that was held up.
+                unanswered = if heard.get() > probed { 0 } else { unanswered + 1 };
+                if unanswered > TIMEOUT.as_secs() {
+                    return Err(Fault::Lost("it does not answer".into()));
+                }
+                probed = Instant::now();
+                client.unsubscribe(PROBE).await?;
+            }
+            Ask::Close => return Ok(()),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! The rows of one message: JSON objects, delimited text, or a bare number.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::{
+    Table,
+    clock::Clock,
+    column::{Marks, Value},
+    json::Json,
+    plan::Content,
+    reader::Fault,
+    records::{Cut, Records},
+    row::Row,
+    shape::Shape,
+    vocabulary::{Word, word},
+    without_line_ends,
+};
+use crate::{
+    error::{Error, Result},
+    event::Reading,
+    format::{Context, DecimalMark, Decoded, Envelope, Note, decoder::quoted, lines::Lines},
+};
+
+/// Past this many bytes of headers, or of shapes, all are forgotten.
+const MAX_BYTES: usize = 16 << 20;
+
+/// By topic, the last header that came as a message of its own.
+pub(crate) type Headers = BTreeMap<String, Vec<u8>>;
+
+#[derive(Default)]
+pub(in crate::format) struct MessageRows {
+    pub(in crate::format) headers: Headers,
+    header_bytes: usize,
+    default_header: Option<Vec<u8>>,
+    /// Giving columns their roles is slow, and few kinds of row recur.
+    shapes: HashMap<Vec<u8>, Shape>,
+    shape_bytes: usize,
+    key: Vec<u8>,
+}
+
+impl MessageRows {
+    pub(in crate::format) fn new(header: Option<String>) -> Self {
+        Self { default_header: header.map(String::into_bytes), ..Self::default() }
+    }
+
+    /// Says whether every reading had a time of its own.
+    pub(in crate::format) fn decode(
+        &mut self,
+        text: &[u8],
+        envelope: &Envelope<'_>,
+        context: &Context,
+        out: &mut Decoded<'_>,
+    ) -> Result<bool> {
+        let (mut text, mut row, mut timed) = (text.trim_ascii(), Row::default(), true);
+        out.missing += u64::from(text.is_empty());
+        let mut records = self.begin(&mut text, envelope.topic, &context.table, &mut row)?;
+        loop {
+            let (start, line) = (text, records.lines.count() + 1);
+            let outcome = match records.next(&mut text, true, &mut row)? {
+                None => return Ok(timed),
+                Some(Cut::Header) => continue,
+                Some(Cut::Row)
+                    if row.cells.iter().all(|cell| !cell.literal) && row.width() == 0 =>
+                {
+                    continue;
+                }
+                Some(Cut::Row) => self.read(&row, &records, envelope, context, out),
+                Some(Cut::Bad(cause)) => Err(cause),
+            };
+            match outcome {
+                Ok(own_time) => timed &= own_time,
+                Err(cause) => {
+                    out.reject(line, cause, without_line_ends(&start[..start.len() - text.len()]));
+                }
+            }
+        }
+    }
+
+    /// Finds the syntax, and takes a header off `text` if it has one.
+    fn begin(
+        &mut self,
+        text: &mut &[u8],
+        topic: &str,
+        table: &Table,
+        row: &mut Row,
+    ) -> Result<Records> {
+        let line = text.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+        if Json::begins(line) {
+            return Ok(Records::json(Lines::default(), table.limits));
+        }
+        if matches!(line, [b'[' | b'<', ..]) {
+            let found = quoted(line);
+            return Err(Error::input(format!(
+                "expected an object, a row or a number, found {found}"
+            )));
+        }
+        let (delimiter, mut lines, mut rest) = (delimiter(line, table), Lines::default(), *text);
+        super::delimited::cut(&mut rest, true, &mut lines, (delimiter, table.limits), row)?;
+        if is_header(row, !rest.is_empty(), table) {
+            self.header_bytes += topic.len() + line.len();
+            if self.headers.insert(topic.to_owned(), line.to_vec()).is_some() {
+                self.header_bytes -= topic.len() + line.len();
+            } else if self.header_bytes > MAX_BYTES {
+                (self.headers, self.header_bytes) = Default::default();
+            }
+            *text = rest;
+            return Ok(Records::below(row, delimiter, lines, table.limits));
+        }
+        let Some(header) = self.headers.get(topic).or(self.default_header.as_ref()) else {
+            return Ok(Records::like(row, delimiter, Lines::default(), table.limits));
+        };
+        let syntax = (self::delimiter(header, table), table.limits);
+        super::delimited::cut(&mut &header[..], true, &mut Lines::default(), syntax, row)?;
+        Ok(Records::below(row, delimiter, Lines::default(), table.limits))
+    }
+
+    /// The shape of `row`: it depends on the names, and on whether cells are times, numbers or text.
+    fn shape(
+        &mut self,
+        row: &Row,
+        records: &Records,
+        table: &Table,
+        out: &mut Decoded<'_>,
+    ) -> Result<&Shape, String> {
+        self.key.clear();
+        self.key.push(u8::from(records.is_json()));
+        for cell in &row.cells {
+            self.key.extend(cell.column.to_le_bytes());
+            self.key.extend(records.names.all()[cell.column].bytes());
+            // No UTF-8 text holds these bytes.
+            self.key.push(match Content::of(row.text_of(cell), table) {
+                Content::Time(kind) => 0xF8 + kind as u8,
+                Content::Text => 0xFE,
+                Content::Whole | Content::Fraction | Content::Missing => 0xFF,
+            });
+        }
+        if !self.shapes.contains_key(&self.key) {
+            let shape = Shape::new(row, records, table)?;
+            out.notes.push(Note::Understood(shape.describe(records)));
+            self.shape_bytes += 256 + 2 * self.key.len();
+            if self.shape_bytes > MAX_BYTES {
+                (self.shapes, self.shape_bytes) = Default::default();
+            }
+            self.shapes.insert(self.key.clone(), shape);
+        }
+        Ok(&self.shapes[&self.key])
+    }
+
+    /// Says whether the row had a time of its own, or else why it is bad.
+    fn read(
+        &mut self,
+        row: &Row,
+        records: &Records,
+        envelope: &Envelope<'_>,
+        Context { table, metadata, .. }: &Context,
+        out: &mut Decoded<'_>,
+    ) -> Result<bool, String> {
+        let shape = self.shape(row, records, table, out)?;
+        let mut clock = Clock::new(table.times.clone());
+        clock.parser.style.unit = table.times.unit.or(shape.plan.unit);
+        let time = match &shape.plan.time[..] {
+            [] => envelope.arrived,
+            columns => clock.time(row, columns).map_err(|fault| match fault {
+                Fault::Bad(cause) => cause,
+                Fault::Fatal(error) => error.to_string(),
+                Fault::Unsure(_) => "the date is ambiguous; pass --date-order".to_owned(),
+            })?,
+        };
+        let owner = shape.owner(row, records, &envelope.names, table)?;
+        let mut marks = Marks { shown: table.decimal_mark, trust_points: true };
+        for cell in shape.values.iter().map(|&position| &row.cells[position]) {
+            let (text, mut mark) = (row.text_of(cell), table.decimal_mark);
+            let value = match marks.read(text, cell.literal, &mut mark) {
+                Ok(Value::Number(value)) => value,
+                Ok(Value::Missing) => {
+                    out.missing += 1;
+                    continue;
+                }
+                Ok(Value::Text) => {
+                    return Err(format!("expected a number, found {}", quoted(text)));
+                }
+                _ => return Err(format!("pass --decimal to say how to read {}", quoted(text))),
+            };
+            let column = (shape.plan.value != Some(cell.column)).then_some(cell.column);
+            match owner.sensor(column.map(|column| &*records.names.all()[column]), table) {
+                Some(sensor) if metadata.as_ref().is_some_and(|it| it.get(&sensor).is_none()) => {
+                    out.unlisted += 1;
+                }
+                Some(sensor) => out.readings.push(Reading::new(sensor, time, value)),
+                None => {}
+            }
+        }
+        Ok(!shape.plan.time.is_empty())
+    }
+}
+
+fn delimiter(line: &[u8], table: &Table) -> u8 {
+    let usual = if table.decimal_mark == Some(DecimalMark::Comma) { b';' } else { b',' };
+    let seen = [b'\t', b';'].into_iter().find(|delimiter| line.contains(delimiter));
+    table.delimiter.or(seen).unwrap_or(usual)
+}
+
+/// A stray line of text must not be taken for a header, since it would outlast its message.
+fn is_header(row: &Row, has_rows: bool, table: &Table) -> bool {
+    let is_name = |cell| cell == b"" || Content::of(cell, table) == Content::Text;
+    let has = |wanted: fn(Word) -> bool| {
+        row.texts().any(|cell| wanted(word(&String::from_utf8_lossy(cell))))
+    };
+    row.width() >= 2
+        && row.texts().all(is_name)
+        && (has(|word| matches!(word, Word::Time(_) | Word::Value))
+            || (has_rows && table.describes_columns()))
+}
