@@ -4,6 +4,7 @@ use super::{
     broker,
     console::{self, counted, number},
     input::{self, InputArgs},
+    metrics::{MetricsArgs, Watched},
     model::{ModelArgs, Models},
     order::{self, OrderArgs},
     output::OutputArgs,
@@ -15,7 +16,7 @@ use crate::{
     connector::Opening,
     error::{Error, ErrorKind, Result},
     format::{OutputFormat, finding_columns},
-    metrics::Summary,
+    metrics::{Monitor, Summary},
     model::{Emit, Tally},
     runtime::Pipeline,
 };
@@ -41,6 +42,9 @@ pub(super) struct Args {
 
     #[command(flatten)]
     runtime: RuntimeArgs,
+
+    #[command(flatten)]
+    metrics: MetricsArgs,
 
     #[command(flatten)]
     state: StateArgs,
@@ -80,6 +84,16 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let source =
         Until(source, if args.state.is_on() { Default::default() } else { signals::stop() });
     let mut source = args.order.apply(source);
+    let monitor = Monitor::new();
+    let pipeline = pipeline.monitor(&monitor);
+    args.metrics.serve(Watched {
+        monitor,
+        progress: progress.clone(),
+        late: source.late_count(),
+        tally: Some(tally.clone()),
+        input: link.clone(),
+        output: sink.link(),
+    })?;
     let run = || match checkpoints {
         Some(checkpoints) => pipeline.run_with_state(&mut source, &mut sink, checkpoints),
         None => pipeline.run(&mut source, &mut sink),

@@ -7,9 +7,11 @@ mod detect;
 mod ends;
 mod generate;
 mod input;
+mod metrics;
 mod model;
 mod order;
 mod output;
+mod replay;
 mod runtime;
 mod signals;
 mod state;
@@ -36,6 +38,7 @@ enum Command {
     Detect(Box<detect::Args>),
     Generate(generate::Args),
     Bench(bench::Args),
+    Replay(Box<replay::Args>),
 }
 
 /// Runs the command. The status is 0 when done, 1 on failure and 2 for wrong usage.
@@ -44,6 +47,7 @@ pub fn main() -> ExitCode {
         Command::Detect(args) => detect::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Replay(args) => replay::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

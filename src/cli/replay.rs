@@ -98,7 +98,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let source = args.input.open_any(metadata.as_ref(), 1, output.broker()?)?;
     let (progress, from_broker) = (source.progress(), source.link().is_some());
     let inputs = [args.input.paths(), args.metadata.iter().cloned().collect()].concat();
-    let mut sink = output.open(&COLUMNS, &inputs, Opening { append: false, checkpointed: false })?;
+    let mut sink =
+        output.open(&COLUMNS, &inputs, Opening { append: false, checkpointed: false })?;
 
     // A file that was saved newest first is turned round, as `detect` would do.
     let source = Until(args.pace(args.order.apply(source))?, signals::stop());
@@ -109,7 +110,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let (sent, seconds) = (sent?, started.elapsed().as_secs_f64());
     sink.finish(from_broker)?;
     let rate = number((sent as f64 / seconds) as u64);
-    console::say(format_args!("sent {} in {seconds:.2} s ({rate} readings/s)", counted(sent, "reading")));
+    console::say(format_args!(
+        "sent {} in {seconds:.2} s ({rate} readings/s)",
+        counted(sent, "reading")
+    ));
     Ok(())
 }
 

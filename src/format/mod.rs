@@ -33,7 +33,7 @@ pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
 pub(crate) use unpack::{Reopen, is_packed, unpack};
 #[cfg(feature = "cli")]
 pub(crate) use {
-    output::{Encoder, OutputFormat, Row, finding_columns},
+    output::{Cell, Encoder, OutputFormat, Row, finding_columns},
     printable::printable,
 };
 

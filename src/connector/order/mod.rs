@@ -12,7 +12,15 @@ mod sorter;
 mod tests;
 mod timekeeper;
 
-use std::{collections::VecDeque, fmt, mem, time::Duration};
+use std::{
+    collections::VecDeque,
+    fmt, mem,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +72,7 @@ pub struct InOrder<T> {
     quiet: Duration,
     /// What the source said last, to pass on once `ready` is empty.
     outcome: Option<Result<Flow>>,
+    late: Arc<AtomicU64>,
 }
 
 /// All that a checkpoint keeps.
@@ -90,7 +99,7 @@ impl<T: Source> InOrder<T> {
     pub fn new(source: T) -> Self {
         let (lateness, report, state, quiet) = Default::default();
         let run = Run { lateness, max_held: MAX_HELD, warn: Box::new(|_| {}), report };
-        Self { source, run, state, quiet, outcome: None }
+        Self { source, run, state, quiet, outcome: None, late: Arc::default() }
     }
 
     /// How long to wait for late readings: a [`Duration`] of event time, or [`Lateness::All`].
@@ -121,6 +130,12 @@ impl<T: Source> InOrder<T> {
         report
     }
 
+    /// The count of late readings, for another thread to watch.
+    #[cfg(feature = "cli")]
+    pub(crate) fn late_count(&self) -> Arc<AtomicU64> {
+        self.late.clone()
+    }
+
     /// Stops waiting for late readings: those held go into the next batches, as when a live feed
     /// has gone quiet. [`Lateness::All`] still waits for the end.
     pub fn release(&mut self) {
@@ -143,6 +158,7 @@ impl<T: Source> InOrder<T> {
         if ended || outcome.is_err() || self.quiet > self.run.lateness() {
             self.state.timekeeper.release(&mut batch.readings, &mut self.run.report);
         }
+        self.late.store(self.run.report.late(), Relaxed);
         outcome.and(flow)
     }
 }
