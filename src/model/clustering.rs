@@ -47,3 +47,11 @@ pub(super) fn nearest(centres: &[f64], value: f64) -> usize {
         if here < there || (here == there && centres[other] > centres[best]) { other } else { best }
     })
 }
+
+/// Whether `value` belongs with the `lower` of two neighbouring centres. A tie goes up.
+///
+/// Rounding is monotonic, so among sorted values this holds for a prefix.
+#[inline(always)]
+pub(super) fn goes_down(value: f64, lower: f64, upper: f64) -> bool {
+    value - lower < upper - value
+}

@@ -10,35 +10,21 @@ use crate::{
     learner::Verdict,
 };
 
-/// The times of a window's readings. The model keeps their values.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The extent of a window. The model keeps the readings themselves.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Timeline {
     /// How many readings have ever been admitted.
     seen: u64,
     /// How many of them are in the window.
     held: usize,
-    /// A ring of the times of the last N + 1 readings.
-    times: Vec<Timestamp>,
-    /// Where the oldest of those is.
-    oldest: usize,
     /// For a window by time.
     ages: Option<Box<Ages>>,
 }
 
 impl Timeline {
-    pub(super) fn new() -> Self {
-        Self { seen: 0, held: 0, times: Vec::new(), oldest: 0, ages: None }
-    }
-
     /// Admits a sample, and says how many of the oldest readings leave to make room for it.
     #[inline]
     pub(super) fn admit(&mut self, sample: Sample, parameters: &Parameters) -> usize {
-        if self.times.len() <= parameters.transitions() {
-            self.times.push(sample.time());
-        } else {
-            self.times[self.oldest] = sample.time();
-            self.oldest = if self.oldest == parameters.transitions() { 0 } else { self.oldest + 1 };
-        }
         let leaving = match parameters.window() {
             Window::Count(count) => usize::from(self.held == count),
             Window::Time(length) => self.ages.get_or_insert_default().admit(sample.clock(), length),
@@ -57,12 +43,23 @@ impl Timeline {
         }
     }
 
-    /// The verdict on the last N transitions, given their probability.
+    /// Where in the window, from 0 for the oldest, the last N transitions start.
     #[inline]
-    pub(super) fn verdict(&self, probability: f64, parameters: &Parameters) -> Verdict {
+    pub(super) fn last_sequence(&self, parameters: &Parameters) -> usize {
+        self.held - parameters.transitions() - 1
+    }
+
+    /// The verdict on a sequence that starts at this position in the window, and this time.
+    #[inline]
+    pub(super) fn verdict(
+        &self,
+        probability: f64,
+        (start, time): (usize, Timestamp),
+        parameters: &Parameters,
+    ) -> Verdict {
         Verdict::new(1.0 - probability, probability < parameters.threshold())
             .with_probability(probability)
-            .with_start(self.seen - self.times.len() as u64, self.times[self.oldest])
+            .with_start(self.seen - (self.held - start) as u64, time)
     }
 }
 
@@ -127,7 +124,7 @@ mod tests {
     /// After each of these seconds, what a window of 10 s holds, and whether it is ready.
     fn run(seconds: impl IntoIterator<Item = i64>) -> (Vec<usize>, Vec<bool>) {
         let parameters = Parameters::builder().window(Duration::from_secs(10)).build().unwrap();
-        let mut timeline = Timeline::new();
+        let mut timeline = Timeline::default();
         let step = |second| {
             timeline.admit(Sample::new(Timestamp::from_secs(second), 0.0), &parameters);
             (timeline.held, timeline.is_ready(&parameters))

@@ -34,18 +34,22 @@ pub struct Debs {
     parameters: Parameters,
     timeline: Timeline,
     values: Vec<f64>,
+    times: Vec<crate::Timestamp>,
 }
 
 impl Debs {
     /// A model that has seen nothing.
     pub fn new(parameters: Parameters) -> Self {
-        Self { parameters, timeline: Timeline::new(), values: Vec::new() }
+        Self { parameters, timeline: Timeline::default(), values: Vec::new(), times: Vec::new() }
     }
 
     /// Slides the window on to `sample`. A value that is not finite is ignored.
     pub fn train(&mut self, sample: Sample) {
         if sample.value().is_finite() {
-            self.values.drain(..self.timeline.admit(sample, &self.parameters));
+            let leaving = self.timeline.admit(sample, &self.parameters);
+            self.values.drain(..leaving);
+            self.times.drain(..leaving);
+            self.times.push(sample.time());
             self.values.push(sample.value());
         }
     }
@@ -54,7 +58,8 @@ impl Debs {
     pub fn predict(&self) -> Option<Verdict> {
         self.timeline.is_ready(&self.parameters).then(|| {
             let probability = plain::probability(&self.values, &self.parameters);
-            self.timeline.verdict(probability, &self.parameters)
+            let start = self.timeline.last_sequence(&self.parameters);
+            self.timeline.verdict(probability, (start, self.times[start]), &self.parameters)
         })
     }
 
