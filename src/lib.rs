@@ -14,6 +14,7 @@ pub mod cep;
 #[doc(hidden)]
 pub mod cli;
 pub mod connector;
+pub mod evaluate;
 pub mod format;
 pub mod generate;
 pub mod metrics;

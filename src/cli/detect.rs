@@ -8,6 +8,7 @@ use super::{
     model::{ModelArgs, Models},
     order::{self, OrderArgs},
     output::OutputArgs,
+    report::ReportArgs,
     runtime::RuntimeArgs,
     signals::{self, Until},
     state::StateArgs,
@@ -33,6 +34,9 @@ pub(super) struct Args {
 
     #[command(flatten)]
     output: OutputArgs,
+
+    #[command(flatten)]
+    report: ReportArgs,
 
     #[command(flatten)]
     input: InputArgs,
@@ -63,7 +67,9 @@ pub(super) fn run(args: &Args) -> Result<()> {
         let cause = "N-Triples can only say anomalies; use --output-format csv or jsonl for scores";
         return Err(Error::new(ErrorKind::Parameter, cause));
     }
-    args.input.protect(args.model.paths().map(AsRef::as_ref).chain(args.output.path()))?;
+    args.input.protect(
+        args.model.paths().map(AsRef::as_ref).chain(args.output.path()).chain(args.report.path()),
+    )?;
     let source = args.input.open_any(
         models.metadata.as_ref(),
         args.runtime.threads(),
@@ -72,11 +78,12 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let (progress, link) = (source.progress(), source.link());
     let mut inputs = args.input.paths();
     inputs.extend(args.model.paths().cloned());
+    args.report.check(inputs.iter().map(AsRef::as_ref).chain(args.output.path()))?;
     let checkpoints = args.state.open(&models.describe())?;
     let opening = Opening { append: link.is_some(), checkpointed: args.state.is_on() };
     let mut sink = args.output.open(finding_columns(emit), &inputs, opening)?;
 
-    let detect = models.detect(emit);
+    let detect = models.detect(emit).traced(args.report.path().is_some());
     let tally = detect.tally();
     let pipeline =
         models.tick().into_iter().fold(args.runtime.pipeline(), Pipeline::tick).operator(detect);
@@ -94,20 +101,24 @@ pub(super) fn run(args: &Args) -> Result<()> {
         input: link.clone(),
         output: sink.link(),
     })?;
+    let mut rows = args.report.gather(&mut sink, emit);
     let run = || match checkpoints {
-        Some(checkpoints) => pipeline.run_with_state(&mut source, &mut sink, checkpoints),
-        None => pipeline.run(&mut source, &mut sink),
+        Some(checkpoints) => pipeline.run_with_state(&mut source, &mut rows, checkpoints),
+        None => pipeline.run(&mut source, &mut rows),
     };
     let outcome = if args.output.is_terminal() { run() } else { console::with_bar(&progress, run) };
 
     input::report(&progress);
     order::report(&source.report());
     link.iter().for_each(broker::report);
+    let failure = outcome.as_ref().err().map(|error| format!("the run failed: {error}"));
+    let notes: Vec<_> = failure.into_iter().chain(input::left_out(&progress)).collect();
+    let written = args.report.write(&rows, &models.describe(), &notes);
     let summary = outcome?;
     sink.finish(link.is_some())?;
     report(&summary, &tally, &models, emit);
     args.runtime.report(&summary);
-    Ok(())
+    written
 }
 
 fn report(summary: &Summary, tally: &Tally, models: &Models, emit: Emit) {

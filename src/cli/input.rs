@@ -147,13 +147,15 @@ impl InputArgs {
 
 /// Says what was left out of the input, if anything.
 pub(super) fn report(progress: &Progress) {
-    for (count, noun, why) in [
+    left_out(progress).for_each(console::warn);
+}
+
+pub(super) fn left_out(progress: &Progress) -> impl Iterator<Item = String> {
+    let counts = [
         (progress.rejected(), "malformed row", ""),
         (progress.missing(), "missing value", " (empty, NaN or infinite)"),
         (progress.unlisted(), "row", " or readings that the metadata does not list"),
-    ] {
-        if count > 0 {
-            console::warn(format_args!("skipped {}{why}", counted(count, noun)));
-        }
-    }
+    ];
+    let some = counts.into_iter().filter(|&(count, ..)| count > 0);
+    some.map(|(count, noun, why)| format!("skipped {}{why}", counted(count, noun)))
 }

@@ -5,6 +5,7 @@ mod broker;
 mod console;
 mod detect;
 mod ends;
+mod evaluate;
 mod generate;
 mod input;
 mod metrics;
@@ -12,6 +13,7 @@ mod model;
 mod order;
 mod output;
 mod replay;
+mod report;
 mod runtime;
 mod signals;
 mod state;
@@ -36,6 +38,7 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Detect(Box<detect::Args>),
+    Evaluate(Box<evaluate::Args>),
     Generate(generate::Args),
     Bench(bench::Args),
     Replay(Box<replay::Args>),
@@ -45,6 +48,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse_from(stats::join_form(std::env::args_os())).command {
         Command::Detect(args) => detect::run(&args),
+        Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Replay(args) => replay::run(&args),

@@ -47,6 +47,7 @@ pub enum Emit {
 pub struct Detect<F> {
     detector: F,
     emit: Emit,
+    traced: bool,
     silence: Silence,
     tally: Arc<Tally>,
 }
@@ -55,7 +56,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
     /// `detector` makes a sensor's detector on first sight.
     pub fn new(detector: F) -> Self {
         let silence = Silence(Arc::new(|_| None));
-        Self { detector, emit: Emit::default(), silence, tally: Arc::default() }
+        Self { detector, emit: Emit::default(), traced: false, silence, tally: Arc::default() }
     }
 
     /// Which rows to make. By default, anomalies.
@@ -74,6 +75,12 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
         limit: impl Fn(&Sensor) -> Option<Duration> + Send + Sync + 'static,
     ) -> Self {
         Self { silence: Silence(Arc::new(limit)), ..self }
+    }
+
+    /// If `traced`, makes all that a report needs: each reading with its state, and incidents.
+    #[cfg(feature = "cli")]
+    pub(crate) fn traced(self, traced: bool) -> Self {
+        Self { traced, emit: if traced { Emit::Incidents } else { self.emit }, ..self }
     }
 
     fn emit_incident(&self, finding: Finding, out: &mut Emitter<'_, Finding>) {
@@ -110,6 +117,9 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         let place = watch.numbering.next(reading);
         let verdict = watch.detector.observe(reading.sample());
         self.tally.count(place.index, verdict.as_ref());
+        if self.traced {
+            out.emit(Finding::new(reading, place, verdict).in_state(watch.detector.state()));
+        }
         if self.emit == Emit::Incidents {
             let mut emit = |finding| self.emit_incident(finding, out);
             if let Some(limit) = watch.silence {

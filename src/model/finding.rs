@@ -24,11 +24,22 @@ pub struct Finding {
     verdict: Option<Verdict>,
     /// With the id that pairs its two rows.
     incident: Option<Box<(Incident, Id)>>,
+    /// The centre of the reading's state, in a traced run.
+    state: Option<f64>,
 }
 
 impl Finding {
     pub(super) fn new(reading: &Reading, place: Place, verdict: Option<Verdict>) -> Self {
-        Self { reading: reading.clone(), place, verdict, incident: None }
+        Self { reading: reading.clone(), place, verdict, incident: None, state: None }
+    }
+
+    pub(super) fn in_state(self, state: Option<f64>) -> Self {
+        Self { state, ..self }
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn state(&self) -> Option<f64> {
+        self.state
     }
 
     /// Makes it the row that opens `incident`, and gives the id that pairs it with its closing.

@@ -1,3 +1,6 @@
 //! Plots and pages.
 
+mod page;
 pub(crate) mod plot;
+
+pub(crate) use page::Page;

@@ -19,7 +19,7 @@ const TAIL_BYTES: u64 = 4096;
 const ROTATION_CHECK: Duration = Duration::from_millis(20);
 
 /// How a file is treated that is there already.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Opening {
     /// Keep what it holds, as a live run does.
     pub(crate) append: bool,

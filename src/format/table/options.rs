@@ -150,6 +150,13 @@ impl Table {
         self
     }
 
+    /// Reads this column alone, whatever was chosen before.
+    #[cfg(feature = "cli")]
+    pub(crate) fn only(mut self, column: &str) -> Self {
+        self.ignored.retain(|pattern| !pattern.eq_ignore_ascii_case(column));
+        Self { chosen: vec![column.to_owned()], ..self }
+    }
+
     /// Leaves out the columns and sensors that match `pattern`; see [`choose`](Self::choose).
     pub fn ignore(mut self, pattern: impl Into<String>) -> Self {
         self.ignored.push(pattern.into());

@@ -1,0 +1,139 @@
+//! Labels as they are stored: NAB's windows, a table of spans, or a column beside the data.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use jiff::{civil::DateTime, tz::TimeZone};
+
+use super::Label;
+use crate::{
+    error::{Error, Result},
+    event::{Sensor, Timestamp},
+    runtime::{Batch, Flow, Source},
+};
+
+/// Each recording's labels, by its name. Those under the empty name are for every recording.
+pub(crate) type LabelFile = BTreeMap<String, Vec<Label>>;
+
+pub(crate) fn read(path: &Path) -> Result<LabelFile> {
+    let read = || {
+        let text = fs::read_to_string(path)?;
+        let text = text.trim_start_matches('\u{feff}');
+        if text.trim_start().starts_with('{') { windows(text) } else { spans(text) }
+    };
+    read().map_err(|error| error.at(path.display()))
+}
+
+/// `{"group/name.csv": [["start", "end"], …], …}`
+fn windows(text: &str) -> Result<LabelFile> {
+    let files: BTreeMap<String, Vec<[String; 2]>> =
+        serde_json::from_str(text).map_err(|error| {
+            Error::input(format!("expected each file's list of [start, end] windows: {error}"))
+        })?;
+    let labels = |(name, windows): (String, Vec<[String; 2]>)| {
+        let labels: Result<_> = windows.iter().map(|[start, end]| span(start, end)).collect();
+        let labels = labels.map_err(|error| Error::input(format!("{name}: {error}")))?;
+        Ok((name, labels))
+    };
+    files.into_iter().map(labels).collect()
+}
+
+/// CSV with `start` and `end`, and optionally `file`, `machine` and `sensor`.
+fn spans(text: &str) -> Result<LabelFile> {
+    let first_line = text.lines().next().unwrap_or_default();
+    let delimiter = [b',', b';', b'\t'].into_iter().find(|&it| first_line.contains(char::from(it)));
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter.unwrap_or(b','))
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
+    let header = reader.headers().map_err(Error::input)?;
+    let [file, machine, sensor, start, end] = ["file", "machine", "sensor", "start", "end"]
+        .map(|name| header.iter().position(|column| column.eq_ignore_ascii_case(name)));
+    if start.is_none() || end.is_none() {
+        let cause = "expected JSON windows, or CSV with the columns start and end; for labels \
+                     in a column of the data, use --label-column";
+        return Err(Error::input(cause).on_line(1));
+    }
+    let mut labels = LabelFile::new();
+    if file.is_none() {
+        labels.insert(String::new(), Vec::new());
+    }
+    for row in reader.records() {
+        let row = row.map_err(Error::input)?;
+        let cell = |column: Option<usize>| column.map_or("", |column| &row[column]);
+        let line = row.position().map_or(0, csv::Position::line);
+        let label = span(cell(start), cell(end)).map_err(|error| error.on_line(line))?;
+        let name = |column| Some(cell(column).to_owned()).filter(|name| !name.is_empty());
+        let label = Label { machine: name(machine), sensor: name(sensor), ..label };
+        labels.entry(cell(file).to_owned()).or_default().push(label);
+    }
+    Ok(labels)
+}
+
+fn span(start: &str, end: &str) -> Result<Label> {
+    let (from, to) = (time(start)?, time(end)?);
+    if to < from {
+        return Err(Error::input(format!("the end {end:?} is before the start {start:?}")));
+    }
+    Ok(Label::new(from, to))
+}
+
+/// ISO 8601; UTC if it names no zone.
+fn time(text: &str) -> Result<Timestamp> {
+    text.parse().or_else(|error| {
+        let instant = text.parse::<DateTime>().and_then(|civil| TimeZone::UTC.to_timestamp(civil));
+        let nanos = instant.ok().and_then(|instant| instant.as_nanosecond().try_into().ok());
+        nanos.map(Timestamp::from_nanos).ok_or(error)
+    })
+}
+
+/// A label for each run of values other than 0 in `source`, which reads only the label `column`.
+pub(crate) fn from_column(mut source: impl Source, column: &str) -> Result<Vec<Label>> {
+    let (mut labels, mut open) = (Vec::<Label>::new(), BTreeMap::<Sensor, usize>::new());
+    let (mut batch, mut flow) = (Batch::new(4096), Flow::More);
+    while flow != Flow::End {
+        flow = source.fill(&mut batch)?;
+        for reading in batch.drain() {
+            let (sensor, time) = (reading.sensor(), reading.time());
+            if reading.value() == 0.0 {
+                open.remove(sensor);
+            } else if let Some(&at) = open.get(sensor) {
+                labels[at].end = time;
+            } else {
+                open.insert(sensor.clone(), labels.len());
+                // In a long table the column comes as `SENSOR.column`, and is that sensor's.
+                let own = sensor
+                    .name()
+                    .rsplit_once('.')
+                    .filter(|_| !sensor.name().eq_ignore_ascii_case(column));
+                let label = Label::new(time, time).on_machine(sensor.machine());
+                labels.push(Label { sensor: own.map(|(name, _)| name.to_owned()), ..label });
+            }
+        }
+    }
+    Ok(labels)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_kinds_of_file_give_the_same_label() {
+        let label = Label::new(Timestamp::from_secs(60), Timestamp::from_secs(120));
+        let expected = LabelFile::from([("a.csv".into(), vec![label])]);
+        let json = r#"{"a.csv": [["1970-01-01 00:01:00.000000", "1970-01-01 00:02:00.000000"]]}"#;
+        assert_eq!(windows(json).unwrap(), expected);
+        let table =
+            "File; Start; End\r\na.csv; 1970-01-01T01:01:00+01:00; 1970-01-01T00:02:00Z\r\n";
+        assert_eq!(spans(table).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_bad_label_is_refused_with_its_line() {
+        for (row, words) in [("soon,later", "found \"soon\""), ("2024-01-02,2024-01-01", "before")]
+        {
+            let error = spans(&format!("start,end\n2024-01-01,2024-01-02\n{row}\n")).unwrap_err();
+            assert!(error.line() == Some(3) && error.to_string().contains(words), "{error}");
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Scores any pipeline against labelled data.
+//!
+//! ```
+//! use streamlearner::evaluate::{Label, evaluate};
+//! use streamlearner::{Pipeline, Reading, Sensor, Timestamp, source};
+//!
+//! let readings = (0..1000).map(|second| {
+//!     let value = if second == 502 || second == 900 { 9.0 } else { 1.0 };
+//!     Reading::new(Sensor::new("press", "force"), Timestamp::from_secs(second), value)
+//! });
+//! let labels = [Label::new(Timestamp::from_secs(500), Timestamp::from_secs(520))];
+//! let pipeline = Pipeline::builder()
+//!     .model(|_sensor| ())
+//!     .train(|(), _| ())
+//!     .predict(|(), reading| (reading.value() > 5.0).then(|| reading.clone()));
+//!
+//! let score = evaluate(pipeline, source::iter(readings), &labels)?;
+//! assert_eq!((score.recall(), score.precision()), (Some(1.0), Some(0.5)));
+//! assert_eq!(score.mean_delay(), Some(2.0));
+//! # Ok::<(), streamlearner::Error>(())
+//! ```
+
+mod label;
+#[cfg(feature = "cli")]
+pub(crate) mod label_file;
+mod score;
+mod track;
+
+use self::track::Tracks;
+pub use self::{
+    label::Label,
+    score::{Profile, Score},
+};
+use crate::{
+    error::Result,
+    event::{Reading, Sensor},
+    learner::Operator,
+    model::Finding,
+    runtime::{Batch, Flow, Merger, Pipeline, Source, Splitter, sink},
+};
+
+/// A pipeline's result that may raise an alarm.
+pub trait Alarm {
+    /// The reading at which it raises one, if it does.
+    fn reading(&self) -> Option<&Reading>;
+
+    /// That reading's number within its sensor. It tells apart readings with equal times.
+    fn index(&self) -> Option<u64> {
+        None
+    }
+}
+
+/// Every reading that a predictor returns is an alarm.
+impl Alarm for Reading {
+    fn reading(&self) -> Option<&Reading> {
+        Some(self)
+    }
+}
+
+/// An incident is one alarm, when it opens. Otherwise every anomaly is one.
+impl Alarm for Finding {
+    fn reading(&self) -> Option<&Reading> {
+        let anomalous = self.verdict().is_some_and(|verdict| verdict.is_anomaly());
+        self.incident().map_or(anomalous, |incident| incident.is_open()).then(|| self.reading())
+    }
+
+    fn index(&self) -> Option<u64> {
+        Some(self.index())
+    }
+}
+
+/// Runs `pipeline` on one recording, and scores its alarms. The labels never reach the pipeline.
+///
+/// It keeps each reading's time: 8 bytes a reading. Add up the scores of several recordings.
+///
+/// # Errors
+///
+/// If the run fails, or an alarm is for a sensor that has no readings.
+pub fn evaluate<P, O, M>(
+    pipeline: Pipeline<Sensor, f64, P, O, M>,
+    source: impl Source,
+    labels: &[Label],
+) -> Result<Score>
+where
+    P: Splitter<Sensor, f64>,
+    O: Operator<Sensor, f64, P::Key, State: Send, Output: Send> + Sync,
+    M: Merger<O::Output, Output: Alarm> + Send,
+{
+    let (mut tracks, mut alarms) = (Tracks::default(), Vec::new());
+    let collect = sink::for_each(|result: M::Output| {
+        alarms.extend(result.reading().map(|reading| (reading.clone(), result.index())));
+    });
+    pipeline.run(Recorded { source, tracks: &mut tracks }, collect)?;
+    alarms.iter().try_for_each(|(reading, index)| tracks.alarm(reading, *index))?;
+    Ok(tracks.score(labels))
+}
+
+/// A source whose readings' times are written down as they pass.
+struct Recorded<'a, S> {
+    source: S,
+    tracks: &'a mut Tracks,
+}
+
+impl<S: Source> Source for Recorded<'_, S> {
+    fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
+        let flow = self.source.fill(batch);
+        batch.readings().iter().for_each(|reading| self.tracks.record(reading));
+        flow
+    }
+}

@@ -1,0 +1,118 @@
+//! One page about a run, which needs no network and no script.
+//!
+//! Whatever the input, memory and the page's size are bounded: series are thinned as they grow,
+//! and only the most severe incidents, machines and sensors are shown.
+
+mod chart;
+mod html;
+mod incidents;
+mod series;
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use self::{incidents::Incidents, series::Series};
+use crate::{
+    event::{Sensor, Timestamp},
+    model::Finding,
+};
+
+/// Buckets for all sensors together, and for one.
+const ALL_BUCKETS: usize = 1 << 20;
+const MOST_BUCKETS: usize = 512;
+const FEWEST_BUCKETS: usize = 16;
+/// The first so many sensors to have an incident keep all their detail.
+const DETAILED_SENSORS: usize = 1000;
+
+/// Gathers a run's findings: one for each reading, and those of incidents.
+#[derive(Debug, Default)]
+pub(crate) struct Page {
+    sensors: HashMap<Sensor, Watched>,
+    incidents: Incidents,
+    affected: usize,
+    readings: u64,
+    /// The first and last time on the machines' clocks.
+    span: Option<(Timestamp, Timestamp)>,
+    buckets: usize,
+    /// Unaffected sensors whose series were let go, to bound memory.
+    forgotten: u64,
+}
+
+#[derive(Debug, Default)]
+struct Watched {
+    series: Series,
+    detailed: bool,
+    incidents: u64,
+    peak: f64,
+    open: u8,
+}
+
+impl Page {
+    pub(crate) fn add(&mut self, finding: &Finding) {
+        if !self.sensors.contains_key(finding.sensor()) {
+            self.make_room();
+        }
+        let sensor = self.sensors.entry(finding.sensor().clone()).or_default();
+        let Some(incident) = finding.incident() else {
+            let (reading, room) =
+                (finding.reading(), if sensor.detailed { MOST_BUCKETS } else { self.buckets });
+            let anomalous = finding.verdict().is_some_and(|verdict| verdict.is_anomaly());
+            sensor.series.add(reading.clock(), reading.value(), finding.state(), room);
+            if anomalous && sensor.open > 0 {
+                sensor.series.mark();
+            }
+            let (first, last) = self.span.unwrap_or((reading.clock(), reading.clock()));
+            self.span = Some((first.min(reading.clock()), last.max(reading.clock())));
+            self.readings += 1;
+            return;
+        };
+        if sensor.incidents == 0 {
+            self.affected += 1;
+            sensor.detailed = self.affected <= DETAILED_SENSORS;
+        }
+        if incident.is_open() {
+            sensor.series.mark();
+            sensor.open += 1;
+        }
+        // An incident that an earlier run opened is first seen when it closes.
+        sensor.incidents += u64::from(incident.is_open() || sensor.open == 0);
+        sensor.open = sensor.open.saturating_sub(u8::from(!incident.is_open()));
+        sensor.peak = sensor.peak.max(incident.peak());
+        self.incidents.add(finding);
+    }
+
+    /// Shares the buckets among one more sensor.
+    fn make_room(&mut self) {
+        if self.sensors.len() - self.affected >= 2 * ALL_BUCKETS / FEWEST_BUCKETS {
+            self.forgotten += (self.sensors.len() - self.affected) as u64;
+            self.sensors.retain(|_, sensor| sensor.incidents > 0);
+        }
+        let share = ALL_BUCKETS / (self.sensors.len() + 1).next_power_of_two();
+        let buckets = share.clamp(FEWEST_BUCKETS, MOST_BUCKETS);
+        if std::mem::replace(&mut self.buckets, buckets) > buckets {
+            let plain = self.sensors.values_mut().filter(|sensor| !sensor.detailed);
+            plain.for_each(|sensor| sensor.series.thin(buckets));
+        }
+    }
+
+    /// The affected sensors, the most severe first.
+    fn worst_sensors(&self) -> Vec<(&Sensor, &Watched)> {
+        let mut sensors: Vec<_> = self.sensors.iter().filter(|(_, it)| it.incidents > 0).collect();
+        sensors.sort_by(|(a, one), (b, other)| {
+            other.peak.total_cmp(&one.peak).then(other.incidents.cmp(&one.incidents)).then(a.cmp(b))
+        });
+        sensors
+    }
+
+    /// Each machine with its number of incidents, the most affected first.
+    fn worst_machines(&self) -> Vec<(&str, u64)> {
+        let mut counts = BTreeMap::new();
+        for (sensor, watched) in &self.sensors {
+            *counts.entry(sensor.machine()).or_default() += watched.incidents;
+        }
+        let mut machines: Vec<_> = counts.into_iter().collect();
+        machines.sort_by_key(|&(_, count): &(_, u64)| !count);
+        machines
+    }
+}

@@ -1,0 +1,99 @@
+//! `streamlearner evaluate`.
+
+#![cfg(feature = "cli")]
+
+mod common;
+
+use std::{fmt::Write, fs, path::Path, process::Command};
+
+use common::{Ran, Run, shared, skip, streamlearner};
+
+/// 1,000 rows of two calm sensors. `a` spikes at row 502, which is labelled, and `b` at row 800.
+fn recording(label_column: &str) -> String {
+    let mut random = fastrand::Rng::with_seed(1);
+    (0..1000).fold(format!("time,a,b,{label_column}\n"), |mut text, row| {
+        let [a, b] = [502, 800].map(|spike| random.f64() + if row == spike { 50.0 } else { 0.0 });
+        let label = u8::from((500..=520).contains(&row));
+        writeln!(text, "{},{a:.3},{b:.3},{label}", 1_700_000_000 + row).unwrap();
+        text
+    })
+}
+
+fn evaluate(folder: impl AsRef<Path>, words: &str) -> Ran {
+    streamlearner(&format!("evaluate --output-format csv {words}")).current_dir(folder).run()
+}
+
+fn total(ran: &Ran, names: &str) -> String {
+    let cells: Vec<_> = names.split(' ').map(|name| ran.column(name).pop().unwrap()).collect();
+    cells.join(" ")
+}
+
+#[test]
+fn each_kind_of_label_gives_the_same_scores_and_never_reaches_a_model() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir_all(folder.path().join("data/press")).unwrap();
+    let (start, end) = ("2023-11-14 22:21:40", "2023-11-14 22:22:00");
+    for (name, text) in [
+        ("data/press/one.csv", recording("anomaly")),
+        ("own.csv", recording("broken")),
+        ("windows.json", format!(r#"{{"press/one.csv": [["{start}", "{end}"]]}}"#)),
+        ("spans.csv", format!("sensor,start,end\na,{start},{end}\n")),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    for words in [
+        "data",
+        "own.csv --label-column broken",
+        "data --labels windows.json",
+        "data/press/one.csv --labels spans.csv",
+    ] {
+        let ran = evaluate(&folder, words).ok();
+        let counts = total(&ran, "file readings labels found alarms false_alarms");
+        assert_eq!(counts, "all 2000 1 1 2 1", "{words}");
+        let measures = total(&ran, "precision recall false_per_10000 delay_readings delay_s");
+        assert_eq!(measures, "0.5 1.0 5.0 2.0 2.0", "{words}");
+    }
+    evaluate(&folder, "own.csv").fails(1, "give --labels or --label-column");
+    evaluate(&folder, "own.csv --labels windows.json").fails(1, "labels only other files");
+    evaluate(&folder, "own.csv data --labels windows.json").ok().says("left out 1 file");
+    evaluate(&folder, "data --labels spans.csv --epoch-unit ms").ok().says("left out 1 label");
+    evaluate(&folder, "data -o data/press/one.csv").fails(2, "would overwrite an input");
+}
+
+#[test]
+fn the_labels_of_generate_are_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let generate = "generate --format wide --machines 2 --dimensions 8 --rows 2000 --faults 4";
+    let mut generate = streamlearner(&format!("{generate} -o plant.csv --labels faults.csv"));
+    generate.current_dir(&folder).run().ok();
+    let ran = evaluate(&folder, ". --labels faults.csv").ok();
+    assert_eq!(total(&ran, "readings labels found"), "32000 4 4");
+}
+
+#[test]
+fn the_nab_score_is_that_of_an_independent_scorer() {
+    let (Some(nab), Some(scorer)) = (shared("nab"), shared("tools/nab_score.py")) else { return };
+    if Command::new("python3").arg("--version").output().is_err() {
+        return skip("python3");
+    }
+    for model in ["--model adaptive", "--model debs --window 30"] {
+        let ran = evaluate(&nab, &format!("data --labels windows.json {model}")).ok();
+        let folder = tempfile::tempdir().unwrap();
+        for (file, rows) in ran.column("file").iter().zip(ran.column("readings")).take(29) {
+            let mut detect = streamlearner(&format!("detect data/{file} --emit incidents {model}"));
+            let found = detect.current_dir(&nab).run().ok();
+            let mut scores = vec!["0"; rows.parse().unwrap()];
+            for (index, status) in found.column("index").iter().zip(found.column("status")) {
+                if status == "opened" {
+                    scores[index.parse::<usize>().unwrap()] = "1";
+                }
+            }
+            let path = folder.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, format!("score\n{}\n", scores.join("\n"))).unwrap();
+        }
+        let theirs = Command::new("python3").args([&scorer, &nab, folder.path()]).arg("0.5").run();
+        let ours: f64 = total(&ran, "nab_standard").parse().unwrap();
+        assert_eq!(theirs.ok().stdout, format!("NAB standard {ours:.2} at threshold 0.5\n"));
+    }
+}
