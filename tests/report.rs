@@ -35,7 +35,12 @@ fn a_report_changes_no_row_and_does_not_depend_on_threads() {
     let folder = tempfile::tempdir().unwrap();
     let input =
         table(&["a", "b", "c"].map(|name| ("m".into(), name.into())), 600, |row| row == 400);
-    for words in ["--emit incidents", "--emit scores", "--model debs", "--model incremental"] {
+    for words in [
+        "--emit incidents",
+        "--emit scores",
+        "--model debs --threshold 0.05",
+        "--model incremental --threshold 0.05",
+    ] {
         let plain = streamlearner(&format!("detect {words}")).feed(&input).ok().stdout;
         let (rows, page) = report(folder.path(), &format!("{words} --threads 1"), &input);
         assert_eq!(rows, plain);
@@ -53,7 +58,7 @@ fn a_page_stays_under_five_megabytes_and_says_what_it_left_out() {
     let name = |number| format!("{number}{}", "<".repeat(170));
     let sensors: Vec<_> = (0..100).map(|number| (name(number), name(number))).collect();
     let input = table(&sensors, 1024, |row| row % 16 == 0);
-    let (_, page) = report(folder.path(), "--model debs --threshold 0.2", &input);
+    let (_, page) = report(folder.path(), "--model debs --threshold 0.01", &input);
     assert!(page.len() < 5_000_000, "{} bytes", page.len());
     for words in ["The 40 machines", "The 500 most severe", "The 80 most severely"] {
         assert!(page.contains(words), "{words}");

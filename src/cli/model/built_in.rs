@@ -6,7 +6,7 @@ use crate::{
     error::{Error, Result},
     event::Sample,
     learner::{Detector, Explanation, Verdict},
-    model::{Adaptive, Debs},
+    model::{Adaptive, Debs, Incremental},
 };
 
 /// Checkpoints store a variant by its number: add new ones at the end.
@@ -15,6 +15,7 @@ pub(in crate::cli) enum BuiltIn {
     Debs(Debs),
     /// Boxed, so that the others stay small.
     Adaptive(Box<Adaptive>),
+    Incremental(Box<Incremental>),
 }
 
 /// Evaluates `$call` with `$model` bound to whichever detector it is.
@@ -23,6 +24,7 @@ macro_rules! each {
         match $built_in {
             BuiltIn::Debs($model) => $call,
             BuiltIn::Adaptive($model) => $call,
+            BuiltIn::Incremental($model) => $call,
         }
     };
 }
@@ -53,6 +55,7 @@ impl Detector for BuiltIn {
         match (self, fresh) {
             (Self::Debs(model), Self::Debs(fresh)) => model.retune(fresh),
             (Self::Adaptive(model), Self::Adaptive(fresh)) => model.retune(*fresh),
+            (Self::Incremental(model), Self::Incremental(fresh)) => model.retune(*fresh),
             _ => {
                 Err(Error::parameter("--model", "the one that the state was saved with", "another"))
             }

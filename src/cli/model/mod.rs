@@ -15,7 +15,7 @@ use crate::{
     error::Result,
     event::Sensor,
     format::debs::Metadata,
-    model::{Adaptive, Debs, Detect, Emit, Parameters, Window},
+    model::{Adaptive, Debs, Detect, Emit, Incremental, Parameters, Window},
 };
 
 /// How many times silence is checked for within its limit.
@@ -38,6 +38,10 @@ pub(super) struct ModelArgs {
     /// A TOML file that sets any of the above for some sensors, by name or pattern
     #[arg(long, value_name = "FILE")]
     overrides: Option<PathBuf>,
+
+    /// Have incremental judge the least probable sequence in the window, not only the latest
+    #[arg(long)]
+    scan: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -46,6 +50,8 @@ pub(super) enum Kind {
     Adaptive,
     /// The DEBS 2017 challenge's rules, exactly
     Debs,
+    /// The same question, asked of clusters that carry over from one reading to the next
+    Incremental,
 }
 
 impl fmt::Display for Kind {
@@ -68,6 +74,9 @@ impl ModelArgs {
         for flag in self.tuning.unused_by(kind) {
             let other = if kind == Kind::Adaptive { Kind::Debs } else { Kind::Adaptive };
             console::warn(format_args!("--{flag} has no effect on {kind}; add --model {other}"));
+        }
+        if self.scan && kind != Kind::Incremental {
+            console::warn(format_args!("--scan has no effect on {kind}; add --model incremental"));
         }
         let overrides =
             self.overrides.as_ref().map(|path| Overrides::open(path, kind, self.tuning));
@@ -103,6 +112,10 @@ impl Models {
         Ok(match self.kind {
             Kind::Adaptive => BuiltIn::Adaptive(Box::new(Adaptive::new(tuning.adaptive()?))),
             Kind::Debs => BuiltIn::Debs(Debs::new(tuning.parameters()?)),
+            Kind::Incremental => {
+                let model = Incremental::new(tuning.parameters()?).with_scan(self.flags.scan);
+                BuiltIn::Incremental(Box::new(model))
+            }
         })
     }
 
