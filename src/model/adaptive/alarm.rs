@@ -9,7 +9,7 @@ use crate::{
 
 /// Each recent event but one adds this to the evidence that the next needs. So a second event is
 /// never held back, but the aftershocks of a lasting change are.
-const FATIGUE: f64 = 1.0;
+const FATIGUE: f64 = 1.25;
 
 /// Evidence this strong is an anomaly however many there have been.
 const CLEAR: f64 = 3.0;

@@ -18,7 +18,7 @@ const RADIUS: f64 = 1.0 / (STATES - 1) as f64;
 const HABIT: u16 = 2;
 
 /// In a context seen fewer times than this, a single time has to do.
-const WELL_KNOWN: u32 = 50;
+const WELL_KNOWN: u16 = 50;
 
 /// A value may miss the usual successors by this share of the range, which is nearly two radii.
 const TOLERANCE: f64 = 0.25;
@@ -31,6 +31,7 @@ const SPREAD_TOLERANCE: f64 = 0.5;
 const CONVINCING: f64 = 10.0;
 
 /// A context's counts are halved at this, so that transitions that have ceased are forgotten.
+/// Their sum then fits a `u16`.
 const MOST_COUNTED: u16 = 4_096;
 
 /// Three states in a row.
@@ -75,7 +76,7 @@ impl Chain {
     }
 
     /// Judges the transition to `point`; then, if `learning`, counts it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn observe(&mut self, point: Point, learning: bool) -> Surprise {
         let radius = RADIUS * point.width;
         let mut nearest = self.states.nearest(point.value);
@@ -91,10 +92,10 @@ impl Chain {
         surprise
     }
 
-    #[inline]
+    #[inline(always)]
     fn judge(&self, point: Point, state: usize) -> Surprise {
-        let counts = &self.counts[usize::from(self.path[1])][usize::from(self.path[2])];
-        let total: u32 = counts.iter().copied().map(u32::from).sum();
+        let counts = self.successors();
+        let total = sum(counts);
         // One imagined sighting, shared among the states, leaves no transition impossible.
         let probability = (f64::from(counts[state]) + 1.0 / STATES as f64) / f64::from(total + 1);
         let ordinary = Surprise { probability, ..Surprise::default() };
@@ -102,21 +103,32 @@ impl Chain {
         if counts[state] >= least || total == 0 {
             return ordinary;
         }
+        self.weigh(point, state, least).map_or(ordinary, |it| Surprise { probability, ..it })
+    }
 
-        let successors = || self.states.centres().iter().zip(counts).filter(|(_, n)| **n >= least);
-        let Some((&likeliest, _)) = successors().max_by_key(|(_, n)| **n) else { return ordinary };
+    /// Judges a transition to `state` that has been seen fewer than the `least` usual times.
+    #[cold]
+    fn weigh(&self, point: Point, state: usize, least: u16) -> Option<Surprise> {
+        let counts = self.successors();
+        let usual = || self.states.centres().iter().zip(counts).filter(|(_, n)| **n >= least);
+        let (&likeliest, _) = usual().max_by_key(|(_, n)| **n)?;
         let (mut miss, mut spread) = (f64::INFINITY, Interval::point(likeliest));
-        for (&centre, _) in successors() {
+        for (&centre, _) in usual() {
             miss = miss.min((point.value - centre).abs());
             spread = spread.join(Interval::point(centre));
         }
         let tolerated = TOLERANCE * point.width + SPREAD_TOLERANCE * spread.width();
-        let by_chance = f64::from(total) * self.states.share(state);
-        Surprise {
+        let by_chance = f64::from(sum(counts)) * self.states.share(state);
+        Some(Surprise {
             evidence: miss / tolerated * by_chance / (by_chance + CONVINCING),
-            probability,
             expected: Interval::point(likeliest).widened(RADIUS * point.width),
-        }
+            ..Surprise::default()
+        })
+    }
+
+    /// How often each state has followed the last two.
+    fn successors(&self) -> &[u16; STATES] {
+        &self.counts[usize::from(self.path[1])][usize::from(self.path[2])]
     }
 
     #[inline]
@@ -127,4 +139,8 @@ impl Chain {
             *counts = counts.map(|count| count / 2);
         }
     }
+}
+
+fn sum(counts: &[u16; STATES]) -> u16 {
+    counts.iter().sum()
 }

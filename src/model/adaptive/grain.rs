@@ -19,7 +19,9 @@ const DITHER: f64 = 4.0;
 /// absolute ones, so scaling or shifting the values changes nothing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Grain {
+    /// 0 until the value has changed.
     smallest_step: f64,
+    floor: f64,
     changes: u32,
     noise: f64,
 }
@@ -53,12 +55,8 @@ impl Grain {
     /// Those of the values themselves.
     #[inline]
     pub(super) fn units(&self) -> Units {
-        Units {
-            // A first step says nothing about scale: it may be a machine being switched on.
-            floor: if self.changes > 1 { self.smallest_step } else { 0.0 },
-            resolution: if self.is_lively() { self.smallest_step } else { 0.0 },
-            noise: self.noise,
-        }
+        let resolution = if self.is_lively() { self.smallest_step } else { 0.0 };
+        Units { floor: self.floor, resolution, noise: self.noise }
     }
 
     /// Whether the value has changed often enough to tell what is usual for it.
@@ -68,11 +66,13 @@ impl Grain {
 
     #[inline]
     pub(super) fn learn_resolution(&mut self, step: f64) {
-        if step > 0.0 {
-            self.smallest_step =
-                if self.changes == 0 { step } else { min(self.smallest_step, step) };
-            self.changes = self.changes.saturating_add(1);
+        let before = self.smallest_step;
+        if (step > 0.0) & ((step < before) | (before == 0.0)) {
+            self.smallest_step = step;
         }
+        self.changes = (self.changes + u32::from(step > 0.0)).min(CHANGES_TO_TRUST);
+        // A first step says nothing about scale by itself: it may be a machine being switched on.
+        self.floor = min(before, self.smallest_step);
     }
 
     /// Adds `step` to a mean that is as good as learnt from `readings`.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     grain::{Units, approach},
-    pace::INFANCY,
+    pace::Pace,
 };
 use crate::model::interval::{Interval, max, min};
 
@@ -38,18 +38,27 @@ impl Jump {
         Self { level, from: level, yardstick: 0.0, lately: 0.0 }
     }
 
-    /// The jump to `value`, and its units, both in yardsticks.
+    /// The jump to `value`, in yardsticks. `units` are those of the values.
     #[inline]
-    pub(super) fn measure(&mut self, value: f64, units: Units, age: f64) -> (f64, Units) {
-        (self.from, self.yardstick) = (self.level, self.lately + LULL * units.noise + units.floor);
-        let jump = value - self.level;
-        self.level = approach(self.level, value, 1.0 / SPAN, self.yardstick);
-        self.lately = approach(self.lately, jump.abs(), 1.0 / min(age, LATELY), units.floor);
+    pub(super) fn measure(&mut self, value: f64, units: Units, pace: Option<Pace>) -> f64 {
         // A yardstick made of a few jumps may be far too short.
-        let is_known = age >= INFANCY && self.yardstick > 0.0;
-        let per_yardstick = |size: f64| if is_known { size / self.yardstick } else { 0.0 };
-        let units = Units { floor: 1.0, resolution: per_yardstick(units.resolution), noise: 0.0 };
-        (max(min(per_yardstick(jump), LARGEST), -LARGEST), units)
+        let infant = pace.filter(|pace| pace.is_infant());
+        let yardstick = self.lately + LULL * units.noise + units.floor;
+        (self.from, self.yardstick) = (self.level, if infant.is_some() { 0.0 } else { yardstick });
+        let jump = value - self.level;
+        let share = infant.map_or(1.0 / LATELY, |pace| 1.0 / pace.age());
+        self.lately = approach(self.lately, jump.abs(), share, yardstick);
+        self.level = approach(self.level, value, 1.0 / SPAN, yardstick);
+        self.in_yardsticks(jump)
+    }
+
+    /// The latest jump's units, given those of the values. Noise is in the yardstick already.
+    pub(super) fn units(&self, units: Units) -> Units {
+        Units { floor: 1.0, resolution: self.in_yardsticks(units.resolution), noise: 0.0 }
+    }
+
+    fn in_yardsticks(&self, size: f64) -> f64 {
+        if self.yardstick > 0.0 { max(min(size / self.yardstick, LARGEST), -LARGEST) } else { 0.0 }
     }
 
     /// The values that the latest jump would have reached, had it been one of `jumps`.

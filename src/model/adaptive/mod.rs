@@ -95,6 +95,7 @@ impl Adaptive {
         Ok(())
     }
 
+    #[cold]
     fn sow(&mut self, index: usize, value: f64, clock: Timestamp) {
         self.seed[index] = value;
         if index == 0 {
@@ -119,17 +120,16 @@ impl Detector for Adaptive {
             self.sow(index as usize, value, sample.clock());
             return None;
         };
-        if index < Self::WARM_UP as u64 {
-            profile.observe(value, Some(&Pace::at(index)), 0.0);
-            return None;
-        }
-        self.trained |= self.settings.training().is_some_and(|period| match period {
-            Window::Count(readings) => index >= readings as u64,
-            Window::Time(length) => sample.clock().since(self.born) >= length,
-        });
-        let pace = (!self.trained).then(|| Pace::at(index));
-        let verdict = profile.observe(value, pace.as_ref(), self.settings.sensitivity());
-        Some(verdict.with_start(index - 2, start))
+        let is_warm = index >= Self::WARM_UP as u64;
+        self.trained |= is_warm
+            && self.settings.training().is_some_and(|period| match period {
+                Window::Count(readings) => index >= readings as u64,
+                Window::Time(length) => sample.clock().since(self.born) >= length,
+            });
+        let pace = (!self.trained).then_some(Pace(index));
+        let sensitivity = if is_warm { self.settings.sensitivity() } else { 0.0 };
+        let verdict = profile.observe(value, pace, sensitivity);
+        is_warm.then(|| verdict.with_start(index - 2, start))
     }
 
     fn explain(&self) -> Option<Explanation> {

@@ -2,14 +2,17 @@
 
 use crate::model::interval::min;
 
-/// Up to this age, ranges may triple with a reading, so that they find the signal's scale.
-pub(super) const INFANCY: f64 = 40.0;
+/// Up to this age, a model is finding the signal's scale.
+const INFANCY: f64 = 40.0;
 
-/// New extremes become usual over about this many readings: more than the 40 after which an equal
-/// spike must still stand out, and few enough that a lasting change is soon accepted.
+/// Ranges relax once in so many readings, which is far cheaper than a little at each. A prime, so
+/// as not to keep step with a machine's cycle.
+pub(super) const STRIDE: u64 = 7;
+
+/// A lasting extreme becomes usual over about this many readings.
 const LAG: f64 = 50.0;
 
-/// An extreme that has passed takes this many times as long, so that a second is still reported.
+/// One that has passed takes this many times as long, so that an equal one is still reported.
 const PASSED: f64 = 4.0;
 
 /// A younger model lags by only this share of its age, as it has yet to see most of what is usual.
@@ -24,32 +27,32 @@ const MEMORY_GROWTH: f64 = 1.5;
 /// About two days at one reading a second: longer than a daily cycle, shorter than a season.
 const LONGEST_MEMORY: f64 = 200_000.0;
 
-/// The rates of learning for one reading.
-#[derive(Debug)]
-pub(super) struct Pace {
-    /// The number of readings learnt from.
-    pub(super) age: f64,
-    /// The share of what is remembered that fades.
-    pub(super) forgetting: f64,
-    /// The share of a new extreme that becomes usual while it lasts.
-    pub(super) catching_up: f64,
-    /// The same, once it has passed.
-    pub(super) catching_up_later: f64,
-    /// The share of its width by which any range may grow.
-    pub(super) least_growth: f64,
-}
+/// The rates of learning, each as a share for one reading, of a model that has seen so many.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pace(pub(super) u64);
 
 impl Pace {
-    #[inline]
-    pub(super) fn at(age: u64) -> Self {
-        let age = age as f64;
-        let catching_up = 1.0 / (1.0 + min(YOUNG_LAG * age, LAG));
-        Self {
-            age,
-            forgetting: 1.0 / min(FIRST_MEMORY + MEMORY_GROWTH * age, LONGEST_MEMORY),
-            catching_up,
-            catching_up_later: catching_up * if age < INFANCY { 1.0 } else { 1.0 / PASSED },
-            least_growth: if age < INFANCY { 2.0 } else { 0.0 },
-        }
+    pub(super) fn age(self) -> f64 {
+        self.0 as f64
+    }
+
+    pub(super) fn is_infant(self) -> bool {
+        self.age() < INFANCY
+    }
+
+    /// Whether ranges relax at this reading.
+    pub(super) fn is_stride(self) -> bool {
+        self.0.is_multiple_of(STRIDE)
+    }
+
+    /// How much of what is remembered fades.
+    pub(super) fn forgetting(self) -> f64 {
+        1.0 / min(FIRST_MEMORY + MEMORY_GROWTH * self.age(), LONGEST_MEMORY)
+    }
+
+    /// How much of a new extreme becomes usual, if it is `lasting` or if it has passed.
+    pub(super) fn catching_up(self, lasting: bool) -> f64 {
+        let lag = 1.0 + min(YOUNG_LAG * self.age(), LAG);
+        1.0 / if lasting || self.is_infant() { lag } else { PASSED * lag }
     }
 }

@@ -7,7 +7,7 @@ use super::{
     chain::{Chain, Path, Surprise},
     pace::Pace,
     stays::{Dwell, Repeats, Stay},
-    views::{Excess, Sighting, Views},
+    views::{Excess, Views},
 };
 use crate::{
     learner::{Cause, Explanation, Verdict},
@@ -64,13 +64,13 @@ impl Profile {
     }
 
     /// Judges `value`, and learns from it given a `pace`. At `sensitivity` 0 it only learns.
-    #[inline]
-    pub(super) fn observe(&mut self, value: f64, pace: Option<&Pace>, sensitivity: f64) -> Verdict {
+    #[inline(always)]
+    pub(super) fn observe(&mut self, value: f64, pace: Option<Pace>, sensitivity: f64) -> Verdict {
         let learning = pace.is_some();
         let (usual, was_raised) = (self.views.usual(), self.alarm.is_raised());
-        let Sighting { excess, value: tamed, level } = self.views.observe(value, pace);
-        let surprise = self.chain.observe(tamed, learning);
-        self.dwell.observe(level, pace);
+        let excess = self.views.observe(value, pace);
+        let surprise = self.chain.observe(self.views.value(), learning);
+        self.dwell.observe(self.views.level(), pace);
         self.repeats.observe(value, self.views.grain().is_lively(), pace);
 
         let (repeats, dwell) = (self.repeats.stay(), self.dwell.stay());

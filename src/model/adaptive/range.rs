@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::pace::Pace;
+use super::{
+    grain::approach,
+    pace::{Pace, STRIDE},
+};
 use crate::model::interval::{Interval, max, min};
 
 /// A range learnt from n readings is doubted by this over n of its width, because a young range
 /// is often passed.
-const DOUBT: f64 = 15.0;
+const DOUBT: f64 = 20.0;
 
 /// However much a range has just grown, it counts as learnt from this many readings. This bounds
 /// the doubt, so that a clear event is never excused.
@@ -18,7 +21,7 @@ const LEAST_EXPERIENCE: f64 = 50.0;
 pub(super) struct Range {
     /// Where the values have been. One reading stretches it only so far, so a glitch does no harm.
     reach: Interval,
-    /// What readings are judged by. It trails `reach`, so that a steady climb adds up to an excess.
+    /// What readings are judged by. It trails inside `reach`, so that a steady climb adds up to an excess.
     usual: Interval,
     /// How many readings it is as good as learnt from: growth shows that it knew less.
     experience: f64,
@@ -26,7 +29,7 @@ pub(super) struct Range {
 
 impl Range {
     pub(super) fn new(usual: Interval) -> Self {
-        Self { reach: usual, usual, experience: 0.0 }
+        Self { reach: usual, usual, experience: 1.0 }
     }
 
     pub(super) fn reach(&self) -> Interval {
@@ -43,7 +46,7 @@ impl Range {
 
     /// The share of its width by which it may be passed merely because it is young.
     pub(super) fn doubt(&self) -> f64 {
-        DOUBT / max(self.experience, 1.0)
+        DOUBT / self.experience
     }
 
     /// Counts it as learnt from no more than `readings`.
@@ -52,19 +55,7 @@ impl Range {
     }
 
     /// Stretches towards `value` by at most `growth` times its width, taken as at least `floor`.
-    #[inline]
-    pub(super) fn learn(&mut self, value: f64, growth: f64, floor: f64, pace: &Pace) {
-        self.experience += 1.0;
-        if self.reach.excess(value) > 0.0 {
-            self.stretch(value, max(growth, pace.least_growth), floor);
-        }
-        self.reach = self.reach.towards(Interval::point(self.reach.clamp(value)), pace.forgetting);
-        let lasting = self.usual.excess(value) > 0.0;
-        let share = if lasting { pace.catching_up } else { pace.catching_up_later };
-        self.usual = self.usual.towards(self.reach, share);
-    }
-
-    fn stretch(&mut self, value: f64, growth: f64, floor: f64) {
+    pub(super) fn stretch(&mut self, value: f64, growth: f64, floor: f64) {
         let width = max(self.reach.width(), floor);
         let allowed = self.reach.widened(growth * width).clamp(value);
         self.reach = self.reach.join(Interval::point(allowed));
@@ -72,5 +63,19 @@ impl Range {
             let kept = (width / self.reach.width()).powi(2);
             self.experience = max(self.experience * kept, min(self.experience, LEAST_EXPERIENCE));
         }
+    }
+
+    /// Lets a [`STRIDE`] of readings pass, the last of which had this `value`.
+    #[inline]
+    pub(super) fn relax(&mut self, value: f64, pace: Pace) {
+        let readings = STRIDE as f64;
+        self.experience += readings;
+        let present = Interval::point(self.reach.clamp(value));
+        self.reach = self.reach.towards(present, readings * pace.forgetting());
+        let share = readings * pace.catching_up(self.usual.excess(value) > 0.0);
+        let Interval { low, high } = self.reach;
+        let trail = |end, target| self.reach.clamp(approach(end, target, share, high - low));
+        self.usual =
+            Interval { low: trail(self.usual.low, low), high: trail(self.usual.high, high) };
     }
 }

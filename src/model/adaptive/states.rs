@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::interval::min;
+
 /// The most states. Eight tell a machine's levels apart, and keep a table of triples at 1 KB.
 pub(super) const STATES: usize = 8;
 
@@ -17,8 +19,9 @@ const HEAVIEST: f64 = 4_096.0;
 const TIE: f64 = 1.0 - 1e-6;
 
 /// Running means of groups of values. A value far from every centre starts a new state.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct States {
+    /// Those not in use are far from every value.
     centres: [f64; STATES],
     weights: [f64; STATES],
     len: usize,
@@ -33,6 +36,12 @@ pub(super) struct Nearest {
     pub(super) distance: f64,
 }
 
+impl Default for States {
+    fn default() -> Self {
+        Self { centres: [f64::MAX; STATES], weights: [0.0; STATES], len: 0, first_radius: 0.0 }
+    }
+}
+
 impl States {
     pub(super) fn centres(&self) -> &[f64] {
         &self.centres[..self.len]
@@ -43,16 +52,18 @@ impl States {
         self.weights[state] / self.weights.iter().sum::<f64>()
     }
 
-    /// Infinitely far while there are no states.
     #[inline]
     pub(super) fn nearest(&self, value: f64) -> Nearest {
-        let mut best = Nearest { state: 0, distance: f64::INFINITY };
-        for (state, centre) in self.centres().iter().enumerate() {
-            let distance = (value - centre).abs();
-            let closer = distance < TIE * best.distance;
-            best = std::hint::select_unpredictable(closer, Nearest { state, distance }, best);
-        }
-        best
+        // Each distance carries its state in its last bits, so that finding the least takes no
+        // branch. Younger states count as a little further.
+        const STATE: u64 = STATES as u64 - 1;
+        let [a, b, c, d, e, f, g, h] = std::array::from_fn(|state| {
+            let distance = (value - self.centres[state]).abs() * (1.0 + (1.0 - TIE) * state as f64);
+            f64::from_bits(min(distance, f64::MAX).to_bits() & !STATE | state as u64)
+        });
+        let least = min(min(min(a, c), min(e, g)), min(min(b, d), min(f, h))).to_bits();
+        let state = (least & STATE) as usize;
+        Nearest { state, distance: (value - self.centres[state]).abs() }
     }
 
     /// Whether the states no longer suit the signal: its scale has changed, or it has moved away

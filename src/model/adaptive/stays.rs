@@ -7,7 +7,10 @@ use super::{
     states::{STATES, States},
     views::Point,
 };
-use crate::learner::{Cause, Explanation};
+use crate::{
+    learner::{Cause, Explanation},
+    model::interval::max,
+};
 
 /// A state's radius is this share of the level's range, and [`NOISE_RADIUS`] besides.
 const RADIUS: f64 = 0.17;
@@ -75,8 +78,8 @@ impl Longest {
 
     /// Adds a stay that has just ended, and forgets as much as its time allows.
     #[inline]
-    fn learn(&mut self, readings: f64, pace: &Pace) {
-        let kept = (1.0 - readings * pace.forgetting).max(0.5);
+    fn learn(&mut self, readings: f64, pace: Pace) {
+        let kept = max(1.0 - readings * pace.forgetting(), 0.5);
         self.0 = self.0.map(|record| record * kept);
         self.add(readings);
     }
@@ -100,8 +103,8 @@ impl Dwell {
         self.stay
     }
 
-    #[inline]
-    pub(super) fn observe(&mut self, level: Point, pace: Option<&Pace>) {
+    #[inline(always)]
+    pub(super) fn observe(&mut self, level: Point, pace: Option<Pace>) {
         let radius = RADIUS * level.width + NOISE_RADIUS * level.noise;
         let centre = self.states.centres().get(self.state);
         if !centre.is_some_and(|centre| (level.value - centre).abs() <= NEIGHBOURHOOD * radius) {
@@ -117,7 +120,7 @@ impl Dwell {
         }
     }
 
-    fn leave(&mut self, value: f64, radius: f64, pace: Option<&Pace>) {
+    fn leave(&mut self, value: f64, radius: f64, pace: Option<Pace>) {
         let mut nearest = self.states.nearest(value);
         if let Some(pace) = pace {
             if self.stay.evidence() > 1.0 {
@@ -165,7 +168,7 @@ impl Repeats {
 
     /// A sensor that is not `lively` cannot be called stuck.
     #[inline]
-    pub(super) fn observe(&mut self, value: f64, lively: bool, pace: Option<&Pace>) {
+    pub(super) fn observe(&mut self, value: f64, lively: bool, pace: Option<Pace>) {
         if value != self.value || self.stay.readings == 0.0 {
             if let Some(pace) = pace {
                 self.longest.learn(self.stay.readings, pace);

@@ -31,6 +31,9 @@ const GROWTH: f64 = 0.25;
 /// A machine's regular large jumps are single readings, far apart, so each must teach more.
 const JUMP_GROWTH: f64 = 0.5;
 
+/// At first, any range may triple with a reading.
+const INFANT_GROWTH: f64 = 2.0;
+
 /// Jumps have no unit, so their range can start at the least that any noise has.
 const FIRST_JUMPS: f64 = 2.0;
 
@@ -68,16 +71,6 @@ const VIEWS: [View; 6] = [
     view(Cause::Level, AVERAGE_NOISE),
     view(Cause::Trend, AVERAGE_NOISE),
 ];
-
-/// What the views made of one reading.
-#[derive(Debug)]
-pub(super) struct Sighting {
-    pub(super) excess: Excess,
-    /// The value, as far as its range has taken it in.
-    pub(super) value: Point,
-    /// The fast average.
-    pub(super) level: Point,
-}
 
 /// A view's latest value, with the scales that it is sorted into states by.
 #[derive(Clone, Copy, Debug)]
@@ -120,51 +113,50 @@ impl Views {
     }
 
     /// Moves every view on to `value` and judges it; then, given a `pace`, learns from it.
-    #[inline]
-    pub(super) fn observe(&mut self, value: f64, pace: Option<&Pace>) -> Sighting {
-        let mut excess = Excess::default();
+    #[inline(always)]
+    pub(super) fn observe(&mut self, value: f64, pace: Option<Pace>) -> Excess {
+        let mut worst = Excess::default();
         let step = (value - self.values[VALUE]).abs();
         if pace.is_some() {
             self.grain.learn_resolution(step);
         }
-        let units = self.grain.units();
-        self.advance(VALUE, value, units, pace, &mut excess);
-
-        let age = pace.map_or(f64::INFINITY, |pace| pace.age);
-        let (jump, jump_units) = self.jump.measure(value, units, age);
-        self.advance(JUMP, jump, jump_units, pace, &mut excess);
+        self.advance(VALUE, value, pace, &mut worst);
+        let jump = self.jump.measure(value, self.grain.units(), pace);
+        self.advance(JUMP, jump, pace, &mut worst);
 
         // Averages see only as much of a spike as the range has taken in, so they soon get over it.
-        let tamed = self.point(VALUE, units);
-        let smooth = GAINS.map(|gain| units.averaged(gain, tamed.width));
-        for (at, span) in SPANS.into_iter().enumerate() {
-            let average = approach(self.values[FAST + at], tamed.value, 1.0 / span, tamed.width);
-            self.advance(FAST + at, average, smooth[at], pace, &mut excess);
+        let tamed = self.value();
+        for (view, span) in (FAST..).zip(SPANS) {
+            let average = approach(self.values[view], tamed.value, 1.0 / span, tamed.width);
+            self.advance(view, average, pace, &mut worst);
         }
-        self.advance(TREND, self.values[FAST] - self.values[SLOW], smooth[0], pace, &mut excess);
+        self.advance(TREND, self.values[FAST] - self.values[SLOW], pace, &mut worst);
 
-        if pace.is_some() {
+        if let Some(pace) = pace {
             self.grain.learn_noise(min(step, tamed.width), self.ranges[VALUE].experience());
+            if pace.is_stride() {
+                self.relax(pace);
+            }
         }
-        Sighting { excess, value: tamed, level: self.point(FAST, smooth[0]) }
+        worst
     }
 
     #[inline(always)]
-    fn advance(
-        &mut self,
-        view: usize,
-        value: f64,
-        units: Units,
-        pace: Option<&Pace>,
-        worst: &mut Excess,
-    ) {
-        let View { tolerance, noise, growth, .. } = VIEWS[view];
-        let experience = self.ranges[VALUE].experience();
+    fn advance(&mut self, view: usize, value: f64, pace: Option<Pace>, worst: &mut Excess) {
+        if self.ranges[view].usual().excess(value) > 0.0 {
+            self.outside(view, value, pace, worst);
+        }
+        self.values[view] = value;
+    }
+
+    /// Judges a `value` outside its view's usual range, and stretches the range towards it.
+    fn outside(&mut self, view: usize, value: f64, pace: Option<Pace>, worst: &mut Excess) {
+        let (View { tolerance, noise, growth, .. }, units) = (VIEWS[view], self.units(view));
         let range = &mut self.ranges[view];
         let usual = range.usual();
         let excess = usual.excess(value);
         // An average that is on its way back tells of something that is over.
-        if excess > 0.0 && (view < FAST || excess >= usual.excess(self.values[view])) {
+        if view < FAST || excess >= usual.excess(self.values[view]) {
             let width = max(usual.width(), units.floor);
             let tolerated = width * (tolerance + range.doubt()) + noise * units.noise;
             // Infinite when a constant sensor first moves.
@@ -173,19 +165,51 @@ impl Views {
                 *worst = Excess { evidence, view, usual };
             }
         }
-        self.values[view] = value;
         if let Some(pace) = pace {
-            range.learn(value, growth, units.floor, pace);
-            if view != VALUE {
-                // When the values themselves have changed, no view of them is as sure as it was.
-                range.limit_experience(experience);
-            }
+            range.stretch(
+                value,
+                if pace.is_infant() { INFANT_GROWTH } else { growth },
+                units.floor,
+            );
         }
     }
 
-    #[inline]
-    fn point(&self, view: usize, units: Units) -> Point {
-        let reach = self.ranges[view].reach();
+    fn relax(&mut self, pace: Pace) {
+        for (range, &value) in self.ranges.iter_mut().zip(&self.values) {
+            range.relax(value, pace);
+        }
+        // When the values themselves have changed, no average of them is as sure as it was.
+        let experience = self.ranges[VALUE].experience();
+        self.ranges[FAST..].iter_mut().for_each(|range| range.limit_experience(experience));
+    }
+
+    #[inline(always)]
+    fn units(&self, view: usize) -> Units {
+        let units = self.grain.units();
+        let averaged = |gain| units.averaged(gain, self.ranges[VALUE].reach().width());
+        match view {
+            VALUE => units,
+            JUMP => self.jump.units(units),
+            TREND => averaged(GAINS[0]),
+            _ => averaged(GAINS[view - FAST]),
+        }
+    }
+
+    /// The latest value, as far as its range has taken it in.
+    #[inline(always)]
+    pub(super) fn value(&self) -> Point {
+        self.point(VALUE)
+    }
+
+    /// The fast average.
+    #[inline(always)]
+    pub(super) fn level(&self) -> Point {
+        self.point(FAST)
+    }
+
+    #[inline(always)]
+    fn point(&self, view: usize) -> Point {
+        let (reach, units) = (self.ranges[view].reach(), self.units(view));
         let width = max(reach.width(), units.floor);
         Point { value: reach.clamp(self.values[view]), width, noise: units.noise }
     }
