@@ -112,3 +112,99 @@ impl MessageDecoder {
         self.rows.decode(&text, envelope, &self.context, out)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::format::Table;
+
+    /// What each message on the topic `p7/oil` gives: readings with their second, or `!`.
+    fn read(table: Table, messages: &[&[u8]]) -> Vec<String> {
+        let mut decoder = MessageDecoder::new(Context { table, ..Context::default() }, None);
+        let [machine, sensor, whole] = ["p7", "oil", "p7"].map(String::from);
+        let names = TopicNames { machine, sensor, whole, ..TopicNames::default() };
+        let envelope = Envelope { topic: "p7/oil", names, arrived: Timestamp::from_secs(99) };
+        let describe = |payload: &&[u8]| {
+            let mut readings = Vec::new();
+            let mut out = Decoded::new(&mut readings, usize::MAX);
+            decoder.decode(payload, &envelope, &mut out);
+            let rejects = vec!["!".to_owned(); out.rejects.len()];
+            let found = readings.iter().map(|it| {
+                format!(
+                    "{}@{}={}",
+                    it.sensor(),
+                    it.time().as_nanos() / 1_000_000_000 % 100,
+                    it.value()
+                )
+            });
+            found.chain(rejects).collect::<Vec<_>>().join(" ")
+        };
+        messages.iter().map(describe).collect()
+    }
+
+    const CASES: &[(&str, &str)] = &[
+        (" 61.5\n", "p7/oil@99=61.5"),
+        ("1700000005", "p7/oil@99=1700000005"),
+        ("true", "p7/oil@99=1"),
+        ("NaN", ""),
+        ("", ""),
+        ("1700000005,2", "p7/oil@5=2"),
+        ("1700000005;2,5", "p7/oil@5=2.5"),
+        ("2024-01-01 00:00:05,m,s,2\n2024-01-01 00:00:06,m,t,3", "m/s@5=2 m/t@6=3"),
+        ("2024-01-01 00:00:05,m,s,NaN", ""),
+        (r#"{"value":2,"unit":"bar","battery":90}"#, "p7/oil@99=2 p7/oil.battery@99=90"),
+        (r#"{"ts":1700000005000,"a":1,"b":{"c":2},"state":"on"}"#, "p7/a@5=1 p7/b.c@5=2"),
+        (r#"[{"sensor":"s","value":1},{"device":"d","value":2}]"#, "p7/s@99=1 d/oil@99=2"),
+        ("{\n  \"value\": null\n}", ""),
+        ("59, 20170101, 01:00:05, 13, 1.5, 2", "59/4@5=1.5 59/5@5=2"),
+        ("oops", "!"),
+        ("not,a,reading", "!"),
+        ("yesterday,m,s,2", "!"),
+        ("2024-01-01 00:00:05,m,s,oops", "!"),
+        ("[1,2,3]", "!"),
+        (r#"{"value":"oops"}"#, "!"),
+        (r#"{"time":"soon","value":1}"#, "!"),
+        (r#"{"time":"03/04/2024 08:00","value":1}"#, "!"),
+        (r#"{"sensor":"","value":1}"#, "!"),
+        (r#"{"state":"on"}"#, "!"),
+    ];
+
+    #[test]
+    fn a_header_names_the_rows_that_follow_it() {
+        let messages = ["time,a,b", "1700000005,1,2", "junk,in,between", "1700000006,3,4", "5"];
+        let found = read(Table::new(), &messages.map(str::as_bytes));
+        assert_eq!(found, ["", "p7/a@5=1 p7/b@5=2", "!", "p7/a@6=3 p7/b@6=4", "!"]);
+    }
+
+    #[test]
+    fn settings_overrule_guesses() {
+        let table = Table::new().time_column("at").machine("m").ignore("b*");
+        let found = read(table, &[br#"{"at":7,"a":1,"b":2}"#, br#"{"a":1}"#]);
+        assert_eq!(found, ["m/a@7=1", "!"]);
+        let long = ["s", "t"].map(|name| format!(r#"{{"sensor":"{name}","value":1}}"#));
+        let found = read(Table::new().choose("t"), &[long[0].as_bytes(), long[1].as_bytes()]);
+        assert_eq!(found, ["", "p7/t@99=1"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::format::seeded(50))]
+
+        #[test]
+        fn a_message_is_read_the_same_whatever_came_before(
+            cases in Just(CASES.to_vec()).prop_shuffle(),
+            cuts in prop::collection::vec(any::<(prop::sample::Index, u8)>(), CASES.len()),
+        ) {
+            let damaged = cases.iter().zip(cuts).map(|((text, _), (cut, byte))| {
+                [&text.as_bytes()[..cut.index(text.len() + 1)], &[byte]].concat()
+            });
+            let damaged: Vec<_> = damaged.collect();
+            let messages = damaged.iter().map(Vec::as_slice).chain(cases.iter().map(|it| it.0.as_bytes()));
+            let found = read(Table::new(), &messages.collect::<Vec<_>>());
+            for ((text, expected), found) in cases.iter().zip(&found[damaged.len()..]) {
+                prop_assert_eq!(found, expected, "{}", text);
+            }
+        }
+    }
+}

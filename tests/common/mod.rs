@@ -3,6 +3,8 @@
 // Each test binary uses only some of it.
 #![allow(dead_code, unreachable_pub)]
 
+pub mod live;
+
 use std::{
     io::Write,
     path::{Path, PathBuf},

@@ -1,0 +1,93 @@
+//! What is particular to AMQP.
+
+use std::fs;
+
+use lapin::{Connection, options::BasicGetOptions};
+
+use crate::{
+    SCORES,
+    common::{self, Run, live::Live, streamlearner},
+    detector, recording,
+    server::Server,
+};
+
+const TERMINATION: &str = "~~Termination Message~~";
+
+/// Takes all that a queue holds, with the client itself.
+fn drain(server: &Server, queue: &str) -> Vec<String> {
+    let url = server.url("").replace("/?queue=", "/%2f");
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let connection = Connection::connect(&url, Default::default()).await.unwrap();
+        let (channel, mut found) = (connection.create_channel().await.unwrap(), Vec::new());
+        let options = BasicGetOptions { no_ack: true };
+        while let Some(message) = channel.basic_get(queue.into(), options).await.unwrap() {
+            found.push(String::from_utf8(message.delivery.data).unwrap());
+        }
+        found
+    })
+}
+
+#[test]
+fn the_published_sample_returns_the_published_anomalies() {
+    let Some(published) = common::shared("debs2017/published") else { return };
+    let Some(server) = Server::rabbitmq() else { return };
+    let file = |suffix: &str| published.join(format!("molding_machine_10M{suffix}"));
+    let (input, output) = ("hobbit.datagen-system.1", "hobbit.system-evalstore.1");
+    let metadata = file(".metadata.nt").display().to_string();
+    let live =
+        detector(&format!("{} -o {} --metadata {metadata}", server.url(input), server.url(output)));
+
+    let data = fs::File::open(published.join("../generated/molding_machine_10M.nt.zst")).unwrap();
+    let (data, mut groups) = (zstd::decode_all(data).unwrap(), Vec::new());
+    for line in str::from_utf8(&data).unwrap().split_inclusive('\n') {
+        groups.extend(line.contains("MoldingMachineObservationGroup>").then(String::new));
+        groups.last_mut().unwrap().push_str(line);
+    }
+    server.send(input, groups.into_iter().chain([TERMINATION.into()]));
+    live.wait().ok();
+
+    let mut messages = drain(&server, output);
+    assert_eq!((messages.len(), messages.pop().unwrap()), (5, TERMINATION.into()));
+    let expected = fs::read_to_string(file(".anomalies.nt")).unwrap();
+    let words = |text: &str| text.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    assert_eq!(words(&messages.join("\n")), words(&expected));
+}
+
+#[test]
+fn any_format_is_read_and_all_is_acknowledged() {
+    let Some(server) = Server::rabbitmq() else { return };
+    let expected = recording(server.file("data").as_ref(), 400);
+    let text = fs::read_to_string(server.file("data")).unwrap();
+    let packed = zstd::encode_all(text.as_bytes(), 0).unwrap();
+    let lines = text.lines().flat_map(|line| [line, "not, a reading"]).map(Vec::from).collect();
+    for (queue, messages) in [("whole", vec![packed]), ("lines", lines)] {
+        server.send(queue, messages.into_iter().chain([TERMINATION.into()]));
+        let detect = format!("detect {}&in_flight=16 {SCORES}", server.url(queue));
+        assert_eq!(Live::start(&mut streamlearner(&detect)).wait().ok().stdout, expected);
+        assert_eq!(drain(&server, queue), [""; 0]);
+    }
+}
+
+#[test]
+fn a_routing_key_names_the_sensor() {
+    let Some(server) = Server::rabbitmq() else { return };
+    let through = |queue, key| format!("{queue}&exchange=amq.topic&routing_key={key}");
+    let live = detector(&format!("{} {SCORES}", server.url(&through("bound", "plant.{sensor}.*"))));
+    server.send(&through("", "plant.oil.p7"), ["61.5", TERMINATION]);
+    let ran = live.wait().ok();
+    assert_eq!([ran.column("machine"), ran.column("sensor")], [["p7"], ["oil"]]);
+
+    let nowhere = server.url("bound&exchange=nowhere");
+    streamlearner(&format!("detect {nowhere}")).run().fails(1, "no exchange 'nowhere'");
+}
+
+#[test]
+fn nothing_is_acknowledged_if_results_cannot_be_written() {
+    let Some(server) = Server::rabbitmq() else { return };
+    server.send("unsafe", ["1", "2"]);
+    let detect = format!("detect {} {SCORES} -o /dev/full", server.url("unsafe"));
+    Live::start(&mut streamlearner(&detect)).wait().fails(1, "/dev/full");
+    server.send("unsafe", [TERMINATION]);
+    let again = streamlearner(&format!("detect {} {SCORES}", server.url("unsafe"))).run().ok();
+    assert_eq!(again.column("value"), ["1.0", "2.0"]);
+}

@@ -1,0 +1,120 @@
+//! Brokers, by way of `scripts/brokers`.
+
+use std::{
+    env,
+    fs::{self, File},
+    path::PathBuf,
+    process::Command,
+};
+
+use streamlearner::{Sink, connector::Broker};
+
+use crate::common::{self, Run};
+
+/// As the script sets it, and as a URL spells it.
+pub(crate) const PASSWORD: &str = "s3cr3t/w@rd";
+const LOGIN: &str = "plant:s3cr3t%2Fw%40rd";
+
+pub(crate) struct Server {
+    kind: &'static str,
+    pub(crate) folder: PathBuf,
+    /// For the test's own files.
+    scratch: tempfile::TempDir,
+    _turn: Option<File>,
+}
+
+impl Server {
+    fn root() -> Option<PathBuf> {
+        let root = env::var_os("STREAMLEARNER_BROKERS");
+        root.is_none().then(|| common::skip("a broker (see `scripts/brokers run`)"));
+        root.map(PathBuf::from)
+    }
+
+    /// A Mosquitto for this test alone, with further `settings`.
+    pub(crate) fn mosquitto(settings: &str) -> Option<Self> {
+        let scratch = tempfile::tempdir_in(Self::root()?).unwrap();
+        let folder = scratch.path().to_owned();
+        fs::write(folder.join("extra.conf"), settings).unwrap();
+        let server = Self { kind: "mosquitto", folder, scratch, _turn: None };
+        server.start();
+        Some(server)
+    }
+
+    /// The one RabbitMQ, which is slow to start. Tests take turns, since they may restart it.
+    pub(crate) fn rabbitmq() -> Option<Self> {
+        let folder = Self::root()?.join("rabbitmq");
+        let turn = File::create(folder.join("turn")).unwrap();
+        turn.lock().unwrap();
+        let scratch = tempfile::tempdir().unwrap();
+        let server = Self { kind: "rabbitmq", folder, scratch, _turn: Some(turn) };
+        server.start();
+        Some(server)
+    }
+
+    fn script(&self, words: &[&str]) -> common::Ran {
+        let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/brokers");
+        Command::new(script).args(words).arg(&self.folder).run()
+    }
+
+    pub(crate) fn start(&self) {
+        self.script(&["start", self.kind]).ok();
+    }
+
+    pub(crate) fn stop(&self) {
+        self.script(&["stop"]).ok();
+    }
+
+    pub(crate) fn signal(&self, name: &str) {
+        let process = self.read(&format!("{}.process", self.kind));
+        common::live::signal(process.split(' ').next().unwrap().parse().unwrap(), name);
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.join(name)).unwrap().trim().to_owned()
+    }
+
+    pub(crate) fn file(&self, name: &str) -> String {
+        self.scratch.path().join(name).display().to_string()
+    }
+
+    /// The URL of a topic or queue.
+    pub(crate) fn url(&self, name: &str) -> String {
+        let port = self.read("port");
+        match self.kind {
+            "mosquitto" => format!("mqtt://127.0.0.1:{port}/{name}"),
+            _ => format!("amqp://{LOGIN}@127.0.0.1:{port}/?queue={name}"),
+        }
+    }
+
+    /// The same with TLS, but with no credentials or authority; options can be appended.
+    pub(crate) fn tls_url(&self, host: &str, name: &str) -> String {
+        let port = self.read("tls-port");
+        match self.kind {
+            "mosquitto" => format!("mqtts://{host}:{port}/{name}?"),
+            _ => format!("amqps://{host}:{port}/?queue={name}"),
+        }
+    }
+
+    /// Sends with this crate's own sink.
+    pub(crate) fn send<P: Into<Vec<u8>>>(&self, name: &str, payloads: impl IntoIterator<Item = P>) {
+        let mut sink = Broker::new(&self.url(name)).unwrap().publish().unwrap();
+        payloads.into_iter().for_each(|payload| sink.write(payload).unwrap());
+        Sink::<P>::save(&mut sink).unwrap();
+    }
+
+    /// Mosquitto's own `pub` or `sub`, at QoS 1.
+    pub(crate) fn client(&self, tool: &str, words: &str) -> Command {
+        let mut command = Command::new(format!("mosquitto_{tool}"));
+        command.args(["-h", "127.0.0.1", "-p", &self.read("port"), "-q", "1"]);
+        command.args(words.split_whitespace());
+        command
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        if self.kind == "mosquitto" {
+            self.script(&["stop"]);
+        }
+    }
+}
