@@ -12,6 +12,7 @@ mod metrics;
 mod model;
 mod order;
 mod output;
+mod plan;
 mod replay;
 mod report;
 mod runtime;
@@ -42,6 +43,7 @@ enum Command {
     Generate(generate::Args),
     Bench(bench::Args),
     Replay(Box<replay::Args>),
+    Plan(Box<plan::Args>),
 }
 
 /// Runs the command. The status is 0 when done, 1 on failure and 2 for wrong usage.
@@ -52,6 +54,7 @@ pub fn main() -> ExitCode {
         Command::Generate(args) => generate::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Replay(args) => replay::run(&args),
+        Command::Plan(args) => plan::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

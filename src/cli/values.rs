@@ -19,3 +19,9 @@ pub(super) fn positive_duration(text: &str) -> Result<Duration, String> {
         .filter(|length| !length.is_zero())
         .ok_or_else(|| "must be longer than zero".into())
 }
+
+/// Readings a second.
+pub(super) fn rate(text: &str) -> Result<f64, String> {
+    let rate = text.parse().ok().filter(|rate: &f64| *rate > 0.0 && rate.is_finite());
+    rate.ok_or_else(|| "expected a number of readings a second, above 0".into())
+}

@@ -103,10 +103,12 @@ impl<S, V> Batch<S, V> {
         self.marks.clear();
         self.waited = None;
         let flow = source.fill(self);
-        let at_hand = self.is_full() || matches!(flow, Ok(Flow::End)) && !self.readings.is_empty();
-        let first = match self.marks.first() {
-            Some(&(0, due)) => due,
-            _ => {
+        let at_hand = self.is_full()
+            || self.origin.stored
+            || matches!(flow, Ok(Flow::End)) && !self.readings.is_empty();
+        let first = match self.first_due() {
+            Some(due) => due,
+            None => {
                 let due = if at_hand { asked } else { Instant::now() };
                 self.marks.insert(0, (0, due));
                 due
@@ -114,6 +116,11 @@ impl<S, V> Batch<S, V> {
         };
         self.waited.get_or_insert(first - asked);
         flow
+    }
+
+    /// When the source said that its first reading was due.
+    pub(crate) fn first_due(&self) -> Option<Instant> {
+        self.marks.first().filter(|&&(from, _)| from == 0).map(|&(_, due)| due)
     }
 
     /// The readings' due times, in their order. For a batch [filled](Self::fill_from) here.

@@ -34,6 +34,7 @@ pub(crate) use batch::Origin;
 pub use chain::Chain;
 pub use merger::Merger;
 pub use pipeline::Pipeline;
+pub(crate) use pipeline::{MAX_THREADS, shards};
 pub use sink::Sink;
 pub use source::{Flow, Source};
 pub(crate) use {

@@ -23,7 +23,7 @@ use crate::{
     metrics::{Forecast, Instruments, Monitor},
 };
 
-pub(super) const MAX_THREADS: usize = 1024;
+pub(crate) const MAX_THREADS: usize = 1024;
 const MAX_BATCH: usize = 1 << 24;
 
 pub(super) type ClockOf<S> = Box<dyn Fn(&S) -> ClockId + Send>;
@@ -112,11 +112,11 @@ impl Settings {
     pub(super) fn batch_size(&self) -> usize {
         self.batch_size.unwrap_or(if self.threads == 1 { 512 } else { 8192 })
     }
+}
 
-    /// Many more than threads, so that dear and cheap sensors even out.
-    pub(super) fn shards(&self) -> usize {
-        (8 * self.threads).next_power_of_two()
-    }
+/// Many more than threads, so that dear and cheap sensors even out.
+pub(crate) fn shards(threads: usize) -> usize {
+    (8 * threads).next_power_of_two()
 }
 
 impl Pipeline {
@@ -203,7 +203,7 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
     /// Keeps only as many tubes as hold a reading's latency to `budget`, from one up to the
     /// number of [`threads`](Self::threads). Results are the same as with any fixed number.
     ///
-    /// The run starts with all of them. It adds tubes as soon as the forecast load or the queue
+    /// The run starts with all of them, until it has seen the load. It adds tubes as soon as the forecast load or the queue
     /// calls for more, and retires them once they have been spare for a second or longer.
     pub fn latency_budget(mut self, budget: Duration) -> Self {
         self.settings.budget = Some(budget);

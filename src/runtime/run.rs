@@ -15,6 +15,7 @@ use super::{
     lock,
     merger::Outlet,
     router::{Entry, Route, Router},
+    shards,
     sizer::Sizer,
     splitter::Splitter,
     tubes::Tubes,
@@ -86,8 +87,8 @@ where
         let instruments = &*instruments;
         let (batch, router) = (Batch::new(settings.batch_size()), Router::new(settings));
         let front = Front { batch, splitter, clock_of, router, route: Route::new(), instruments };
-        let tubes =
-            (settings.threads > 1).then(|| Tubes::new(&operator, settings.shards(), instruments));
+        let tubes = (settings.threads > 1)
+            .then(|| Tubes::new(&operator, shards(settings.threads), instruments));
 
         let sizer = settings.budget.map(|budget| Sizer::new(budget, settings.threads, forecast));
 

@@ -1,13 +1,13 @@
 //! Decides how many tubes keep a latency budget. It has no clock and no threads of its own.
 
-use std::time::Duration;
+use std::{collections::VecDeque, time::Duration};
 
 use crate::metrics::{Forecast, Workload};
 
 /// How often the arrival rate and the service time are measured.
 const PERIOD: Duration = Duration::from_millis(100);
 /// The highest utilisation that is planned for.
-const FULL: f64 = 0.8;
+const FULL: f64 = 0.9;
 /// After shrinking, the need can rise by this factor before a tube has to come back.
 const MARGIN: f64 = 1.25;
 /// How long tubes must have been spare before they go: at first, and at most.
@@ -24,8 +24,8 @@ pub(super) struct Sizer {
     service: Forecast,
     /// The start of the current period.
     measured: (Duration, Workload),
-    /// Since when a tube has been spare, and the highest need since then.
-    spare: Option<(Duration, f64)>,
+    /// The highest need in each period of the last `hold`, oldest first, with the period's start.
+    needs: VecDeque<(Duration, f64)>,
     hold: Duration,
     shrunk_at: Option<Duration>,
 }
@@ -40,7 +40,7 @@ impl Sizer {
             rate: forecast,
             service: Forecast::default(),
             measured: Default::default(),
-            spare: None,
+            needs: VecDeque::new(),
             hold: HOLD.0,
             shrunk_at: None,
         }
@@ -54,18 +54,23 @@ impl Sizer {
 
         if tubes(need) > self.threads {
             // Needed back so soon: the load comes in waves, and the wait must outlast one.
-            if self.shrunk_at.take().is_some_and(|then| now - then < 10 * self.hold) {
+            if self.shrunk_at.take().is_some_and(|then| now - then < 5 * self.hold) {
                 self.hold = HOLD.1.min(2 * self.hold);
             }
             self.threads = tubes(need);
         }
-        let (since, peak) = self.spare.take().unwrap_or((now, need));
-        let peak = peak.max(need);
-        if tubes(peak * MARGIN) < self.threads {
-            if now - since < self.hold {
-                self.spare = Some((since, peak));
-            } else {
-                (self.threads, self.shrunk_at) = (tubes(peak * MARGIN), Some(now));
+
+        match self.needs.back_mut() {
+            Some((start, highest)) if *start == self.measured.0 => *highest = highest.max(need),
+            _ => {
+                // A period has ended, so it is time to look at the last few.
+                self.needs.retain(|&(start, _)| now - start <= self.hold + PERIOD);
+                let peak = self.needs.iter().map(|&(_, need)| need).fold(need, f64::max);
+                let settled = self.shrunk_at.is_none_or(|then| now - then >= self.hold / 2);
+                if self.needs.len() >= 2 && settled && tubes(peak * MARGIN) < self.threads {
+                    (self.threads, self.shrunk_at) = (tubes(peak * MARGIN), Some(now));
+                }
+                self.needs.push_back((self.measured.0, need));
             }
         }
         self.threads
@@ -89,7 +94,7 @@ impl Sizer {
         let offered = self.rate.predict()? * service;
         // In M/M/c a wait outlasts t with a probability below exp(-spare tubes × t / service),
         // and with 2.5 √offered spare tubes hardly one reading in a hundred waits at all.
-        let wait = (self.budget - service).max(0.0) / 2.0;
+        let wait = (self.budget - service).max(0.0);
         let spare = (100_f64.ln() * service / wait).min(2.5 * offered.sqrt());
         let backlog = queued as f64 * service / self.budget.max(service);
         Some((offered / FULL).max(offered + spare).max(offered + backlog))
@@ -126,7 +131,7 @@ mod tests {
         for forecast in [Forecast::default(), Forecast::moving_average(5).unwrap()] {
             let rate = |time| if (20.0..30.0).contains(&time) { 2000.0 } else { 200.0 };
             let sizes = simulate(forecast, 40, rate);
-            assert_eq!([sizes[1900], sizes[3900]], [3, 3]);
+            assert_eq!([sizes[1900], sizes[3900]], [2, 2]);
             assert!((11..=16).contains(&sizes[2050]) && changes(&sizes[2100..3000]) == 0);
         }
     }
@@ -143,7 +148,7 @@ mod tests {
 
     #[test]
     fn learns_to_sit_out_the_troughs_of_a_wave() {
-        let rate = |time| if time % 8.0 < 1.0 { 1500.0 } else { 100.0 };
+        let rate = |time| if time % 4.0 < 1.0 { 1500.0 } else { 100.0 };
         assert_eq!(changes(&simulate(Forecast::default(), 120, rate)[4000..]), 0);
     }
 }

@@ -1,5 +1,6 @@
 //! `streamlearner bench`.
 
+mod latency;
 mod throughput;
 
 use std::{
@@ -20,11 +21,13 @@ pub(super) struct Args {
 #[derive(Debug, clap::Subcommand)]
 enum Command {
     Throughput(Box<throughput::Args>),
+    Latency(latency::Args),
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
     match &args.command {
         Command::Throughput(args) => throughput::run(args),
+        Command::Latency(args) => latency::run(args),
     }
 }
 

@@ -19,7 +19,7 @@ use std::{
         Arc,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
@@ -73,6 +73,8 @@ pub struct InOrder<T> {
     /// What the source said last, to pass on once `ready` is empty.
     outcome: Option<Result<Flow>>,
     late: Arc<AtomicU64>,
+    /// When the readings in `ready` were due, if the source said so.
+    due: Option<Instant>,
 }
 
 /// All that a checkpoint keeps.
@@ -99,7 +101,7 @@ impl<T: Source> InOrder<T> {
     pub fn new(source: T) -> Self {
         let (lateness, report, state, quiet) = Default::default();
         let run = Run { lateness, max_held: MAX_HELD, warn: Box::new(|_| {}), report };
-        Self { source, run, state, quiet, outcome: None, late: Arc::default() }
+        Self { source, run, state, quiet, outcome: None, due: None, late: Arc::default() }
     }
 
     /// How long to wait for late readings: a [`Duration`] of event time, or [`Lateness::All`].
@@ -201,14 +203,16 @@ impl<T: Source> Source for InOrder<T> {
                 return outcome;
             }
             self.state.ready = mem::take(&mut batch.readings).into();
-            self.outcome = Some(outcome);
+            (self.outcome, self.due) = (Some(outcome), batch.first_due());
         }
+        self.due.into_iter().for_each(|due| batch.set_due(due));
         let ready = &mut self.state.ready;
         batch.extend(ready.drain(..room.min(ready.len())));
         if !ready.is_empty() {
             return Ok(Flow::More);
         }
         ready.shrink_to_fit();
+        self.due = None;
         self.outcome.take().unwrap_or(Ok(Flow::More))
     }
 

@@ -8,7 +8,6 @@ use std::{
     io::{self, Write},
     num::NonZero,
     path::PathBuf,
-    thread,
     time::Duration,
 };
 
@@ -25,7 +24,7 @@ use crate::{
         console::{self, counted},
         input::{self, InputArgs},
         model::Models,
-        values,
+        runtime, values,
     },
     connector::InOrder,
     error::{Error, ErrorKind, Result},
@@ -89,7 +88,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         Some(_) => return Err(Error::new(ErrorKind::Parameter, "--metadata needs its INPUT")),
     };
 
-    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let cores = runtime::cores();
     let sweep = Throughput::new(&readings)
         .threads(args.threads(cores))
         .repeats(args.repeats.get())
