@@ -42,7 +42,7 @@ pub(in crate::format::debs) fn decode(
     let ends = cell_ends(line, layout.delimiter, scratch).filter(|it| it.len() == layout.width)?;
     let cell = |at: usize| line[usize::from(ends[at - 1]) + 1..ends[at].into()].trim_ascii();
     let machine = number::whole(line[..ends[0].into()].trim_ascii())?;
-    let time = row::time(cell(1), cell(2))?;
+    let time = row::time(number::whole(cell(1))?, cell(2))?;
     let dimensions = sensors.of(machine, layout.width)?;
 
     let before = out.readings.len();

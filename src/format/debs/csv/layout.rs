@@ -1,10 +1,7 @@
 use super::row;
-use crate::format::{
-    debs::{
-        first_lines,
-        sensors::{FIRST_DIMENSION, USUAL_WIDTH},
-    },
-    number,
+use crate::format::debs::{
+    first_lines,
+    sensors::{FIRST_DIMENSION, USUAL_WIDTH},
 };
 
 /// How many lines are looked at to recognise the format.
@@ -36,7 +33,7 @@ impl Layout {
         let delimiter = *line.iter().find(|byte| b",;\t".contains(byte))?;
         let cells: Vec<_> = row::cells(line, delimiter).collect();
         row::machine_and_time(&cells).ok()?;
-        number::whole(cells.get(3)?)?;
+        row::whole(cells.get(3)?)?;
         (cells.len() > FIRST_DIMENSION).then_some(Self { delimiter, width: cells.len() })
     }
 }

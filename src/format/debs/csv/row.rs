@@ -70,9 +70,9 @@ pub(super) fn machine_and_time(cells: &[&[u8]]) -> Result<(u64, Timestamp), Stri
     let [machine, date, clock, ..] = cells else {
         return Err("expected a machine, a date and a time".to_owned());
     };
-    let machine = number::whole(machine)
+    let machine = whole(machine)
         .ok_or_else(|| format!("expected a machine's number, found {}", quoted(machine)))?;
-    let time = time(date, clock).ok_or_else(|| {
+    let time = whole(date).and_then(|date| time(date, clock)).ok_or_else(|| {
         let (date, clock) = (quoted(date), quoted(clock));
         format!("expected a date and time such as 20170101, 01:00:01, found {date}, {clock}")
     })?;
@@ -80,14 +80,21 @@ pub(super) fn machine_and_time(cells: &[&[u8]]) -> Result<(u64, Timestamp), Stri
 }
 
 #[inline]
-pub(super) fn time(date: &[u8], clock: &[u8]) -> Option<Timestamp> {
-    let ([hour @ .., b':', m1, m2, b':', s1, s2], 8) = (clock, date.len()) else { return None };
+pub(super) fn time(date: u64, clock: &[u8]) -> Option<Timestamp> {
+    let ([hour @ .., b':', m1, m2, b':', s1, s2], 10_000_000..100_000_000) = (clock, date) else {
+        return None;
+    };
     let part = |digits: &[u8]| i8::try_from(number::whole(digits)?).ok();
-    let year = number::whole(&date[..4])? as i16;
-    let (month, day) = (part(&date[4..6])?, part(&date[6..])?);
+    let (year, month, day) = ((date / 10_000) as i16, (date / 100 % 100) as i8, (date % 100) as i8);
     let (hour, minute, second) = (part(hour)?, part(&[*m1, *m2])?, part(&[*s1, *s2])?);
     let civil = DateTime::new(year, month, day, hour, minute, second, 0).ok()?;
     Some(Timestamp::from_nanos(ZONE.to_timestamp(civil).ok()?.as_nanosecond().try_into().ok()?))
+}
+
+/// A whole number, also as tools save it that hold every number as a float: `59.0`, `5.9E1`.
+pub(super) fn whole(cell: &[u8]) -> Option<u64> {
+    let exact = |value: &f64| value.fract() == 0.0 && (0.0..1e15).contains(value);
+    number::whole(cell).or_else(|| Some(number::parse(cell).filter(exact)? as u64))
 }
 
 /// The number in a cell; NaN if it is missing.

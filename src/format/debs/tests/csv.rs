@@ -76,6 +76,13 @@ fn a_bad_row_is_rejected_whole_even_if_it_is_the_first() {
 }
 
 #[test]
+fn whole_numbers_may_be_saved_as_floats() {
+    let sample = Sample::small();
+    let text = sample.csv().replace("59, 20170101", "59.0, 2.0170101E7").replace(" 13,", " 13.0,");
+    assert_eq!(decode(text, sample.metadata.as_ref()), sample.expected());
+}
+
+#[test]
 fn a_truncated_last_row_is_an_error() {
     let sample = Sample::small();
     let outcome = decode(sample.csv() + "59, 20170101, 01:00:03, 13, 1", sample.metadata.as_ref());
