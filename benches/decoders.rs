@@ -1,21 +1,25 @@
-//! Reading the challenge's formats from files: `cargo bench --bench decoders`.
+//! Reading the challenge's formats, and tables, from files: `cargo bench --bench decoders`.
 //!
 //! Each group has a yardstick that only reads the same bytes and counts their lines.
 
-use std::{fs, io::Read, path::Path, process::Command};
+use std::{fs, hint::black_box, io::Read, path::Path, process::Command};
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
-use streamlearner::{Batch, Flow, Source, connector::Files, format::debs::Metadata};
+use streamlearner::{
+    Batch, Flow, Source,
+    connector::{Files, FilesBuilder},
+    format::debs::Metadata,
+};
+
+fn run(folder: &Path, flags: &[&str]) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_streamlearner"));
+    let run = command.args(["generate", "--faults", "0"]).args(flags).current_dir(folder).output();
+    assert!(run.as_ref().unwrap().status.success(), "{run:?}");
+}
 
 /// Writes `data` and `metadata.nt` into `folder`, and returns the latter.
 fn generate(folder: &Path, data: &str, machines: &str, rows: &str) -> Metadata {
-    let run = Command::new(env!("CARGO_BIN_EXE_streamlearner"))
-        .args(["generate", "--machines", machines, "--rows", rows, "--faults", "0"])
-        .args(["-o", data, "--metadata", "metadata.nt"])
-        .current_dir(folder)
-        .output()
-        .unwrap();
-    assert!(run.status.success(), "{run:?}");
+    run(folder, &["--machines", machines, "--rows", rows, "-o", data, "--metadata", "metadata.nt"]);
     Metadata::open(folder.join("metadata.nt")).unwrap()
 }
 
@@ -28,7 +32,10 @@ fn count_lines(path: &Path) -> usize {
 }
 
 fn count_readings(path: &Path, metadata: &Metadata, threads: usize) -> usize {
-    let files = Files::builder().path(path).metadata(metadata.clone()).threads(threads);
+    drain(Files::builder().path(path).metadata(metadata.clone()).threads(threads))
+}
+
+fn drain(files: FilesBuilder) -> usize {
     let (mut files, mut batch) = (files.strict(true).open().unwrap(), Batch::new(4096));
     let (mut flow, mut readings) = (Flow::More, 0);
     while flow != Flow::End {
@@ -70,5 +77,39 @@ fn decoders(c: &mut Criterion) {
     compare(c, "metadata", &path, &[("1000 machines", &read)]);
 }
 
-criterion_group!(benches, decoders);
+/// What a plain program would do with the same table, guessing nothing and naming no sensor.
+fn parse_plainly(path: &Path, first_value: usize) -> usize {
+    let (mut reader, mut row) = (csv::Reader::from_path(path).unwrap(), csv::StringRecord::new());
+    let mut readings = 0;
+    while reader.read_record(&mut row).unwrap() {
+        black_box(row[0].parse::<jiff::Timestamp>().unwrap());
+        for cell in row.iter().skip(first_value) {
+            black_box(cell.parse::<f64>().unwrap());
+            readings += 1;
+        }
+    }
+    readings
+}
+
+fn tables(c: &mut Criterion) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.csv");
+    for (layout, first_value) in [("long", 3), ("wide", 2)] {
+        run(
+            folder.path(),
+            &["--format", layout, "--machines", "10", "--rows", "2500", "-o", "a.csv"],
+        );
+        let decode = || drain(Files::builder().path(&path));
+        let plain = || parse_plainly(&path, first_value);
+        assert_eq!(decode(), plain());
+        compare(
+            c,
+            &format!("table {layout}"),
+            &path,
+            &[("csv crate", &plain), ("decode", &decode)],
+        );
+    }
+}
+
+criterion_group!(benches, decoders, tables);
 criterion_main!(benches);

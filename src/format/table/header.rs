@@ -9,7 +9,7 @@ use super::{
     json::Json,
     records::{Cut, Records, header_cells},
     row::Row,
-    vocabulary::{Word, is_unit, word},
+    vocabulary::{MAX_WORDS, Word, is_unit, word},
 };
 use crate::{
     error::{Error, Result},
@@ -73,7 +73,7 @@ impl Shape {
                 shape.times += 1;
             } else if number {
                 shape.numbers += 1;
-            } else {
+            } else if shape.filled <= MAX_WORDS {
                 let name = String::from_utf8_lossy(cell);
                 shape.units += usize::from(is_unit(&name));
                 shape.known += match word(&name) {

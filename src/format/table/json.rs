@@ -8,7 +8,7 @@ use memchr::memchr2;
 use super::{
     options::Limits,
     records::Cut,
-    row::{Names, Row},
+    row::{MAX_NAME_BYTES, Names, Row},
 };
 use crate::{
     error::{Error, Result},
@@ -18,9 +18,6 @@ use crate::{
         numeral::Numeral,
     },
 };
-
-/// Without a bound, one long key above many short ones would take memory for each.
-const MAX_PATH_BYTES: usize = 512;
 
 /// Reads objects that stand one after another, or in one array.
 #[derive(Clone, Debug, Default)]
@@ -68,16 +65,22 @@ impl Json {
             Some(_) => Err(Stop::Expected("a JSON object")),
         };
         let mut read = &text[..text.len() - rest.len()];
-        let too_long = read.len() > MAX_LINE_BYTES && memchr2(b'\n', b'\r', read).is_some();
+        let one_line = memchr2(b'\n', b'\r', read).is_none();
+        let too_long = read.len() > MAX_LINE_BYTES && !one_line;
         let cause = match outcome {
             Err(Stop::Limit(error)) => return Err(error),
             Ok(()) if !too_long => {
                 while lines.take(&mut read, false).is_some() {}
+                // The usual end of a record needs no turn of its own.
+                if rest.starts_with(b"\n") {
+                    lines.skip(1);
+                    rest = &rest[1..];
+                }
                 *text = rest;
                 return Ok(Some(Cut::Row));
             }
             Err(Stop::Short) if !end && !too_long => return Ok(None),
-            Err(Stop::Expected(what)) if memchr2(b'\n', b'\r', read).is_none() => {
+            Err(Stop::Expected(what)) if one_line => {
                 let found = &rest[..memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())];
                 format!("expected {what}, found {}", quoted(found))
             }
@@ -105,13 +108,14 @@ impl Json {
                     self.open.push((self.path.len(), (bracket == b'[').then_some(0)));
                     (*text, first) = (&text[1..], true);
                 }
-                _ if self.path.len() > MAX_PATH_BYTES => {
+                _ if self.path.len() > MAX_NAME_BYTES => {
                     return Err(Stop::Expected("a key of at most 512 bytes before the value"));
                 }
                 _ => {
                     let start = row.text.len();
                     let literal = scalar(text, &mut row.text)?;
-                    row.push(names.of_key(&self.path), start..row.text.len(), literal);
+                    let column = names.of_key(&self.path, row.cells.len());
+                    row.push(column, start..row.text.len(), literal);
                     let columns = names.all().len().max(row.cells.len());
                     limits.check_columns(columns).map_err(Stop::Limit)?;
                 }
@@ -192,7 +196,7 @@ fn scalar(text: &mut &[u8], out: &mut Vec<u8>) -> Result<bool, Stop> {
 }
 
 /// Copies a string whose opening quote has been passed.
-#[inline]
+#[inline(always)]
 fn unescape(text: &mut &[u8], out: &mut Vec<u8>) -> Result<(), Stop> {
     loop {
         let stop = text.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r'));

@@ -281,6 +281,7 @@ impl Table {
 }
 
 impl Limits {
+    #[inline]
     pub(super) fn check_columns(self, count: usize) -> Result<()> {
         if count <= self.columns {
             return Ok(());

@@ -107,6 +107,12 @@ impl Plan {
         !self.sensor.is_empty() && self.value.is_some()
     }
 
+    /// What a column is called. With no header, the one that holds the values is `value`.
+    pub(super) fn name<'a>(&self, column: usize, records: &'a Records) -> &'a str {
+        let lone = records.is_headerless() && self.value == Some(column);
+        if lone { "value" } else { &records.names.all()[column] }
+    }
+
     pub(super) fn keys(&self) -> impl Iterator<Item = usize> {
         [&self.time, &self.machine, &self.sensor].into_iter().flatten().copied()
     }

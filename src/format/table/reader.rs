@@ -6,7 +6,7 @@ use super::{
     column::{Column, Marks, Use, Value},
     plan::{Content, Plan, no_such_column},
     records::Records,
-    row::Row,
+    row::{MAX_NAME_BYTES, Row},
     scout::Question,
     sensors::{Named, Sensors},
     vocabulary::{matches_any, word_in},
@@ -206,12 +206,6 @@ impl Reader {
         (self.plan, self.plans, self.summary_due) = (plan, self.plans + 1, true);
     }
 
-    /// What a column's sensor is called. With no header, a lone one is `value`.
-    pub(super) fn name<'a>(&self, column: usize, records: &'a Records) -> &'a str {
-        let lone = records.is_headerless() && self.plan.value == Some(column);
-        if lone { "value" } else { &records.names.all()[column] }
-    }
-
     #[inline]
     fn read_data(
         &mut self,
@@ -222,9 +216,9 @@ impl Reader {
     ) -> Result<(), Fault> {
         let time = self.clock.time(row, &self.plan.time)?;
         self.sensors.begin_row(row, &self.plan).map_err(|column| {
-            let name = quoted(records.names.all()[column].as_bytes());
+            let (name, found) = (quoted(records.names.all()[column].as_bytes()), quoted(row.get(column)));
             Fault::Bad(format!(
-                "expected a name in {name}, found none (--ignore leaves the column out)"
+                "expected a name of 1 to {MAX_NAME_BYTES} bytes in {name}, found {found} (--ignore leaves the column out)"
             ))
         })?;
         // All cells are parsed before any is used, so that a doubt leaves the row untouched.
@@ -290,16 +284,17 @@ impl Reader {
                 (Value::OtherMark, _) => "a decimal comma (--decimal sets it)",
                 _ => "a number",
             };
-            let (name, found) = (quoted(self.name(number, records).as_bytes()), quoted(text));
+            let (name, found) = (quoted(self.plan.name(number, records).as_bytes()), quoted(text));
             let rest = if kept { "; the row's other values are kept" } else { "" };
             Err(Fault::Bad(format!("expected {expected} in {name}, found {found}{rest}")))
         })
     }
 
     #[inline]
-    fn sensor(&mut self, column: usize, records: &Records) -> Named {
-        let named_by_row = self.plan.value == Some(column) && !self.plan.sensor.is_empty();
-        self.sensors.get(column, (!named_by_row).then(|| self.name(column, records)))
+    fn sensor(&mut self, column: usize, records: &Records) -> &Named {
+        let plan = &self.plan;
+        let named_by_row = || plan.value == Some(column) && !plan.sensor.is_empty();
+        self.sensors.get(column, || (!named_by_row()).then(|| plan.name(column, records)))
     }
 
     #[inline]
@@ -312,9 +307,10 @@ impl Reader {
         out: &mut Decoded<'_>,
     ) {
         match self.sensor(column, records) {
-            Named::Sensor(sensor) => out.readings.push(Reading::new(sensor, time, value)),
+            Named::Sensor(sensor) => out.readings.push(Reading::new(sensor.clone(), time, value)),
             Named::Ignored => {}
             Named::Unlisted(sensor) => {
+                let sensor = sensor.clone();
                 out.unlisted += 1;
                 self.warn_of_unlisted(&sensor, out);
             }

@@ -5,7 +5,7 @@ use super::{
     json::Json,
     options::Limits,
     row::{Names, Row, unnamed},
-    vocabulary::{Word, word},
+    vocabulary::{MAX_WORDS, Word, word},
 };
 use crate::{
     error::Result,
@@ -133,7 +133,7 @@ impl Records {
 
 impl Header {
     fn new(row: &Row, delimiter: u8, names: &mut Names) -> Self {
-        let time = header_cells(row).find(|cell| names_a_time(cell));
+        let time = header_cells(row).take(MAX_WORDS).find(|cell| names_a_time(cell));
         let landmark = time.or_else(|| header_cells(row).find(|cell| !cell.is_empty()));
         Self {
             delimiter,
@@ -157,6 +157,11 @@ impl Header {
 
     #[inline]
     fn is_repeated_by(&self, row: &Row, names: &Names) -> bool {
+        // Most rows begin with a digit, and few headers do.
+        let digit = |cell: &[u8]| cell.first().is_some_and(u8::is_ascii_digit);
+        if row.texts().next().is_some_and(digit) && !self.landmark.as_deref().is_some_and(digit) {
+            return false;
+        }
         let is_name = |cell: &[u8]| {
             let is_text =
                 Numeral::parse(cell) == Numeral::Text && TimeStyle::default().kind(cell).is_none();
@@ -168,8 +173,8 @@ impl Header {
         // What was read so far may have been a small table of details, above the real one.
         let brings_time = || {
             !self.timed
-                && filled().all(|cell| !cell[0].is_ascii_digit())
-                && filled().any(names_a_time)
+                && filled().all(|cell| !digit(cell))
+                && filled().take(MAX_WORDS).any(names_a_time)
         };
         (header_cells(row).any(is_landmark) || brings_time())
             && filled().count() >= self.width.min(2)

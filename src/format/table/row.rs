@@ -5,6 +5,9 @@ use std::ops::Range;
 use foldhash::{HashMap, HashSet};
 use unicode_normalization::UnicodeNormalization;
 
+/// Every sensor keeps its names, so without a bound a few of them could fill the memory.
+pub(super) const MAX_NAME_BYTES: usize = 512;
+
 /// One record. It is reused, so that reading allocates nothing.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Row {
@@ -28,16 +31,11 @@ impl Row {
     }
 
     /// Makes a cell of that `span` of the text, less its padding.
-    #[inline]
-    pub(super) fn push(&mut self, column: usize, mut span: Range<usize>, literal: bool) {
+    #[inline(always)]
+    pub(super) fn push(&mut self, column: usize, span: Range<usize>, literal: bool) {
         let text = &self.text[span.clone()];
-        if !matches!(text, [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] | [])
-            && let Ok(text) = str::from_utf8(text)
-        {
-            let padding = |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{feff}');
-            span.start += text.len() - text.trim_start_matches(padding).len();
-            span.end = span.start + text.trim_matches(padding).len();
-        }
+        let bare = matches!(text, [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] | []);
+        let span = if bare { span } else { trim(text, span.start) };
         self.cells.push(Cell { column, literal, span });
     }
 
@@ -64,6 +62,14 @@ impl Row {
     }
 }
 
+/// Where `text`, which is at `start`, stands without its padding.
+fn trim(text: &[u8], start: usize) -> Range<usize> {
+    let Ok(text) = str::from_utf8(text) else { return start..start + text.len() };
+    let padding = |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{feff}');
+    let start = start + text.len() - text.trim_start_matches(padding).len();
+    start..start + text.trim_matches(padding).len()
+}
+
 /// A name in Unicode's composed form, so that `é` is the same however it was typed.
 pub(super) fn name_from(text: &[u8]) -> String {
     let name = String::from_utf8_lossy(text);
@@ -84,9 +90,12 @@ impl Names {
         &self.names
     }
 
-    /// The column of a JSON key, which is added if it is new.
+    /// The column of a JSON key, which is added if it is new. Keys mostly keep their `position`.
     #[inline]
-    pub(super) fn of_key(&mut self, key: &[u8]) -> usize {
+    pub(super) fn of_key(&mut self, key: &[u8], position: usize) -> usize {
+        if self.keys.get(position).is_some_and(|known| known == key) {
+            return position;
+        }
         self.numbers.get(key).copied().unwrap_or_else(|| self.add(key, name_from(key)))
     }
 
@@ -95,6 +104,7 @@ impl Names {
         let mut taken = HashSet::default();
         let columns = cells.zip(1..).map(|(cell, position): (_, usize)| {
             let mut name = if cell.is_empty() { unnamed(position) } else { name_from(cell) };
+            name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
             let mut key = name.to_lowercase();
             if taken.contains(&key) && name != key && !taken.contains(&name) {
                 // `p` and `P` in one header are two sensors.

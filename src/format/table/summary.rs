@@ -4,20 +4,19 @@ use super::{column::Use, reader::Reader, records::Records};
 use crate::format::{DateOrder, DecimalMark, decoder::quoted};
 
 /// Names for a message: the first few, quoted where they would not read as one.
-pub(super) fn list<'a>(names: impl Iterator<Item = &'a str>) -> String {
+pub(super) fn list<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 8;
-    let plain = |name: &str| {
-        name.len() <= 40
-            && !name.is_empty()
-            && name.chars().all(|c| c.is_alphanumeric() || "_.-/[]".contains(c))
+    let spell = |name: &str| {
+        let plain = name.chars().all(|c| c.is_alphanumeric() || "_.-/[]".contains(c));
+        if plain && (1..=40).contains(&name.len()) {
+            name.to_owned()
+        } else {
+            quoted(name.as_bytes())
+        }
     };
-    let mut names =
-        names.map(|name| if plain(name) { name.to_owned() } else { quoted(name.as_bytes()) });
-    let shown = names.by_ref().take(SHOWN).collect::<Vec<_>>().join(", ");
-    match names.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    let more = names.len().saturating_sub(SHOWN);
+    let shown = names.take(SHOWN).map(spell).collect::<Vec<_>>().join(", ");
+    if more == 0 { shown } else { format!("{shown} and {more} more") }
 }
 
 impl Reader {
@@ -25,7 +24,7 @@ impl Reader {
     pub(super) fn summary(&self, records: &Records) -> String {
         let plan = &self.plan;
         let names =
-            |columns: &[usize]| list(columns.iter().map(|&column| self.name(column, records)));
+            |columns: &[usize]| list(columns.iter().map(|&column| plan.name(column, records)));
         let mut sensors = Vec::new();
         let mut left_out: Vec<(&str, Vec<usize>)> = Vec::new();
         for (number, column) in self.columns.iter().enumerate() {
@@ -52,11 +51,7 @@ impl Reader {
         let mut parts = vec![format!("{}, {layout}", self.syntax(records))];
         parts.push(match plan.time[..] {
             [] => "no time column, so row n is second n".to_owned(),
-            _ => format!(
-                "time from {}{}",
-                names(&plan.time).replace(", ", " and "),
-                self.time_style()
-            ),
+            _ => format!("time from {}{}", names(&plan.time), self.time_style()),
         });
         parts.push(match plan.machine[..] {
             [] => format!("machine {}", quoted(self.sensors.machine().as_bytes())),

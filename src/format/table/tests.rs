@@ -132,7 +132,7 @@ fn single_series() {
 fn the_summary_is_one_line() {
     let outcome =
         read("Date;Time;a;b c;who;anomaly;e\n;;V;V;;;\n14/11/2023;22:13:21;1,5;2;me;0;\n");
-    let expected = "semicolon-separated with decimal commas, wide layout; time from Date and Time (day first); \
+    let expected = "semicolon-separated with decimal commas, wide layout; time from Date, Time (day first); \
         machine \"machine\"; 2 sensors: a, \"b c\"; left out: who (text), anomaly (label), e (empty so far), line 2 (units)";
     assert_eq!(outcome.notes, [expected]);
 }
@@ -176,6 +176,12 @@ fn what_may_be_a_misreading_is_said() {
         let notes = read(text).notes;
         assert!(notes[1..].concat().contains(warning), "{notes:?}");
     }
+}
+
+#[test]
+fn a_name_too_long_to_keep_is_a_bad_row() {
+    let outcome = read(&format!("time,tag,value\n1,{},1\n", "x".repeat(513)));
+    assert!(outcome.rejects[0].1.starts_with("expected a name of 1 to 512 bytes in \"tag\""));
 }
 
 #[test]

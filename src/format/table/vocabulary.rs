@@ -25,6 +25,9 @@ pub(super) enum Word {
     Other,
 }
 
+/// How many cells of a line are looked up to tell whether it is a header: a look-up is slow.
+pub(super) const MAX_WORDS: usize = 500;
+
 const TIME: &str = "timestamp datetime dateandtime time date ts epoch stamp created createdat \
     recordedat measuredat zeitstempel datumzeit datumuhrzeit uhrzeit zeit datum fecha hora heure \
     horodatage";

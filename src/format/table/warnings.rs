@@ -63,7 +63,7 @@ impl Reader {
             column.usage == Use::LeftOut("id")
                 || (column.is_read() && column.texts > column.numbers)
         });
-        let names = list(names.map(|(_, name)| name.as_str()));
+        let names = list(names.map(|(_, name)| name.as_str()).collect::<Vec<_>>().into_iter());
         if !names.is_empty() {
             let message = format!(
                 "line {line} has the time of the row before; if a column that was left out \
