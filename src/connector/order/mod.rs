@@ -39,8 +39,8 @@ use crate::{
 /// timestamp is wild.
 const LOOKAHEAD: usize = 1 << 17;
 
-/// The default of [`InOrder::max_held`].
-pub(crate) const MAX_HELD: usize = 5_000_000;
+/// The default of [`InOrder::max_held`]. With their buffers' slack, they fit well into 1 GB.
+pub(crate) const MAX_HELD: usize = 4_000_000;
 
 /// Puts the readings of another source in time order, as far as it is allowed to wait, and keeps
 /// wrong timestamps from doing harm. It drops no reading.
@@ -111,7 +111,7 @@ impl<T: Source> InOrder<T> {
         self
     }
 
-    /// The most readings that may be held for sorting; more are an error. Five million by default.
+    /// The most readings that may be held for sorting; more are an error. Four million by default.
     #[must_use]
     pub fn max_held(mut self, readings: usize) -> Self {
         self.run.max_held = readings;
@@ -157,7 +157,7 @@ impl<T: Source> InOrder<T> {
         if ended && outcome.is_ok() {
             outcome = self.state.finish_input(&mut batch.readings, &mut self.run);
         }
-        if ended || outcome.is_err() || self.quiet > self.run.lateness() {
+        if outcome.is_ok() && (ended || self.quiet > self.run.lateness()) {
             self.state.timekeeper.release(&mut batch.readings, &mut self.run.report);
         }
         self.late.store(self.run.report.late(), Relaxed);

@@ -7,7 +7,7 @@
 
 use std::{
     cmp::Ordering,
-    collections::{BTreeSet, BinaryHeap},
+    collections::{BTreeSet, BinaryHeap, binary_heap::PeekMut},
     time::Duration,
 };
 
@@ -73,12 +73,12 @@ impl Reorder {
         self.queues.get(slot).is_some_and(|queue| queue.released > Some(time))
     }
 
-    /// Takes a reading to be placed at `time`, from a machine whose clock is at `now`, and adds
+    /// Takes a row to be placed at `time`, from a machine whose clock is at `now`, and adds
     /// what is then due to `out`.
     pub(super) fn push(
         &mut self,
         slot: usize,
-        (time, reading): (Timestamp, Reading),
+        (time, row): (Timestamp, &[Reading]),
         now: Timestamp,
         lateness: Duration,
         out: &mut Vec<Reading>,
@@ -92,8 +92,11 @@ impl Reorder {
         if queue.readings.is_empty() {
             self.holding.insert(slot);
         }
-        queue.readings.push(Held { place: (time, self.arrivals), reading });
-        (self.arrivals, self.held) = (self.arrivals + 1, self.held + 1);
+        for reading in row.iter().cloned() {
+            queue.readings.push(Held { place: (time, self.arrivals), reading });
+            self.arrivals += 1;
+        }
+        self.held += row.len();
         self.move_head(slot, head);
 
         while !self.queues[slot].is_shared && self.is_due(slot, lateness) {
@@ -121,6 +124,7 @@ impl Reorder {
 
     /// Lets go of everything, in time order.
     pub(super) fn release_all(&mut self, out: &mut Vec<Reading>) {
+        out.reserve_exact(self.held);
         for &slot in &self.holding {
             self.queues[slot].is_shared = true;
             self.heads.extend(self.queues[slot].readings.peek().map(|held| (held.place, slot)));
@@ -165,18 +169,21 @@ impl Reorder {
         self.next_sweep = self.elapsed.saturating_add(lateness);
     }
 
+    /// Lets go of a machine's first reading, and of those that nothing can come between.
     fn release_first(&mut self, slot: usize, out: &mut Vec<Reading>) {
         let head = self.head(slot);
         let queue = &mut self.queues[slot];
-        let Some(Held { place: (time, _), reading }) = queue.readings.pop() else { return };
+        let Some(&Held { place: (time, mut arrival), .. }) = queue.readings.peek() else { return };
+        while let Some(next) = queue.readings.peek_mut().filter(|it| it.place == (time, arrival)) {
+            out.push(PeekMut::pop(next).reading);
+            (arrival, self.held) = (arrival + 1, self.held - 1);
+        }
         queue.released = queue.released.max(Some(time));
         if queue.readings.is_empty() {
             queue.readings.shrink_to_fit();
             self.holding.remove(&slot);
         }
-        self.held -= 1;
         self.move_head(slot, head);
-        out.push(reading);
     }
 
     /// The machine's entry in `heads`.

@@ -118,17 +118,14 @@ impl Timekeeper {
             self.check_order(&row[..1], &mut run.report);
             return Ok(());
         }
-        for reading in row {
-            let missed = timing == Timing::OnTime && self.reorder.has_passed(slot, time);
-            if missed {
-                run.report.count_late(1, now.since(time));
-            }
-            // At `now`, it goes after all of its machine that came before it.
-            let place = if timing == Timing::OnTime && !missed { time } else { now };
-            self.reorder.push(slot, (place, reading.clone()), now, lateness, reordered);
-            run.check_held(self.reorder.held())?;
+        let missed = timing == Timing::OnTime && self.reorder.has_passed(slot, time);
+        if missed {
+            run.report.count_late(row.len() as u64, now.since(time));
         }
-        Ok(())
+        // At `now`, it goes after all of its machine that came before it.
+        let place = if timing == Timing::OnTime && !missed { time } else { now };
+        self.reorder.push(slot, (place, row), now, lateness, reordered);
+        run.check_held(self.reorder.held())
     }
 
     fn add_machine(
