@@ -39,8 +39,12 @@ pub(super) fn locate(url: &str) -> Result<Broker> {
     }))
 }
 
-/// Says what was dropped, if anything.
+/// Says what has come but was not read, if anything.
 pub(super) fn report(link: &Link) {
+    if link.waiting() > 0 {
+        let count = console::counted(link.waiting(), "message");
+        console::say(format_args!("left {count} unread and unacknowledged"));
+    }
     if link.dropped() > 0 {
         let count = console::counted(link.dropped(), "message");
         console::warn(format_args!(

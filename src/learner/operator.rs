@@ -47,6 +47,13 @@ pub trait Operator<S = Sensor, V = f64, K = S> {
         Ok(())
     }
 
+    /// A live source has been cut off from its broker. The gap that may follow in event time says
+    /// nothing about the key.
+    fn interrupt(&self, key: &K, state: &mut Self::State) -> Result<()> {
+        let _ = (key, state);
+        Ok(())
+    }
+
     /// The key's state has come from a checkpoint: the place to take on settings that may have
     /// changed, or to refuse a state that does not fit them.
     fn resume(&self, key: &K, state: &mut Self::State) -> Result<()> {

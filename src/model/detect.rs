@@ -147,6 +147,11 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         Ok(())
     }
 
+    fn interrupt(&self, _: &Sensor, watch: &mut Watch<D>) -> Result<()> {
+        watch.incidents.excuse_gap();
+        Ok(())
+    }
+
     fn resume(&self, sensor: &Sensor, watch: &mut Watch<D>) -> Result<()> {
         watch.silence = self.silence.limit(sensor);
         watch.detector.retune((self.detector)(sensor)?)

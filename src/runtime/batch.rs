@@ -21,6 +21,8 @@ pub struct Batch<S = Sensor, V = f64> {
     size: usize,
     /// How long a live source has heard nothing, since it last said so.
     pub(crate) quiet: Duration,
+    /// Whether a live source was cut off before these readings, so that some may be missing.
+    pub(crate) interrupted: bool,
     /// How long the source waited for input, if that does not follow from the due times.
     pub(crate) waited: Option<Duration>,
     /// Set by a source of several inputs, which then never mixes two in a batch.
@@ -43,8 +45,8 @@ pub(crate) struct Origin {
 impl<S, V> Batch<S, V> {
     /// An empty batch that is full at `size` readings.
     pub fn new(size: usize) -> Self {
-        let (readings, marks, origin) = Default::default();
-        Self { readings, size: size.max(1), quiet: Duration::ZERO, waited: None, origin, marks }
+        let (readings, marks, origin, quiet, interrupted) = Default::default();
+        Self { readings, size: size.max(1), quiet, interrupted, waited: None, origin, marks }
     }
 
     /// Adds a reading. A full batch still takes more, so a row need never be cut in two.

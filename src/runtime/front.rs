@@ -86,6 +86,10 @@ impl<S: Debug, V, P: Splitter<S, V>> Front<'_, S, V, P> {
         asked: Instant,
         engine: &mut AnyEngine<'_, S, V, P::Key, T>,
     ) -> Result<()> {
+        if mem::take(&mut self.batch.interrupted) {
+            let slots = self.router.slots().into_iter();
+            slots.for_each(|slot| self.route.signal(slot, Signal::Interrupt));
+        }
         let (mut overdue, mut waited) = (0, 0.0);
         for arrival in self.batch.arrivals().filter(|arrival| arrival.due < asked) {
             overdue += arrival.readings;

@@ -13,6 +13,7 @@ use crate::{
 pub(super) enum Signal<K> {
     Open(K),
     Advance(Timestamp),
+    Interrupt,
     Close(Ending),
 }
 
@@ -67,6 +68,11 @@ impl<K: Debug, T> Shard<K, T> {
             Signal::Advance(now) => {
                 let (key, state) = cell.as_mut().expect(OPENED);
                 guard("operator", || operator.advance(key, state, now, out))
+                    .map_err(|error| blame(error, key))
+            }
+            Signal::Interrupt => {
+                let (key, state) = cell.as_mut().expect(OPENED);
+                guard("operator", || operator.interrupt(key, state))
                     .map_err(|error| blame(error, key))
             }
             Signal::Close(why) => {

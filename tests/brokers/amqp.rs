@@ -86,7 +86,7 @@ fn nothing_is_acknowledged_if_results_cannot_be_written() {
     let Some(server) = Server::rabbitmq() else { return };
     server.send("unsafe", ["1", "2"]);
     let detect = format!("detect {} {SCORES} -o /dev/full", server.url("unsafe"));
-    Live::start(&mut streamlearner(&detect)).wait().fails(1, "/dev/full");
+    Live::start(&mut streamlearner(&detect)).wait().fails(1, "/dev/full").says("values from");
     server.send("unsafe", [TERMINATION]);
     let again = streamlearner(&format!("detect {} {SCORES}", server.url("unsafe"))).run().ok();
     assert_eq!(again.column("value"), ["1.0", "2.0"]);

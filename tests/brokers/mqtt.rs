@@ -153,6 +153,27 @@ fn a_quiet_feed_releases_readings_and_opens_incidents_but_a_lost_broker_does_not
 }
 
 #[test]
+fn the_gap_that_an_outage_leaves_is_no_silence() {
+    let Some(server) = Server::mosquitto("") else { return };
+    let live = detector(&format!("{} --silence 1h", server.url("+/+")));
+    let send = |hour: u32| {
+        for topic in ["a/x", "a/y", "b/x"] {
+            server.send(topic, (0..3).map(|n| format!("{},1", 1_700_000_000 + hour * 3600 + n)));
+        }
+    };
+    send(0);
+    live.until_metric("readings_total", 9.0);
+    server.stop();
+    server.start();
+    send(2);
+    live.until_metric("latency_seconds_count", 18.0);
+    assert_eq!(live.metric("incidents_total"), 0.0);
+    // The same gap while connected is one.
+    send(4);
+    live.until_metric("incidents_total", 1.0);
+}
+
+#[test]
 fn a_sink_can_be_stopped_while_its_broker_is_away() {
     let Some(server) = Server::mosquitto("") else { return };
     let stop = Arc::new(AtomicBool::new(false));

@@ -16,7 +16,7 @@ use super::{
     protocol::{Asks, Identity, Message, PROBE_EVERY, Post, Protocol, Receipt, Terms},
     repeats::Repeats,
 };
-use crate::{codec, error::Result};
+use crate::{codec, error::Result, runtime::Batch};
 
 /// How long a message goes unacknowledged on a feed that never pauses.
 const LONGEST_DEBT: Duration = Duration::from_secs(1);
@@ -25,6 +25,8 @@ const LULL: Duration = Duration::from_millis(200);
 /// A broker with a limit of its own, which it does not tell, is suspected of waiting for us
 /// after this many messages and this pause.
 const STALL: (usize, Duration) = (10, Duration::from_millis(5));
+/// A feed counts as quiet only this soon after the broker has answered.
+const SIGN_OF_LIFE: Duration = PROBE_EVERY.saturating_add(Duration::from_millis(500));
 /// Commits that are not urgent take at most one part in this many of the time.
 const THRIFT: u32 = 5;
 
@@ -45,7 +47,9 @@ pub(crate) struct Inbox {
     /// When the commit that is under way was asked for.
     asked: Option<Instant>,
     rest_until: Instant,
+    /// At the last mark: its time, and while the broker answered, the losses so far.
     lap: Instant,
+    listening: Option<u64>,
 }
 
 struct Line {
@@ -59,7 +63,8 @@ impl Inbox {
         let terms = protocol.subscription().map_err(|error| error.at(&address))?;
         // Every broker must take 23 letters and digits.
         let client = format!("sl{:016x}", unique());
-        let identity = Identity { client, filter: terms.pattern.filter(), lasting: false };
+        let identity =
+            Identity { client, filter: terms.pattern.filter(), lasting: false, known: false };
         let now = Instant::now();
         Ok(Self {
             link,
@@ -76,6 +81,7 @@ impl Inbox {
             asked: None,
             rest_until: now,
             lap: now,
+            listening: None,
         })
     }
 
@@ -155,10 +161,9 @@ impl Inbox {
     /// Whether to return [`Flow::Commit`](crate::Flow::Commit).
     pub(crate) fn wants_commit(&mut self) -> bool {
         let now = Instant::now();
-        let drained = self.line.as_ref().is_none_or(|line| line.messages.is_empty());
         let pause = if self.owed.len() >= STALL.0 { STALL.1 } else { LULL };
-        let due =
-            (drained && now - self.last_arrival >= pause) || now - self.owed_since >= LONGEST_DEBT;
+        let due = (self.is_drained() && now - self.last_arrival >= pause)
+            || now - self.owed_since >= LONGEST_DEBT;
         let wanted =
             self.is_half_full() || (!self.owed.is_empty() && due && now >= self.rest_until);
         self.asked = wanted.then_some(now);
@@ -177,17 +182,27 @@ impl Inbox {
         self.repeats.acknowledged();
     }
 
-    /// The time since the last call, if the broker was there to send something; else zero.
-    pub(crate) fn lap(&mut self) -> Duration {
+    /// Tells `batch` whether the feed has been cut off, or else for how long it has been quiet.
+    pub(crate) fn mark<S, V>(&mut self, batch: &mut Batch<S, V>) {
         let lap = mem::replace(&mut self.lap, Instant::now()).elapsed();
-        if self.link.was_heard_within(PROBE_EVERY * 3 / 2) { lap } else { Duration::ZERO }
+        let listening = lap < SIGN_OF_LIFE && self.link.was_heard_within(SIGN_OF_LIFE);
+        let losses = self.link.losses();
+        let before = mem::replace(&mut self.listening, listening.then_some(losses));
+        batch.interrupted = before != self.listening || !(listening || batch.readings.is_empty());
+        if listening && !batch.interrupted && batch.readings.is_empty() && self.is_drained() {
+            batch.quiet = lap;
+        }
+    }
+
+    fn is_drained(&self) -> bool {
+        self.line.as_ref().is_none_or(|line| line.messages.is_empty())
     }
 
     pub(crate) fn save(&mut self) -> Result<Vec<u8>> {
         self.identity.lasting |= self.line.is_none();
-        let mut identity = self.identity.clone();
-        if self.connection > 0 {
-            identity.filter = self.terms.pattern.filter();
+        let identity = &mut self.identity;
+        if self.link.is_up() {
+            (identity.filter, identity.known) = (self.terms.pattern.filter(), true);
         }
         codec::encode(&(identity, &self.repeats))
     }
@@ -195,7 +210,9 @@ impl Inbox {
     pub(crate) fn restore(&mut self, saved: &[u8]) -> Result<()> {
         (self.identity, self.repeats) = codec::decode(saved)?;
         self.identity.lasting = true;
-        self.link.trust();
+        if self.identity.known {
+            self.link.trust();
+        }
         Ok(())
     }
 }

@@ -53,6 +53,8 @@ pub(in crate::connector) struct Identity {
     pub(in crate::connector) filter: String,
     /// Whether it is stored, so that a later run can come back with it.
     pub(in crate::connector) lasting: bool,
+    /// Whether the broker has met it.
+    pub(in crate::connector) known: bool,
 }
 
 #[derive(Debug)]

@@ -95,12 +95,11 @@ impl Subscriber {
 impl Source for Subscriber {
     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
         let deadline = Instant::now() + PATIENCE;
-        let (mut patience, mut drained) = (PATIENCE, false);
+        let mut patience = PATIENCE;
         while !(self.ended || batch.is_full() || self.inbox.is_half_full())
             && Instant::now() < deadline
         {
             let Some(message) = self.inbox.next(std::mem::take(&mut patience))? else {
-                drained = true;
                 break;
             };
             self.ended = self.inbox.is_last(&message);
@@ -108,10 +107,7 @@ impl Source for Subscriber {
                 self.read(&message, batch)?;
             }
         }
-        let lap = self.inbox.lap();
-        if drained && batch.readings.is_empty() {
-            batch.quiet = lap;
-        }
+        self.inbox.mark(batch);
         Ok(match () {
             () if self.ended => Flow::End,
             () if self.inbox.wants_commit() => Flow::Commit,

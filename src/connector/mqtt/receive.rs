@@ -37,7 +37,7 @@ pub(super) async fn run(
     let (subscriber, mut events) = client(options);
 
     let filter = mqtt.pattern().filter();
-    if post.identity.filter != filter && !post.identity.filter.is_empty() {
+    if post.identity.filter != filter {
         subscriber.unsubscribe(format!("{}{}", mqtt.share, post.identity.filter)).await?;
     }
     // A retained message is an old reading, unless it is asked for.
@@ -76,7 +76,7 @@ async fn listen(events: &mut EventLoop, post: &Post, heard: &Cell<Instant>) -> R
                     if *qos == QoS::AtMostOnce {
                         post.link.warn("the broker grants only QoS 0, so messages can be lost");
                     }
-                    if !resumed && post.link.losses() > 0 {
+                    if !resumed && (post.identity.known || post.link.losses() > 0) {
                         post.link.warn("the broker has forgotten the session and its messages");
                     }
                     post.link.up("subscribed");

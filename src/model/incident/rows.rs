@@ -41,6 +41,10 @@ impl IncidentRows {
         self.tracker.set_clock(now);
     }
 
+    pub(in crate::model) fn excuse_gap(&mut self) {
+        self.tracker.excuse_gap();
+    }
+
     pub(in crate::model) fn check_silence(
         &mut self,
         sensor: &Sensor,

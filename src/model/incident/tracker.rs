@@ -53,6 +53,17 @@ pub struct Tracker {
     runs: u64,
     run: Option<Box<Run>>,
     silence: Option<Box<Incident>>,
+    /// A restart is an interruption itself, so this need not be saved.
+    #[serde(skip)]
+    excuse: Option<Excuse>,
+}
+
+/// After an interruption, a silence is counted afresh: at once, and when time next jumps.
+#[derive(Clone, Copy, Debug)]
+enum Excuse {
+    Fresh,
+    /// With the time of the last check.
+    Since(Timestamp),
 }
 
 /// Anomalies with less than [`CALM`] between them.
@@ -106,6 +117,16 @@ impl Tracker {
     /// longer than `limit`. Its next reading closes it.
     pub fn check_silence(&mut self, now: Timestamp, limit: Duration) -> Option<Incident> {
         let (start_index, latest) = self.latest?;
+        if self.silence.is_none() {
+            let heard = self.heard;
+            (self.heard, self.excuse) = match self.excuse {
+                None => (heard, None),
+                Some(Excuse::Fresh) => (heard.max(now), Some(Excuse::Since(now))),
+                // Time that is seen to pass comes in smaller steps.
+                Some(Excuse::Since(last)) if now.since(last) > limit / 2 => (heard.max(now), None),
+                Some(Excuse::Since(last)) => (heard, Some(Excuse::Since(last.max(now)))),
+            };
+        }
         let duration = now.since(self.heard);
         if let Some(silence) = &mut self.silence {
             silence.duration = silence.duration.max(duration);
@@ -139,6 +160,11 @@ impl Tracker {
     /// The latest reading, and its number.
     pub(super) fn latest(&self) -> Option<(u64, Sample)> {
         self.latest
+    }
+
+    /// The feed was cut off, so the gap that follows is not the sensor's silence.
+    pub(super) fn excuse_gap(&mut self) {
+        self.excuse = Some(Excuse::Fresh);
     }
 
     /// The machine's clock reads `now`, which is earlier than before if it has been set back.
