@@ -1,6 +1,6 @@
 //! The settings of the k-means and Markov models, checked once.
 
-use std::ops::RangeInclusive;
+use std::{fmt::Display, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
@@ -87,6 +87,15 @@ impl Parameters {
         *self = self.to_builder().threshold(threshold).build()?;
         Ok(())
     }
+
+    /// Takes on `fresh`, unless it differs in what a saved model depends on.
+    pub(super) fn retune(&mut self, fresh: Self) -> Result<()> {
+        unchanged("window", self.window, fresh.window)?;
+        unchanged("clusters", self.clusters, fresh.clusters)?;
+        unchanged("transitions", self.transitions, fresh.transitions)?;
+        *self = fresh;
+        Ok(())
+    }
 }
 
 /// [`Parameters`] that have yet to be checked.
@@ -146,10 +155,14 @@ impl ParametersBuilder {
     }
 }
 
-fn within<T>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()>
-where
-    T: PartialOrd + std::fmt::Display,
-{
+fn unchanged<T: PartialEq + Display>(name: &str, saved: T, fresh: T) -> Result<()> {
+    if saved == fresh {
+        return Ok(());
+    }
+    Err(Error::parameter(name, format_args!("{saved}, as when the state was saved"), fresh))
+}
+
+fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
     if range.contains(&value) {
         return Ok(());
     }

@@ -34,6 +34,11 @@ impl Timeline {
         leaving
     }
 
+    /// How many readings are in the window.
+    pub(super) fn held(&self) -> usize {
+        self.held
+    }
+
     /// Whether the window has warmed up, and holds a whole sequence.
     #[inline]
     pub(super) fn is_ready(&self, parameters: &Parameters) -> bool {
@@ -71,6 +76,7 @@ struct Ages {
 }
 
 impl Ages {
+    #[inline(never)]
     fn admit(&mut self, clock: Timestamp, length: Duration) -> usize {
         let now = self.stopwatch.read(clock);
         let is_old = |&&then: &&u64| Duration::from_nanos(now.wrapping_sub(then)) >= length;

@@ -1,13 +1,28 @@
 //! The detector of the DEBS 2017 Grand Challenge.
+//!
+//! [`plain`] is the rules. [`short`] and [`long`] are kernels that give the same bits much sooner,
+//! and hand back to it the rare windows where they cannot be sure to.
 
+mod exactness;
+mod kmeans;
+mod lanes;
+mod long;
 mod plain;
+mod seeds;
+mod short;
+mod sorted;
+mod sums;
+#[cfg(test)]
+mod tests;
 
-use serde::{Deserialize, Serialize};
+use pulp::Arch;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Clustering, Parameters, timeline::Timeline};
+use self::{lanes::dispatch, long::Long, short::Short};
+use super::{Clustering, Parameters, Window, timeline::Timeline};
 use crate::{
     error::Result,
-    event::Sample,
+    event::{Sample, Timestamp},
     learner::{Detector, Verdict},
 };
 
@@ -29,48 +44,90 @@ use crate::{
 /// assert_eq!(model.clustering().states(), [1, 2, 1, 1, 0]);
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Debs {
     parameters: Parameters,
     timeline: Timeline,
-    values: Vec<f64>,
-    times: Vec<crate::Timestamp>,
+    kernel: Kernel,
+}
+
+#[derive(Clone, Debug)]
+enum Kernel {
+    Short(Short),
+    Long(Long),
+}
+
+impl Kernel {
+    fn new(window: Window) -> Self {
+        match window {
+            Window::Count(..=Short::CAPACITY) => Self::Short(Short::default()),
+            _ => Self::Long(Long::default()),
+        }
+    }
+
+    #[inline]
+    fn slide(
+        &mut self,
+        arch: Arch,
+        leaving: usize,
+        (time, value): (Timestamp, f64),
+        clusters: usize,
+    ) {
+        match self {
+            Self::Short(short) => dispatch!(arch, |lanes| short.slide(lanes, leaving, time, value)),
+            Self::Long(long) => {
+                dispatch!(arch, |lanes| long.slide(lanes, leaving, time, value, clusters))
+            }
+        }
+    }
+
+    #[inline]
+    fn probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
+        match self {
+            _ if parameters.clusters() == 1 => Some(1.0),
+            Self::Short(short) => dispatch!(arch, |_lanes| short.probability(arch, parameters)),
+            Self::Long(long) => dispatch!(arch, |lanes| long.probability(lanes, parameters)),
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, position: usize) -> (Timestamp, f64) {
+        match self {
+            Self::Short(short) => short.get(position),
+            Self::Long(long) => long.get(position),
+        }
+    }
 }
 
 impl Debs {
     /// A model that has seen nothing.
     pub fn new(parameters: Parameters) -> Self {
-        Self { parameters, timeline: Timeline::default(), values: Vec::new(), times: Vec::new() }
+        Self { parameters, timeline: Timeline::default(), kernel: Kernel::new(parameters.window()) }
     }
 
     /// Slides the window on to `sample`. A value that is not finite is ignored.
+    #[inline]
     pub fn train(&mut self, sample: Sample) {
-        if sample.value().is_finite() {
-            let leaving = self.timeline.admit(sample, &self.parameters);
-            self.values.drain(..leaving);
-            self.times.drain(..leaving);
-            self.times.push(sample.time());
-            self.values.push(sample.value());
-        }
+        self.train_on(Arch::new(), sample);
     }
 
     /// Judges the sequence that ends at the last sample trained on. `None` while warming up.
+    #[inline]
     pub fn predict(&self) -> Option<Verdict> {
-        self.timeline.is_ready(&self.parameters).then(|| {
-            let probability = plain::probability(&self.values, &self.parameters);
-            let start = self.timeline.last_sequence(&self.parameters);
-            self.timeline.verdict(probability, (start, self.times[start]), &self.parameters)
-        })
+        self.predict_on(Arch::new())
     }
 
     /// Whether it has warmed up, so that [`predict`](Self::predict) gives a verdict.
+    #[inline]
     pub fn is_ready(&self) -> bool {
         self.timeline.is_ready(&self.parameters)
     }
 
     /// Clusters the window as it stands, for a predictor of your own.
+    ///
+    /// This takes the plain way, so it is slower than [`predict`](Self::predict).
     pub fn clustering(&self) -> Clustering {
-        let (centres, labels) = plain::cluster(&self.values, &self.parameters);
+        let (centres, labels) = plain::cluster(&self.values(), &self.parameters);
         Clustering::new(&centres, labels)
     }
 
@@ -87,12 +144,79 @@ impl Debs {
     pub fn set_threshold(&mut self, threshold: f64) -> Result<()> {
         self.parameters.set_threshold(threshold)
     }
+
+    #[inline(always)]
+    fn train_on(&mut self, arch: Arch, sample: Sample) {
+        if sample.value().is_finite() {
+            let leaving = self.timeline.admit(sample, &self.parameters);
+            self.kernel.slide(
+                arch,
+                leaving,
+                (sample.time(), sample.value()),
+                self.parameters.clusters(),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn predict_on(&self, arch: Arch) -> Option<Verdict> {
+        if !self.is_ready() {
+            return None;
+        }
+        let probability = self.kernel.probability(arch, &self.parameters);
+        let probability = probability.unwrap_or_else(|| self.plain_probability());
+        let start = self.timeline.last_sequence(&self.parameters);
+        let (time, _) = self.kernel.get(start);
+        Some(self.timeline.verdict(probability, (start, time), &self.parameters))
+    }
+
+    #[cold]
+    fn plain_probability(&self) -> f64 {
+        plain::probability(&self.values(), &self.parameters)
+    }
+
+    fn readings(&self) -> impl Iterator<Item = (Timestamp, f64)> {
+        (0..self.timeline.held()).map(|position| self.kernel.get(position))
+    }
+
+    fn values(&self) -> Vec<f64> {
+        self.readings().map(|(_, value)| value).collect()
+    }
 }
 
 impl Detector for Debs {
     #[inline]
     fn observe(&mut self, sample: Sample) -> Option<Verdict> {
-        self.train(sample);
-        if sample.value().is_finite() { self.predict() } else { None }
+        let arch = Arch::new();
+        self.train_on(arch, sample);
+        if sample.value().is_finite() { self.predict_on(arch) } else { None }
+    }
+
+    fn state(&self) -> Option<f64> {
+        let clustering = self.clustering();
+        clustering.states().last().map(|&state| clustering.centres()[state])
+    }
+
+    fn retune(&mut self, fresh: Self) -> Result<()> {
+        self.parameters.retune(fresh.parameters)
+    }
+}
+
+/// Only the readings are saved: a kernel's results depend on nothing else.
+impl Serialize for Debs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (self.parameters, &self.timeline, self.readings().collect::<Vec<_>>()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Debs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (parameters, timeline, readings): (_, _, Vec<_>) =
+            Deserialize::deserialize(deserializer)?;
+        let mut model = Self { timeline, ..Self::new(parameters) };
+        for reading in readings {
+            model.kernel.slide(Arch::new(), 0, reading, model.parameters.clusters());
+        }
+        Ok(model)
     }
 }

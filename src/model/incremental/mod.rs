@@ -146,4 +146,14 @@ impl Detector for Incremental {
         self.train(sample);
         if sample.value().is_finite() { self.predict() } else { None }
     }
+
+    fn state(&self) -> Option<f64> {
+        self.centres().nth(self.states().next_back()?)
+    }
+
+    fn retune(&mut self, fresh: Self) -> Result<()> {
+        self.parameters.retune(fresh.parameters)?;
+        self.scan = fresh.scan;
+        Ok(())
+    }
 }

@@ -1,0 +1,133 @@
+//! Testing a block of values at once: with AVX2 where the processor has it, else one by one.
+//!
+//! The kernels are written once, over [`Lanes`], and [`dispatch`] compiles them for both. Only what
+//! is inlined into it may use AVX2, which is why they are so full of `#[inline(always)]`.
+
+use crate::model::clustering::goes_down;
+
+/// Values in a block.
+pub(super) const LANES: usize = 16;
+
+pub(super) type Block<T = f64> = [T; LANES];
+
+/// The block that starts at `start`.
+#[inline(always)]
+pub(super) fn block(values: &[f64], start: usize) -> &Block {
+    values[start..start + LANES].as_array().expect("a whole block")
+}
+
+/// Chooses without a branch. The compiler only promises that for integers.
+#[inline(always)]
+pub(super) fn choose(condition: bool, yes: f64, no: f64) -> f64 {
+    let mask = u64::from(condition).wrapping_neg();
+    f64::from_bits(yes.to_bits() & mask | no.to_bits() & !mask)
+}
+
+/// A question about a value. Its kind is always known at compile time.
+#[derive(Clone, Copy)]
+pub(super) enum Test {
+    Equal(f64),
+    Below(f64),
+    AtMost(f64),
+    /// At least the first, and below the second.
+    Within(f64, f64),
+    /// Nearer to the first of two centres; see [`goes_down`].
+    GoesDown(f64, f64),
+}
+
+impl Test {
+    #[inline(always)]
+    pub(super) fn passes(self, value: f64) -> bool {
+        match self {
+            Self::Equal(other) => value == other,
+            Self::Below(limit) => value < limit,
+            Self::AtMost(limit) => value <= limit,
+            Self::Within(low, high) => (low <= value) & (value < high),
+            Self::GoesDown(lower, upper) => goes_down(value, lower, upper),
+        }
+    }
+}
+
+/// An instruction set. The provided methods are the portable ones.
+pub(super) trait Lanes: pulp::Simd {
+    /// A bit for each value that passes.
+    #[inline(always)]
+    fn mask(self, block: &Block, test: Test) -> u16 {
+        block.iter().rev().fold(0, |mask, &value| mask << 1 | u16::from(test.passes(value)))
+    }
+
+    /// How many values pass.
+    #[inline(always)]
+    fn count(self, block: &Block, test: Test) -> usize {
+        block.iter().filter(|&&value| test.passes(value)).count()
+    }
+}
+
+impl Lanes for pulp::Scalar {}
+
+/// Evaluates `$kernel` with `$lanes` bound to the instruction set that a [`pulp::Arch`] names.
+macro_rules! dispatch {
+    ($arch:expr, |$lanes:ident| $kernel:expr) => {
+        match $arch {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3($lanes) => $lanes.vectorize(
+                #[inline(always)]
+                move || $kernel,
+            ),
+            _ => $crate::model::debs::lanes::portably(move |$lanes| $kernel),
+        }
+    };
+}
+pub(super) use dispatch;
+
+/// Out of line, so that it does not weigh on the AVX2 path.
+#[inline(never)]
+pub(super) fn portably<T>(kernel: impl FnOnce(pulp::Scalar) -> T) -> T {
+    kernel(pulp::Scalar)
+}
+
+#[cfg(target_arch = "x86_64")]
+mod avx2 {
+    use pulp::{cast, f64x4, m64x4, x86::V3};
+
+    use super::{Block, Lanes, Test};
+
+    impl Lanes for V3 {
+        #[inline(always)]
+        fn mask(self, block: &Block, test: Test) -> u16 {
+            let mut mask = 0;
+            for (quarter, values) in block.as_chunks::<4>().0.iter().enumerate() {
+                let passed = cast(passes(self, cast(*values), test));
+                mask |= self.avx._mm256_movemask_pd(passed) << (4 * quarter);
+            }
+            mask as u16
+        }
+
+        #[inline(always)]
+        fn count(self, block: &Block, test: Test) -> usize {
+            // Packing is quicker than masking, but shuffles the lanes, and leaves two bytes of each.
+            let ([a, b, c, d], avx2): ([f64x4; 4], _) = (cast(*block), self.avx2);
+            let (a, b) = (cast(passes(self, a, test)), cast(passes(self, b, test)));
+            let (c, d) = (cast(passes(self, c, test)), cast(passes(self, d, test)));
+            let (ab, cd) = (avx2._mm256_packs_epi32(a, b), avx2._mm256_packs_epi32(c, d));
+            avx2._mm256_movemask_epi8(avx2._mm256_packs_epi32(ab, cd)).count_ones() as usize / 2
+        }
+    }
+
+    #[inline(always)]
+    fn passes(simd: V3, values: f64x4, test: Test) -> m64x4 {
+        match test {
+            Test::Equal(other) => simd.cmp_eq_f64x4(values, simd.splat_f64x4(other)),
+            Test::Below(limit) => simd.cmp_lt_f64x4(values, simd.splat_f64x4(limit)),
+            Test::AtMost(limit) => simd.cmp_le_f64x4(values, simd.splat_f64x4(limit)),
+            Test::Within(low, high) => simd.and_m64x4(
+                simd.cmp_le_f64x4(simd.splat_f64x4(low), values),
+                simd.cmp_lt_f64x4(values, simd.splat_f64x4(high)),
+            ),
+            Test::GoesDown(lower, upper) => simd.cmp_lt_f64x4(
+                simd.sub_f64x4(values, simd.splat_f64x4(lower)),
+                simd.sub_f64x4(simd.splat_f64x4(upper), values),
+            ),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+use fastrand::Rng;
+
+use super::*;
+use crate::model::streams;
+
+/// Checks the vector build, the portable build and a restored model against the plain rules.
+fn check(seed: u64, longest: usize, length: usize) {
+    let rng = &mut Rng::with_seed(seed);
+    let parameters = streams::parameters(rng, longest);
+    let values = streams::awkward(rng, length);
+    let samples = streams::timed(rng, values);
+    let (mut model, mut portable) = (Debs::new(parameters), Debs::new(parameters));
+    for (index, &sample) in samples.iter().enumerate() {
+        if index % 50 == 7 {
+            portable = streams::restored(&portable);
+        }
+        portable.train_on(Arch::Scalar, sample);
+        let verdict = model.observe(sample);
+        assert_eq!(verdict, portable.predict_on(Arch::Scalar), "seed {seed}, reading {index}");
+
+        let window = streams::window(&samples[..=index], parameters.window());
+        let window: Vec<f64> = window.iter().map(Sample::value).collect();
+        let Some(verdict) = verdict else {
+            assert!(window.len() == index + 1 || window.len() <= parameters.transitions());
+            continue;
+        };
+        let expected = plain::probability(&window, &parameters);
+        assert_eq!(verdict.probability(), Some(expected), "seed {seed}, reading {index}");
+        let start = index - parameters.transitions();
+        assert_eq!(verdict.start_index(), Some(start as u64));
+        assert_eq!(verdict.start_time(), Some(samples[start].time()));
+    }
+}
+
+#[test]
+fn short_windows_follow_the_rules() {
+    (0..600).for_each(|seed| check(seed, 16, 100));
+}
+
+#[test]
+fn long_windows_follow_the_rules() {
+    (0..200).for_each(|seed| check(seed, 60, 120));
+    (0..6).for_each(|seed| check(seed, 300, 350));
+}
+
+/// Run with `cargo test --release --lib -- --ignored`, after changing a kernel.
+#[test]
+#[ignore = "takes minutes"]
+fn millions_of_windows_follow_the_rules() {
+    (0..100_000).for_each(|seed| check(seed, [16, 40, 120][seed as usize % 3], 300));
+}
+
+fn trained(settings: crate::model::ParametersBuilder, values: &[f64]) -> Debs {
+    let mut model = Debs::new(settings.window(values.len()).transitions(1).build().unwrap());
+    values.iter().for_each(|&value| model.train(Sample::new(Timestamp::default(), value)));
+    model
+}
+
+#[test]
+fn a_tie_goes_up_and_the_last_round_stands() {
+    let settings = Parameters::builder().clusters(2);
+    let values = [0.0, 2.0, 1.0, -0.0, 20.0];
+    assert_eq!(trained(settings.max_iterations(1), &values).clustering().states(), [0, 1, 1, 0, 1]);
+    assert_eq!(trained(settings, &values).clustering().states(), [0, 0, 0, 0, 1]);
+}
+
+#[test]
+fn the_threshold_is_strict_and_can_change() {
+    let mut model = trained(Parameters::builder(), &[2.0, 3.0, 2.0, 2.0, 1.0]);
+    for (threshold, is_anomaly) in [(1.0 / 3.0, false), (0.34, true)] {
+        model.set_threshold(threshold).unwrap();
+        assert_eq!(model.predict().unwrap().is_anomaly(), is_anomaly);
+    }
+    assert!(model.set_threshold(f64::NAN).is_err());
+
+    let retuned = model.parameters().to_builder().threshold(0.1);
+    model.retune(Debs::new(retuned.build().unwrap())).unwrap();
+    assert!(!model.predict().unwrap().is_anomaly());
+    let error = model.retune(Debs::new(retuned.clusters(4).build().unwrap())).unwrap_err();
+    assert_eq!(error.to_string(), "clusters must be 3, as when the state was saved, found 4");
+}
+
+#[test]
+fn values_that_are_not_finite_are_ignored() {
+    let mut model = trained(Parameters::builder(), &[2.0, 3.0, 2.0, 2.0, 1.0]);
+    for value in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
+        assert_eq!(model.observe(Sample::new(Timestamp::default(), value)), None);
+    }
+    assert_eq!(model.predict().unwrap().probability(), Some(1.0 / 3.0));
+}
