@@ -51,6 +51,7 @@ pub(crate) fn short(tail: [u8; 8], length: usize, negative: bool) -> Option<f64>
 }
 
 /// A word with `byte` in all eight places.
+#[inline(always)]
 pub(crate) const fn each(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
 }
