@@ -25,7 +25,7 @@ const REJECTS_SHOWN: u64 = 5;
 pub(super) struct InputArgs {
     /// Files to read, plain, .gz or .zst; `-` or nothing for standard input; or one broker,
     /// as mqtt://HOST:PORT/TOPIC or amqp://HOST:PORT/VHOST?queue=NAME
-    #[arg(value_name = "INPUT")]
+    #[arg(value_name = "INPUT", help_heading = None)]
     inputs: Vec<PathBuf>,
 
     /// Stop at the first malformed row, rather than skip and count it
