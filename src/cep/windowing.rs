@@ -35,21 +35,53 @@ pub enum Windowing {
 }
 
 impl Windowing {
-    pub(super) fn check(self) -> Result<()> {
-        let (Self::Sliding(window) | Self::Tumbling(window)) = self else { return Ok(()) };
-        match window {
-            Window::Count(1..=Window::MAX_COUNT) => Ok(()),
-            Window::Time(length) if !length.is_zero() => Ok(()),
-            _ => {
-                let most = Window::MAX_COUNT;
-                let expected = format_args!("from 1 to {most} readings, or longer than zero");
-                Err(Error::parameter("window", expected, window))
-            }
-        }
+    /// A sliding window of a count or a [`Duration`].
+    pub fn sliding(size: impl Into<Window>) -> Self {
+        Self::Sliding(size.into())
+    }
+
+    /// Tumbling windows of a count or a [`Duration`].
+    pub fn tumbling(size: impl Into<Window>) -> Self {
+        Self::Tumbling(size.into())
     }
 
     pub(super) fn slides(self) -> bool {
         matches!(self, Self::Sliding(_))
+    }
+}
+
+pub(super) fn check(name: &str, size: Window) -> Result<()> {
+    match size {
+        Window::Count(1..=Window::MAX_COUNT) => Ok(()),
+        Window::Time(length) if !length.is_zero() => Ok(()),
+        _ => {
+            let most = Window::MAX_COUNT;
+            let expected = format_args!("from 1 to {most} readings, or longer than zero");
+            Err(Error::parameter(name, expected, size))
+        }
+    }
+}
+
+/// Tells a clock that was set back from values that are merely late.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Lag {
+    latest: Timestamp,
+    /// How many successive times have been far behind.
+    run: u8,
+}
+
+impl Lag {
+    /// Takes the next `time`, and whether it is far behind the clock.
+    pub(super) fn is_set_back(&mut self, time: Timestamp, far_behind: bool) -> bool {
+        let run = if !far_behind {
+            0
+        } else if self.run == 0 || time < self.latest {
+            1
+        } else {
+            self.run + u8::from(time > self.latest)
+        };
+        *self = Self { latest: time, run: run % SET_BACK_AFTER };
+        run == SET_BACK_AFTER
     }
 }
 
@@ -63,29 +95,30 @@ pub(super) trait Accumulator {
 /// A window and its accumulator.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Windowed<A> {
-    windowing: Windowing,
+    pub(super) windowing: Windowing,
     pub(super) content: A,
     pub(super) count: u64,
     /// The latest time; for a tumbling window by time, its end.
     pub(super) time: Timestamp,
     /// Of the values in a sliding window by time.
     arrivals: VecDeque<Timestamp>,
-    /// The latest of a run of rising times far behind the clock, and the length of that run.
-    behind: (Timestamp, u8),
+    lag: Lag,
     pub(super) late: u64,
     pub(super) dropped: u64,
 }
 
 impl<A: Accumulator> Windowed<A> {
     pub(super) fn new(windowing: Windowing, content: A) -> Result<Self> {
-        windowing.check()?;
+        if let Windowing::Sliding(size) | Windowing::Tumbling(size) = windowing {
+            check("window", size)?;
+        }
         Ok(Self {
             windowing,
             content,
             count: 0,
             time: Timestamp::MIN,
             arrivals: VecDeque::new(),
-            behind: (Timestamp::MIN, 0),
+            lag: Lag::default(),
             late: 0,
             dropped: 0,
         })
@@ -171,16 +204,7 @@ impl<A: Accumulator> Windowed<A> {
         length: Duration,
         mut result: impl FnMut(&Self),
     ) {
-        let (latest, run) = self.behind;
-        let run = if due.since(time) < length {
-            0
-        } else if run == 0 || time < latest {
-            1
-        } else {
-            run + u8::from(time > latest)
-        };
-        self.behind = (time, run % SET_BACK_AFTER);
-        if run == SET_BACK_AFTER {
+        if self.lag.is_set_back(time, due.since(time) >= length) {
             self.finish(&mut result);
             self.time = Timestamp::MIN;
         } else if time < due {

@@ -102,6 +102,15 @@ impl Aggregator {
     pub fn dropped(&self) -> u64 {
         self.0.dropped
     }
+
+    /// Whether both have the same window, and keep the same parts.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let shape = |Self(window): &Self| {
+            let Parts { sum, extremes, spread, tally } = &window.content;
+            (window.windowing, sum.is_some(), extremes.is_some(), spread.is_some(), tally.is_some())
+        };
+        shape(self) == shape(other)
+    }
 }
 
 impl Totals<'_> {
