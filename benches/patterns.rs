@@ -78,6 +78,18 @@ where
     Pipeline::builder_for().operator(rules).run(quotes, sink::for_each(take)).unwrap();
 }
 
+/// With no pipeline around them, whose cost is the same for both.
+fn run_bare(rules: impl Operator<Company, Candle, Output = Match>, quotes: &[Quote]) {
+    let mut states = market::COMPANIES.map(|company| rules.init(&company).unwrap());
+    let mut matches = Vec::new();
+    for day in quotes.chunks(states.len()) {
+        for (state, quote) in states.iter_mut().zip(day) {
+            rules.process(state, quote, &mut Emitter::new(&mut matches)).unwrap();
+        }
+        black_box(&mut matches).clear();
+    }
+}
+
 fn stock_rules(criterion: &mut Criterion) {
     let quotes = market::quotes(20_000);
     let (mut composed, mut by_hand) = (Vec::new(), Vec::new());
@@ -91,6 +103,10 @@ fn stock_rules(criterion: &mut Criterion) {
     group.bench_function("by_hand", |bencher| bencher.iter(|| run(ByHand, &quotes, take)));
     group
         .bench_function("composed", |bencher| bencher.iter(|| run(market::rules(), &quotes, take)));
+    group.bench_function("by_hand_bare", |bencher| bencher.iter(|| run_bare(ByHand, &quotes)));
+    group.bench_function("composed_bare", |bencher| {
+        bencher.iter(|| run_bare(market::rules(), &quotes))
+    });
 }
 
 type Numbered<'a> = Selections<'a, (), i64>;
@@ -135,7 +151,7 @@ fn selections(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default()
-        .sample_size(10)
+        .sample_size(20)
         .warm_up_time(Duration::from_millis(500))
         .measurement_time(Duration::from_secs(2));
     targets = stock_rules, selections

@@ -1,13 +1,16 @@
 //! Each operator against a plain version, alone and around a detector.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use fastrand::Rng;
 use streamlearner::{
     Operator, Pipeline, Reading, Sensor, Timestamp,
     cep::{
         self,
-        Aggregate::{Count, Max, Min, Percentile, Sum},
+        Aggregate::{Average, Count, Distinct, Max, Min, Percentile, Sum},
         Pattern, Step, Windowing,
     },
     generate::Factory,
@@ -114,6 +117,18 @@ fn sliding_aggregates() {
 }
 
 #[test]
+fn the_fast_moving_sum_and_average_match_the_general_ones() {
+    let rough = || values().map(|&v| [0.1, 0.7, -3.3, 1e9 / 7.0, 1e40, f64::NAN][v as usize]);
+    for (aggregate, size) in [(Sum, 1), (Sum, 2), (Sum, 7), (Average, 3), (Average, 30)] {
+        let (window, readings) = (Windowing::sliding(size), stream(size as u64));
+        let general =
+            run(rough().aggregates([aggregate, Count], window).map(|v| v[0]), &readings, 1);
+        assert!(!general.is_empty());
+        assert_eq!(run(rough().aggregate(aggregate, window), &readings, 1), general);
+    }
+}
+
+#[test]
 fn tumbling_windows_nest() {
     let sum = |length| cep::events().aggregate(Sum, Windowing::tumbling(length));
     assert_like(
@@ -188,6 +203,39 @@ fn after_a_detector_is_like_two_runs() {
     assert!(!expected.is_empty());
     let both = cep::events().map(Finding::score).then(count()).after(detect(Emit::Anomalies));
     assert_eq!(by_sensor(&run(both, &factory(), 2)), expected);
+}
+
+#[test]
+fn a_second_stage_finds_three_odd_sensors_of_one_machine_within_a_minute() {
+    let readings: Vec<_> =
+        Factory::builder().machines(2).rows(300).build().unwrap().readings().collect();
+    let mut names: Vec<_> = readings.iter().map(|reading| reading.sensor().name()).collect();
+    names.sort_unstable();
+    let sensors = cep::readings()
+        .map(|reading| names.partition_point(|&name| name < reading.sensor().name()) as f64)
+        .aggregate(Distinct, Windowing::sliding(MINUTE))
+        .filter(|&sensors| sensors >= 3.0);
+    let by_machine = Pipeline::builder()
+        .split_by((), |(), reading| reading.sensor().machine().to_owned())
+        .operator(sensors);
+    let mut found = Vec::new();
+    Pipeline::builder()
+        .operator(detect(Emit::Anomalies))
+        .merge((), |(), finding| Some(finding.reading().clone()))
+        .then(by_machine)
+        .run(source::iter(readings.clone()), &mut found)
+        .unwrap();
+
+    let odd = run(detect(Emit::Anomalies), &readings, 1);
+    let plain = odd.iter().enumerate().filter_map(|(i, latest)| {
+        let (machine, time) = (latest.sensor().machine(), latest.reading().time());
+        let recent = odd[..=i].iter().filter(|other| time.since(other.reading().time()) < MINUTE);
+        let sensors: HashSet<_> =
+            recent.map(Finding::sensor).filter(|s| s.machine() == machine).collect();
+        (sensors.len() >= 3).then(|| Reading::new(machine.to_owned(), time, sensors.len() as f64))
+    });
+    assert!(!found.is_empty());
+    assert_eq!(found, plain.collect::<Vec<_>>());
 }
 
 #[test]

@@ -7,6 +7,7 @@ use streamlearner::{
     cep::{self, Aggregate, Pattern, Step, Windowing},
 };
 
+pub(crate) const COMPANIES: [&str; 5] = ["ACME", "BOLT", "CRUX", "DUNE", "ECHO"];
 /// The length of the moving average.
 pub(crate) const DAYS: usize = 10;
 /// How near a candle pattern must be to a trend: on the same day.
@@ -54,19 +55,21 @@ pub(crate) fn rules() -> Pattern<impl Step<Input = Quote, Output = Signal>> {
         .sequence(|pair| is_bullish(pair) || is_bearish(pair))
         .map(|[a, _]| if a.close < a.open { EngulfingBullish } else { EngulfingBearish });
 
-    let only = |wanted| cep::events().filter(move |&signal: &Signal| signal == wanted);
-    let rebound = only(EngulfingBullish).together(only(DownTrend), WITHIN);
-    let relapse = only(EngulfingBearish).together(only(UpTrend), WITHIN);
-    let reversals = rebound.map(|_| BullishInDownTrend).or(relapse.map(|_| BearishInUpTrend));
+    let is_trend = |signal: &Signal| matches!(signal, UpTrend | DownTrend);
+    let reversals = cep::events()
+        .filter(move |signal| !is_trend(signal))
+        .together(cep::events().filter(is_trend), WITHIN)
+        .filter(|pair| matches!(pair, (EngulfingBullish, DownTrend) | (EngulfingBearish, UpTrend)))
+        .map(|&(_, trend)| if trend == DownTrend { BullishInDownTrend } else { BearishInUpTrend });
 
     trends.or(candles).then(cep::events().or(reversals))
 }
 
-/// A seeded random walk for each of five companies.
+/// A seeded random walk for each company.
 pub(crate) fn quotes(days: i64) -> Vec<Quote> {
     let mut rng = fastrand::Rng::with_seed(2018);
     let mut walk = |price: f64, most: i32| (price + f64::from(rng.i32(-most..=most))).max(100.0);
-    let mut closes = ["ACME", "BOLT", "CRUX", "DUNE", "ECHO"].map(|company| (company, 10_000.0));
+    let mut closes = COMPANIES.map(|company| (company, 10_000.0));
     let mut quotes = Vec::new();
     for day in 0..days {
         for (company, close) in &mut closes {

@@ -150,6 +150,7 @@ impl<A: Accumulator> Windowed<A> {
             Windowing::Sliding(Window::Time(length)) => {
                 self.follow(time, self.time, length, &mut result);
                 if self.arrivals.len() == Window::MAX_COUNT {
+                    self.arrivals.pop_front();
                     self.remove_oldest();
                     self.dropped += 1;
                 }
@@ -174,7 +175,7 @@ impl<A: Accumulator> Windowed<A> {
             _ if now < self.time => {}
             Windowing::Sliding(Window::Time(length)) => {
                 self.time = now;
-                while self.arrivals.front().is_some_and(|&then| now.since(then) >= length) {
+                while self.arrivals.pop_front_if(|then| now.since(*then) >= length).is_some() {
                     self.remove_oldest();
                 }
             }
@@ -223,7 +224,6 @@ impl<A: Accumulator> Windowed<A> {
     #[inline]
     fn remove_oldest(&mut self) {
         self.count -= 1;
-        self.arrivals.pop_front();
         self.content.remove_oldest();
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::cep::windowing::Accumulator;
 
 /// A summary of some values, which can be joined with that of others.
-pub(in crate::cep) trait Part: Copy {
+pub(super) trait Part: Copy {
     const EMPTY: Self;
 
     fn of(value: f64) -> Self;
@@ -18,7 +18,7 @@ pub(in crate::cep) trait Part: Copy {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::cep) struct Fold<P> {
+pub(super) struct Fold<P> {
     older: Vec<P>,
     /// Empty unless the window slides.
     newer: Vec<f64>,
@@ -27,21 +27,22 @@ pub(in crate::cep) struct Fold<P> {
 }
 
 impl<P: Part> Fold<P> {
-    pub(in crate::cep) fn new(slides: bool) -> Self {
+    pub(super) fn new(slides: bool) -> Self {
         Self { older: Vec::new(), newer: Vec::new(), newer_total: P::EMPTY, slides }
     }
 
     #[inline]
-    pub(in crate::cep) fn total(&self) -> P {
+    pub(super) fn total(&self) -> P {
         self.older.last().map_or(self.newer_total, |older| older.join(self.newer_total))
     }
 
     fn turn_over(&mut self) {
         let mut total = P::EMPTY;
-        self.older.extend(self.newer.drain(..).rev().map(|value| {
+        for &value in self.newer.iter().rev() {
             total = total.join(P::of(value));
-            total
-        }));
+            self.older.push(total);
+        }
+        self.newer.clear();
         self.newer_total = P::EMPTY;
     }
 }
@@ -72,14 +73,14 @@ impl<P: Part> Accumulator for Fold<P> {
 
 /// A sum and its rounding error, so that a flat signal has a flat average.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(in crate::cep) struct Sum {
+pub(super) struct Sum {
     rounded: f64,
     error: f64,
 }
 
 impl Sum {
     #[inline]
-    pub(in crate::cep) fn value(self) -> f64 {
+    pub(super) fn value(self) -> f64 {
         if self.rounded.is_finite() { self.rounded + self.error } else { self.rounded }
     }
 }

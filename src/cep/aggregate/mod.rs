@@ -2,11 +2,13 @@
 
 mod fold;
 mod kind;
+mod ring;
 mod tally;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::kind::Aggregate;
+pub(super) use self::ring::Ring;
 use self::{
     fold::{Extremes, Fold, Spread, Sum},
     tally::Tally,
@@ -42,10 +44,10 @@ pub struct Totals<'a>(&'a Windowed<Parts>);
 /// Only those that the aggregates need.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Parts {
-    sum: Option<Fold<Sum>>,
-    extremes: Option<Fold<Extremes>>,
-    spread: Option<Fold<Spread>>,
-    tally: Option<Tally>,
+    sum: Option<Box<Fold<Sum>>>,
+    extremes: Option<Box<Fold<Extremes>>>,
+    spread: Option<Box<Fold<Spread>>>,
+    tally: Option<Box<Tally>>,
 }
 
 impl Aggregator {
@@ -59,11 +61,11 @@ impl Aggregator {
             use Aggregate as A;
             match aggregate.check()? {
                 A::Count => {}
-                A::Sum | A::Average | A::Expected => parts.sum = Some(Fold::new(slides)),
-                A::Min | A::Max => parts.extremes = Some(Fold::new(slides)),
-                A::Variance => parts.spread = Some(Fold::new(slides)),
+                A::Sum | A::Average | A::Expected => parts.sum = Some(Fold::new(slides).into()),
+                A::Min | A::Max => parts.extremes = Some(Fold::new(slides).into()),
+                A::Variance => parts.spread = Some(Fold::new(slides).into()),
                 A::Probability | A::Distinct | A::Percentile(_) => {
-                    parts.tally = Some(Tally::new(slides));
+                    parts.tally = Some(Tally::new(slides).into());
                 }
             }
         }
@@ -116,6 +118,7 @@ impl Aggregator {
 impl Totals<'_> {
     /// The time of the latest value. For a sliding window by time it is where the clock stands,
     /// and for a tumbling one the window's end.
+    #[inline]
     pub fn time(self) -> Timestamp {
         self.0.time
     }
@@ -136,12 +139,7 @@ impl Totals<'_> {
             Aggregate::Max => extremes.as_ref()?.total().max,
             Aggregate::Variance => spread.as_ref()?.total().variance(),
             Aggregate::Probability => tally.as_ref()?.like_latest as f64 / count,
-            Aggregate::Percentile(percent) => {
-                let (tally, rank) = (tally.as_ref()?, percent * (count - 1.0) / 100.0);
-                let (low, high) = (tally.at(rank as u64)?, tally.at(rank.ceil() as u64)?);
-                // Unlike `high - low`, this cannot overflow.
-                (low * (1.0 - rank.fract()) + high * rank.fract()).clamp(low, high)
-            }
+            Aggregate::Percentile(percent) => tally.as_ref()?.percentile(percent, count)?,
         })
     }
 }
@@ -149,10 +147,10 @@ impl Totals<'_> {
 impl Parts {
     #[inline(always)]
     fn each(&mut self, change: impl Fn(&mut dyn Accumulator)) {
-        self.sum.iter_mut().for_each(|part| change(part));
-        self.extremes.iter_mut().for_each(|part| change(part));
-        self.spread.iter_mut().for_each(|part| change(part));
-        self.tally.iter_mut().for_each(|part| change(part));
+        self.sum.iter_mut().for_each(|part| change(&mut **part));
+        self.extremes.iter_mut().for_each(|part| change(&mut **part));
+        self.spread.iter_mut().for_each(|part| change(&mut **part));
+        self.tally.iter_mut().for_each(|part| change(&mut **part));
     }
 }
 

@@ -37,8 +37,16 @@ impl Tally {
         Self { queue: slides.then(VecDeque::new), ..Self::default() }
     }
 
+    /// Of all `count` values.
+    pub(super) fn percentile(&self, percent: f64, count: f64) -> Option<f64> {
+        let rank = percent * (count - 1.0) / 100.0;
+        let (low, high) = (self.at(rank as u64)?, self.at(rank.ceil() as u64)?);
+        // Unlike `high - low`, this cannot overflow.
+        Some((low * (1.0 - rank.fract()) + high * rank.fract()).clamp(low, high))
+    }
+
     /// The value that would stand at `rank`, from 0, if all were sorted.
-    pub(super) fn at(&self, mut rank: u64) -> Option<f64> {
+    fn at(&self, mut rank: u64) -> Option<f64> {
         let mut reaches = |count: u64| rank.checked_sub(count).map(|rest| rank = rest).is_none();
         let block = self.blocks.iter().find(|block| reaches(block.total))?;
         block.entries.iter().find(|entry| reaches(entry.1)).map(|entry| entry.0)

@@ -1,84 +1,12 @@
-//! The steps that remember events.
+//! The steps that remember events: sequences and coincidences.
 
-use std::{marker::PhantomData, time::Duration};
+use std::marker::PhantomData;
 
 use super::step::{Moment, Step};
 use crate::{
-    cep::{Aggregate, Aggregator, Totals, Windowing},
     error::{Error, Result},
     event::Timestamp,
-    model::Window,
 };
-
-#[derive(Clone, Debug)]
-pub struct Aggregates<const N: usize> {
-    pub(super) aggregates: [Aggregate; N],
-    pub(super) windowing: Windowing,
-}
-
-impl<const N: usize> Aggregates<N> {
-    #[inline(always)]
-    fn result(&self, at: Moment, totals: Totals<'_>) -> (Moment, [f64; N]) {
-        let at = match (self.windowing, totals.time()) {
-            // Its clock is still inside it, so that a longer window counts it where it belongs.
-            (Windowing::Tumbling(Window::Time(_)), end) => {
-                Moment { time: end, clock: end.saturating_sub(Duration::from_nanos(1)) }
-            }
-            _ => at,
-        };
-        let value = |aggregate| totals.get(aggregate).expect("a window with a result has values");
-        (at, self.aggregates.map(value))
-    }
-}
-
-impl<const N: usize> Step for Aggregates<N> {
-    type Input = f64;
-    type Output = [f64; N];
-    type State = Aggregator;
-
-    fn init(&self) -> Result<Aggregator> {
-        Aggregator::new(self.windowing, self.aggregates)
-    }
-
-    fn resume(&self, saved: &mut Aggregator) -> Result<()> {
-        if saved.is_like(&self.init()?) {
-            return Ok(());
-        }
-        let found = format_args!("{:?} of {:?}", self.aggregates, self.windowing);
-        Err(Error::parameter("a window and its aggregates", "as they were saved", found))
-    }
-
-    #[inline(always)]
-    fn push(
-        &self,
-        window: &mut Aggregator,
-        at: Moment,
-        &value: &f64,
-        out: &mut impl FnMut(Moment, &[f64; N]),
-    ) {
-        let mut result = None;
-        window.push(at.clock, value, |totals| result = Some(self.result(at, totals)));
-        if let Some((at, values)) = result {
-            out(at, &values);
-        }
-    }
-
-    fn pass(
-        &self,
-        window: &mut Aggregator,
-        now: Option<Timestamp>,
-        out: &mut impl FnMut(Moment, &[f64; N]),
-    ) {
-        let emit = |totals: Totals<'_>| {
-            let (at, values) = self.result(Moment::at(totals.time()), totals);
-            out(at, &values);
-        };
-        match now {
-            Some(now) => window.advance(now, emit),
-            None => window.finish(emit),
-        }
-    }
-}
 
 /// Passes on the last `N` events at every event, once there are so many.
 #[derive(Clone, Debug)]
@@ -109,13 +37,15 @@ impl<T: Clone + Send, const N: usize> Step for Last<T, N> {
         event: &T,
         out: &mut impl FnMut(Moment, &[T; N]),
     ) {
-        if let Some(last) = last.first_chunk_mut::<N>() {
-            (1..N).for_each(|place| last.swap(place - 1, place));
-            last[N - 1].clone_from(event);
-        } else {
+        let was_full = last.len() == N;
+        if !was_full {
             last.push(event.clone());
         }
-        if let Some(last) = last.first_chunk() {
+        if let Some(last) = last.first_chunk_mut::<N>() {
+            if was_full {
+                (1..N).for_each(|place| last.swap(place - 1, place));
+                last[N - 1].clone_from(event);
+            }
             out(at, last);
         }
     }
@@ -124,7 +54,8 @@ impl<T: Clone + Send, const N: usize> Step for Last<T, N> {
 #[derive(Clone, Debug)]
 pub struct Together<A, B> {
     pub(super) steps: (A, B),
-    pub(super) within: Duration,
+    /// In nanoseconds.
+    pub(super) within: u64,
 }
 
 /// A pattern's latest match, while it has no partner.
@@ -141,7 +72,7 @@ impl<A, B> Together<A, B> {
         other: &mut Waiting<U>,
     ) -> Option<(T, U)> {
         let apart = |then: Timestamp| then.as_nanos().abs_diff(at.clock.as_nanos());
-        let partner = other.take_if(|(then, _)| u128::from(apart(*then)) <= self.within.as_nanos());
+        let partner = other.take_if(|(then, _)| apart(*then) <= self.within);
         *own = partner.is_none().then(|| (at.clock, event.clone()));
         partner.map(|(_, partner)| (event.clone(), partner))
     }

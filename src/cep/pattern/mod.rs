@@ -6,16 +6,18 @@
 mod memory;
 mod operator;
 mod step;
+mod window;
 
 use std::{marker::PhantomData, time::Duration};
 
 pub use self::step::Step;
 use self::{
-    memory::{Aggregates, Last, Together},
+    memory::{Last, Together},
     operator::{After, Before},
     step::{Filter, Map, Or, Then},
+    window::{Aggregates, Held},
 };
-use super::{Aggregate, Aggregator, Windowing};
+use super::{Aggregate, Windowing};
 use crate::event::Reading;
 
 /// Steps that turn a key's events into others, built up like an iterator.
@@ -92,6 +94,7 @@ impl<P: Step<Output = T>, T> Pattern<P> {
         T: Clone + Send,
         Q: Step<Input = P::Input, Output: Clone + Send>,
     {
+        let within = within.as_nanos().try_into().unwrap_or(u64::MAX);
         Pattern(Together { steps: (self.0, other.0), within })
     }
 
@@ -158,7 +161,7 @@ impl<P: Step<Output = f64>> Pattern<P> {
         self,
         aggregate: Aggregate,
         windowing: Windowing,
-    ) -> Plus<P, impl Step<Input = f64, Output = f64, State = (Aggregator, ())> + Clone> {
+    ) -> Plus<P, impl Step<Input = f64, Output = f64, State = (Held, ())> + Clone> {
         let first = Map(|&[value]: &[f64; 1]| value, PhantomData);
         self.then(Pattern(Then(Aggregates { aggregates: [aggregate], windowing }, first)))
     }

@@ -144,7 +144,15 @@ impl<A: Step, B: Step<Input = A::Output>> Step for Then<A, B> {
         event: &A::Input,
         out: &mut impl FnMut(Moment, &B::Output),
     ) {
-        self.0.push(a, at, event, &mut |at, event| self.1.push(b, at, event, out));
+        self.0.push(
+            a,
+            at,
+            event,
+            &mut outlet(
+                #[inline(always)]
+                |at, event| self.1.push(b, at, event, out),
+            ),
+        );
     }
 
     fn pass(
@@ -156,6 +164,12 @@ impl<A: Step, B: Step<Input = A::Output>> Step for Then<A, B> {
         self.0.pass(a, now, &mut |at, event| self.1.push(b, at, event, out));
         self.1.pass(b, now, out);
     }
+}
+
+/// A closure can be given an attribute only as an argument.
+#[inline(always)]
+fn outlet<T>(closure: impl FnMut(Moment, &T)) -> impl FnMut(Moment, &T) {
+    closure
 }
 
 /// Feeds each event to two steps, and passes on what either does.

@@ -98,7 +98,7 @@ impl<'a, S: Clone + Send + 'a, V: Clone + Send + 'a> Selections<'a, S, V> {
         open: impl Fn(&Reading<S, V>) -> Option<K> + 'a,
         close: impl Fn(&Reading<S, V>) -> Option<K> + 'a,
     ) -> Self {
-        Self::new(Keyed { open, close, numbers: Default::default(), keys: Default::default() })
+        Self::new(Keyed::new(open, close))
     }
 
     /// Each reading that `open` holds for starts a selection of `size`, a count or a time.

@@ -61,12 +61,19 @@ impl<R: Clone, F: Fn(&R) -> bool, G: Fn(&R, &R) -> bool> Rule<R> for Between<R, 
 
 /// Closing by key, which takes one look-up however many selections are open.
 pub(super) struct Keyed<K, F, G> {
-    pub(super) open: F,
-    pub(super) close: G,
-    /// Each key's open selections, oldest first.
-    pub(super) numbers: HashMap<K, VecDeque<u64>>,
-    /// The key of every selection since the oldest open one.
-    pub(super) keys: VecDeque<(u64, K)>,
+    open: F,
+    close: G,
+    /// Each key's newest open selection. Entries are small, so that many fit in the cache.
+    newest: HashMap<K, u64>,
+    /// From number `first` on: if it is open, its key, and that key's selection before it.
+    links: VecDeque<Option<(K, Option<u64>)>>,
+    first: u64,
+}
+
+impl<K, F, G> Keyed<K, F, G> {
+    pub(super) fn new(open: F, close: G) -> Self {
+        Self { open, close, newest: HashMap::default(), links: VecDeque::new(), first: 0 }
+    }
 }
 
 impl<R, K, F, G> Rule<R> for Keyed<K, F, G>
@@ -77,23 +84,27 @@ where
 {
     fn opens(&mut self, reading: &R, number: u64) -> bool {
         let Some(key) = (self.open)(reading) else { return false };
-        self.numbers.entry(key.clone()).or_default().push_back(number);
-        self.keys.push_back((number, key));
+        let previous = self.newest.insert(key.clone(), number);
+        self.links.push_back(Some((key, previous)));
         true
     }
 
     fn closes(&mut self, reading: &R, closed: &mut Vec<u64>) {
-        if let Some(numbers) = (self.close)(reading).and_then(|key| self.numbers.remove(&key)) {
-            closed.extend(numbers);
+        let mut next = (self.close)(reading).and_then(|key| self.newest.remove(&key));
+        while let Some(number) = next.filter(|&number| number >= self.first) {
+            closed.push(number);
+            next = self.links[(number - self.first) as usize].take().and_then(|link| link.1);
         }
     }
 
     fn forget_before(&mut self, number: u64) {
-        while let Some((old, key)) = self.keys.pop_front_if(|entry| entry.0 < number) {
-            let Some(numbers) = self.numbers.get_mut(&key) else { continue };
-            if numbers.pop_front_if(|first| *first == old).is_some() && numbers.is_empty() {
-                self.numbers.remove(&key);
+        for old in self.first..number {
+            if let Some(Some((key, _))) = self.links.pop_front()
+                && self.newest.get(&key) == Some(&old)
+            {
+                self.newest.remove(&key);
             }
         }
+        self.first = number;
     }
 }
