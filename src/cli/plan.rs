@@ -18,7 +18,7 @@ use crate::{
     error::Result,
     event::{Reading, Timestamp},
     format::{Encoder, OutputFormat, finding_columns},
-    runtime::{Batch, Flow, Pipeline, Source, sink, source},
+    runtime::{Batch, Flow, MAX_THREADS, Pipeline, Source, sink, source},
 };
 
 /// Say how many threads or machines hold a latency budget at a rate
@@ -28,7 +28,7 @@ use crate::{
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// Readings a second, of all sensors together
-    #[arg(long, value_name = "R", value_parser = values::rate)]
+    #[arg(long, value_name = "R", value_parser = values::above_zero)]
     rate: f64,
 
     /// The time from a reading's arrival until its results are written
@@ -194,7 +194,7 @@ impl Advice {
                 format!("no number of threads holds {goal}: {}", self.explain(limit)),
                 format!(
                     "highest stable rate, on any number: {} readings/s",
-                    rate(machine.stable_rate(crate::runtime::MAX_THREADS))
+                    rate(machine.stable_rate(MAX_THREADS))
                 ),
             ],
         };

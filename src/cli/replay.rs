@@ -11,6 +11,7 @@ use super::{
     order::OrderArgs,
     output::OutputArgs,
     signals::{self, Until},
+    values::{Spacing, above_zero},
 };
 use crate::{
     connector::Opening,
@@ -62,19 +63,6 @@ pub(super) struct Args {
 
     #[command(flatten)]
     order: OrderArgs,
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Spacing {
-    /// Evenly
-    Fixed,
-    /// At random, each independent of the others
-    Poisson,
-}
-
-fn above_zero(text: &str) -> Result<f64, &'static str> {
-    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0);
-    number.ok_or("expected a number above 0")
 }
 
 impl Row for Reading {

@@ -20,8 +20,16 @@ pub(super) fn positive_duration(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| "must be longer than zero".into())
 }
 
-/// Readings a second.
-pub(super) fn rate(text: &str) -> Result<f64, String> {
-    let rate = text.parse().ok().filter(|rate: &f64| *rate > 0.0 && rate.is_finite());
-    rate.ok_or_else(|| "expected a number of readings a second, above 0".into())
+/// How arrivals are spaced.
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(super) enum Spacing {
+    /// Evenly
+    Fixed,
+    /// At random, each independent of the others
+    Poisson,
+}
+
+pub(super) fn above_zero(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number > 0.0);
+    number.ok_or("expected a number above 0")
 }

@@ -21,7 +21,8 @@ use crate::{
 /// Pipelines that run at the same time, each on threads of its own, with a bounded queue
 /// between one and the next. [`Pipeline::then`] makes one.
 ///
-/// It takes `Reading<S, V>`s and gives `T`s, the same for any numbers of threads.
+/// It takes `Reading<S, V>`s and gives `T`s, the same for any numbers of threads. A later stage's
+/// event time passes only with its own readings, and a chain has no checkpoints.
 ///
 /// ```
 /// use streamlearner::{Pipeline, Reading, Sensor, Timestamp, source};
@@ -83,8 +84,8 @@ impl Place<'_> {
 /// A chain of one stage, to which a loop can add any number.
 impl<'a, S, V, P, O, M> From<Pipeline<S, V, P, O, M>> for Chain<'a, S, V, M::Output>
 where
-    S: Debug + Send + 'a,
-    V: Send + 'a,
+    S: Debug + Send + Sync + 'a,
+    V: Send + Sync + 'a,
     P: Splitter<S, V> + Send + 'a,
     O: Operator<S, V, P::Key, State: Send, Output: Send> + Send + Sync + 'a,
     M: Merger<O::Output> + Send + 'a,

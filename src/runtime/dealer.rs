@@ -7,7 +7,6 @@ use std::{
     sync::{Arc, Mutex, atomic::Ordering},
     thread::{self, Scope, ScopedJoinHandle},
     time::Instant,
-    vec::Drain,
 };
 
 use crossbeam_channel::{Receiver, Sender};
@@ -17,7 +16,7 @@ use super::{
     lock,
     merger::Deliver,
     pipeline::Settings,
-    round::{self, Job, Round, Task, Work},
+    round::{self, Job, Round, Task},
     router::{Route, Slot},
     sizer::Sizer,
     tubes::{JobOf, Tubes},
@@ -26,7 +25,6 @@ use crate::{
     error::{Error, Result, guard},
     event::Reading,
     learner::Operator,
-    metrics::Arrival,
 };
 
 /// A round that has left the merger: how many tasks it had, and its emptied jobs.
@@ -39,10 +37,10 @@ pub(super) struct Dealer<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
     /// With the start of the run.
     sizer: Option<(Sizer, Instant)>,
     batch_size: usize,
-    /// The round being dealt: a job for each shard, and their tasks in all.
+    /// The round being dealt: a job for each shard.
     jobs: Vec<JobOf<S, V, K, O>>,
-    tasks: usize,
     spare: Vec<JobOf<S, V, K, O>>,
+    spare_batches: Vec<Vec<Reading<S, V>>>,
     to_merger: Sender<Arc<Round<JobOf<S, V, K, O>>>>,
     receipts: Receiver<Receipt<JobOf<S, V, K, O>>>,
     rounds_out: usize,
@@ -51,8 +49,8 @@ pub(super) struct Dealer<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
 
 impl<'a, S, V, K, O> Dealer<'a, S, V, K, O>
 where
-    S: Debug + Send,
-    V: Send,
+    S: Debug + Send + Sync,
+    V: Send + Sync,
     K: Debug + Send,
     O: Operator<S, V, K, State: Send, Output: Send> + Sync,
 {
@@ -77,7 +75,7 @@ where
             sizer: sizer.map(|sizer| (sizer, Instant::now())),
             batch_size: settings.batch_size(),
             jobs: (0..tubes.shards()).map(|_| Job::default()).collect(),
-            tasks: 0,
+            spare_batches: Vec::new(),
             spare: Vec::new(),
             to_merger,
             receipts,
@@ -104,6 +102,12 @@ where
         dealer.resize(settings.threads)?;
         Ok(dealer)
     }
+}
+
+/// A slot's shard, and its index there. The number of `shards` is a power of two.
+#[inline(always)]
+fn locate(slot: Slot, shards: usize) -> (usize, u32) {
+    (slot as usize & (shards - 1), slot >> shards.trailing_zeros())
 }
 
 pub(super) fn spawn<'a, T: Send + 'a>(
@@ -138,33 +142,43 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dealer<'_, S, V, K, O> {
         Ok(())
     }
 
-    /// A slot's shard, and its index there. The number of shards is a power of two.
-    #[inline(always)]
-    fn locate(&self, slot: Slot) -> (usize, u32) {
-        (slot as usize & (self.jobs.len() - 1), slot >> self.jobs.len().trailing_zeros())
+    /// Makes a task of each reading and signal in `route`, and returns how many.
+    fn deal(&mut self, route: &mut Route<K>) -> usize {
+        let jobs = &mut self.jobs[..];
+        let (mut position, mut done) = (0, 0);
+        let mut signals = route.signals.drain(..);
+        loop {
+            let next = signals.next();
+            let before = next.as_ref().map_or(route.slots.len(), |&(before, ..)| before);
+            for (reading, &slot) in (done as u32..).zip(&route.slots[done..before]) {
+                let (shard, index) = locate(slot, jobs.len());
+                jobs[shard].tasks.push(Task { position, index, reading });
+                position += 1;
+            }
+            let Some((_, slot, signal)) = next else { return position as usize };
+            let (shard, index) = locate(slot, jobs.len());
+            jobs[shard].tasks.push(Task { position, index, reading: Task::SIGNAL });
+            jobs[shard].signals.push(signal);
+            (position, done) = (position + 1, before);
+        }
     }
 
-    #[inline(always)]
-    fn deal(&mut self, slot: Slot, work: Work<S, V, K>) {
-        let (shard, index) = self.locate(slot);
-        let job = &mut self.jobs[shard];
-        job.readings += usize::from(matches!(work, Work::Read(_)));
-        job.tasks.push(Task { position: self.tasks as u32, index, work });
-        self.tasks += 1;
-    }
-
-    fn send_round(&mut self, arrivals: Vec<Arrival>, now: Instant) {
+    fn send_round(&mut self, batch: Vec<Reading<S, V>>, route: &mut Route<K>, began: Instant) {
+        let (tasks, batch) = (self.deal(route), Arc::new(batch));
         let busy = self.jobs.iter().filter(|job| !job.tasks.is_empty()).count();
-        let round = Arc::new(Round::new(mem::take(&mut self.tasks), arrivals, busy));
+        let round = Arc::new(Round::new(tasks, mem::take(&mut route.arrivals), busy));
+        let now = Instant::now();
+        self.tubes.instruments.dealt(now - began);
         for (shard, job) in self.jobs.iter_mut().enumerate() {
             if !job.tasks.is_empty() {
-                job.since = now;
+                job.readings = job.tasks.len() - job.signals.len();
+                (job.batch, job.since) = (Some(Arc::clone(&batch)), now);
                 let job = mem::replace(job, self.spare.pop().unwrap_or_default());
                 self.tubes.submit(shard, job, Arc::clone(&round));
             }
         }
         self.rounds_out += 1;
-        self.tasks_out += round.tasks;
+        self.tasks_out += tasks;
         // A merger that has gone left its reason among the receipts.
         let _ = self.to_merger.send(round);
     }
@@ -175,7 +189,11 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dealer<'_, S, V, K, O> {
             // The merger goes only after a failure, and that has been returned already.
             let Ok(receipt) = self.receipts.recv() else { break };
             let (tasks, mut jobs) = receipt?;
-            jobs.iter_mut().for_each(|job| job.readings = 0);
+            // The last of the jobs gives up the batch.
+            for mut batch in jobs.iter_mut().filter_map(|job| Arc::into_inner(job.batch.take()?)) {
+                batch.clear();
+                self.spare_batches.push(batch);
+            }
             self.rounds_out -= 1;
             self.tasks_out -= tasks;
             self.spare.extend(jobs);
@@ -197,24 +215,13 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Dealer<'_,
 
     fn run(
         &mut self,
-        readings: Drain<'_, Reading<S, V>>,
+        readings: &mut Vec<Reading<S, V>>,
         route: &mut Route<K>,
         began: Instant,
     ) -> Result<()> {
-        let mut readings = route.slots.iter().zip(readings);
-        let mut done = 0;
-        for (before, slot, signal) in route.signals.drain(..) {
-            for (&slot, reading) in readings.by_ref().take(before - done) {
-                self.deal(slot, Work::Read(reading));
-            }
-            self.deal(slot, Work::Signal(signal));
-            done = before;
-        }
-        readings.for_each(|(&slot, reading)| self.deal(slot, Work::Read(reading)));
-        if self.tasks > 0 {
-            let now = Instant::now();
-            self.tubes.instruments.dealt(now - began);
-            self.send_round(mem::take(&mut route.arrivals), now);
+        if !(readings.is_empty() && route.signals.is_empty()) {
+            let batch = mem::replace(readings, self.spare_batches.pop().unwrap_or_default());
+            self.send_round(batch, route, began);
         }
         self.keep_budget()?;
         self.collect(Self::is_saturated)
@@ -225,7 +232,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Dealer<'_,
     }
 
     fn with_cell(&mut self, slot: Slot, visit: &mut dyn FnMut(&mut Option<(K, O::State)>)) {
-        let (shard, index) = self.locate(slot);
+        let (shard, index) = locate(slot, self.jobs.len());
         self.tubes.with_shard(shard, |shard| visit(shard.cell(index as usize)));
     }
 }

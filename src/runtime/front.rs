@@ -1,6 +1,6 @@
 //! From the source to the engine: the splitter's loop.
 
-use std::{fmt::Debug, mem, time::Instant, vec::Drain};
+use std::{fmt::Debug, mem, time::Instant};
 
 use super::{
     Batch, Flow, Source,
@@ -26,10 +26,11 @@ const STRETCH: usize = 128;
 pub(super) trait Engine<S, V, K> {
     type State;
 
-    /// Sends a round on its way, as from `now`. `route` has a slot for each of the readings.
+    /// Sends a round on its way, as from `now`. It takes the readings, for each of which
+    /// `route` has a slot.
     fn run(
         &mut self,
-        readings: Drain<'_, Reading<S, V>>,
+        readings: &mut Vec<Reading<S, V>>,
         route: &mut Route<K>,
         now: Instant,
     ) -> Result<()>;
@@ -42,6 +43,21 @@ pub(super) trait Engine<S, V, K> {
 }
 
 type AnyEngine<'a, S, V, K, T> = dyn Engine<S, V, K, State = T> + 'a;
+
+/// The slot that the next reading probably has. A wrong guess costs time, so there is one only
+/// while slots come in turn.
+#[derive(Clone, Copy, Default)]
+struct Guess {
+    slot: Slot,
+    in_turn: Slot,
+}
+
+impl Guess {
+    #[inline(always)]
+    fn after(self, slot: Slot) -> Self {
+        Self { slot: if slot == self.in_turn { slot + 1 } else { Slot::MAX }, in_turn: slot + 1 }
+    }
+}
 
 /// The splitter's thread: everything between the source and the engine.
 pub(super) struct Front<'a, S, V, P: Splitter<S, V>> {
@@ -120,7 +136,7 @@ impl<S: Debug, V, P: Splitter<S, V>> Front<'_, S, V, P> {
     /// Finds the slots of the batch's readings, or of as many as make a round.
     fn route_readings(&mut self) -> Result<()> {
         let Self { batch, splitter, clock_of, router, route, .. } = self;
-        let (mut rest, mut guess) = (&batch.readings[..], 0);
+        let (mut rest, mut guess) = (&batch.readings[..], Guess::default());
         while !rest.is_empty() && route.signals.len() < MOST_SIGNALS {
             // The inner loop calls nothing but the splitter, so that it runs from registers.
             let (from, mut found) = (route.slots.len(), 0);
@@ -128,8 +144,12 @@ impl<S: Debug, V, P: Splitter<S, V>> Front<'_, S, V, P> {
             let mut unknown = None;
             for (reading, slot) in rest.iter().zip(&mut route.slots[from..]) {
                 let key = guard("splitter", || Ok(splitter.key(reading)));
-                match key.as_ref().ok().and_then(|key| router.known(key, reading.clock(), guess)) {
-                    Some(known) => (*slot, guess, found) = (known, known + 1, found + 1),
+                match key
+                    .as_ref()
+                    .ok()
+                    .and_then(|key| router.known(key, reading.clock(), guess.slot))
+                {
+                    Some(known) => (*slot, guess, found) = (known, guess.after(known), found + 1),
                     None => {
                         unknown = Some((reading, key));
                         break;
@@ -142,7 +162,7 @@ impl<S: Debug, V, P: Splitter<S, V>> Front<'_, S, V, P> {
                 let clock = || guard("clock", || Ok(clock_of(reading.sensor()))).map_err(blame);
                 let slot = router.route(&*key.map_err(blame)?, reading.clock(), clock, route)?;
                 route.slots.push(slot);
-                guess = slot + 1;
+                guess = guess.after(slot);
             }
             rest = &batch.readings[route.slots.len()..];
         }
@@ -150,8 +170,12 @@ impl<S: Debug, V, P: Splitter<S, V>> Front<'_, S, V, P> {
     }
 
     fn send<T>(&mut self, engine: &mut AnyEngine<'_, S, V, P::Key, T>, now: Instant) -> Result<()> {
-        let readings = self.batch.readings.drain(..self.route.slots.len());
-        let outcome = engine.run(readings, &mut self.route, now);
+        let (readings, routed) = (&mut self.batch.readings, self.route.slots.len());
+        let outcome = if routed == readings.len() {
+            engine.run(readings, &mut self.route, now)
+        } else {
+            engine.run(&mut readings.drain(..routed).collect(), &mut self.route, now)
+        };
         self.route.clear();
         outcome
     }

@@ -1,6 +1,6 @@
 //! One tube on the calling thread, with no channel.
 
-use std::{fmt::Debug, sync::Mutex, time::Instant, vec::Drain};
+use std::{fmt::Debug, sync::Mutex, time::Instant};
 
 use super::{
     front::Engine,
@@ -57,14 +57,14 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Inline<'_,
 
     fn run(
         &mut self,
-        readings: Drain<'_, Reading<S, V>>,
+        readings: &mut Vec<Reading<S, V>>,
         route: &mut Route<K>,
         began: Instant,
     ) -> Result<()> {
         let shift = Shift { readings: readings.len(), ..Shift::default() };
         self.instruments.begin(shift.readings);
-        let outcome = self.serve(readings.as_slice(), route);
-        drop(readings);
+        let outcome = self.serve(readings, route);
+        readings.clear();
         let now = Instant::now();
         self.instruments.served(self.tube, Shift { busy: now - began, ..shift });
         lock(self.outlet).deliver(&mut self.results, &route.arrivals, shift, now).and(outcome)

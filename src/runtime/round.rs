@@ -2,8 +2,9 @@
 
 use std::{
     fmt::Debug,
+    hint::black_box,
     sync::{
-        Condvar, Mutex, PoisonError,
+        Arc, Condvar, Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
     time::Instant,
@@ -20,22 +21,27 @@ use crate::{
     metrics::{Arrival, Shift},
 };
 
-pub(super) enum Work<S, V, K> {
-    Read(Reading<S, V>),
-    Signal(Signal<K>),
-}
-
-pub(super) struct Task<S, V, K> {
+/// A reading or a signal. Readings stay where they are: moving one costs more than many a model.
+#[derive(Clone, Copy)]
+pub(super) struct Task {
     /// Its place in the round, which is what results are ordered by.
     pub(super) position: u32,
     /// Its key's place in the shard.
     pub(super) index: u32,
-    pub(super) work: Work<S, V, K>,
+    /// Its reading's place in the batch, or [`Task::SIGNAL`] for the job's next signal.
+    pub(super) reading: u32,
+}
+
+impl Task {
+    pub(super) const SIGNAL: u32 = u32::MAX;
 }
 
 /// One shard's part of a round, and then its results. The buffers are used again.
 pub(super) struct Job<S, V, K, T> {
-    pub(super) tasks: Vec<Task<S, V, K>>,
+    pub(super) tasks: Vec<Task>,
+    pub(super) signals: Vec<Signal<K>>,
+    /// The readings of the whole round.
+    pub(super) batch: Option<Arc<Vec<Reading<S, V>>>>,
     /// How many of the tasks are readings.
     pub(super) readings: usize,
     /// Since when it has waited: for a tube, and then for the merger.
@@ -50,6 +56,8 @@ impl<S, V, K, T> Default for Job<S, V, K, T> {
     fn default() -> Self {
         Self {
             tasks: Vec::new(),
+            signals: Vec::new(),
+            batch: None,
             readings: 0,
             since: Instant::now(),
             results: Vec::new(),
@@ -74,17 +82,23 @@ impl<S: Debug, V, K: Debug, T> Job<S, V, K, T> {
         halted: &AtomicBool,
     ) -> bool {
         let mut at = 0;
-        // A job is handed in whatever happens, even a panic in a reading's `drop`.
+        let batch = self.batch.as_deref().map_or(&[][..], Vec::as_slice);
+        // A job is handed in whatever happens, even a panic in a key's `drop`.
         let outcome = guard("tube", || {
-            for Task { position, index, work } in self.tasks.drain(..) {
+            // The readings are in another core's cache. Fetched together, their waits overlap.
+            let readings = self.tasks.iter().filter_map(|task| batch.get(task.reading as usize));
+            black_box(readings.map(Reading::time).max());
+            let mut signals = self.signals.drain(..);
+            for Task { position, index, reading } in self.tasks.drain(..) {
                 if halted.load(Ordering::Relaxed) {
                     break;
                 }
                 at = position;
                 let (index, results) = (index as usize, &mut self.results);
-                match work {
-                    Work::Read(reading) => shard.read(operator, index, &reading, results)?,
-                    Work::Signal(signal) => shard.signal(operator, index, signal, results)?,
+                if let Some(reading) = batch.get(reading as usize) {
+                    shard.read(operator, index, reading, results)?;
+                } else if let Some(signal) = signals.next() {
+                    shard.signal(operator, index, signal, results)?;
                 }
                 if self.results.len() > self.positions.len() {
                     self.positions.resize(self.results.len(), position);
@@ -142,13 +156,18 @@ pub(super) fn merge<S, V, K, T>(jobs: &mut [Job<S, V, K, T>], merged: &mut Vec<T
     let failure = failures.min_by_key(|&(position, _)| position);
     let last = failure.as_ref().map_or(u32::MAX, |&(position, _)| position);
 
-    let mut order = Vec::new();
+    // For each task up to the last with a result: its job, and how many results it has.
+    let highest = jobs.iter().filter_map(|job| job.positions.last()).max();
+    let mut tasks = vec![(0_u32, 0_u32); highest.map_or(0, |&it| it.min(last) as usize + 1)];
     for (number, job) in (0..).zip(&mut *jobs) {
-        let kept = job.positions.drain(..).take_while(|&position| position <= last);
-        order.extend(kept.map(|position| u64::from(position) << 32 | number));
+        for position in job.positions.drain(..).take_while(|&position| position <= last) {
+            let (owner, count) = &mut tasks[position as usize];
+            (*owner, *count) = (number, *count + 1);
+        }
     }
-    order.sort_unstable();
     let mut results: Vec<_> = jobs.iter_mut().map(|job| job.results.drain(..)).collect();
-    merged.extend(order.into_iter().filter_map(|entry| results[entry as u32 as usize].next()));
+    for (owner, count) in tasks {
+        (0..count).for_each(|_| merged.extend(results[owner as usize].next()));
+    }
     failure.map_or(Ok(()), |(_, error)| Err(error))
 }

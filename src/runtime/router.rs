@@ -165,9 +165,10 @@ impl<K: Clone + Eq + Hash> Router<K> {
 
     /// The slots in use, in order of first sight.
     pub(super) fn slots(&self) -> Vec<Slot> {
-        let mut slots: Vec<_> = self.slots.values().copied().collect();
-        slots.sort_unstable_by_key(|&slot| self.entries[slot as usize].as_ref().map(|e| e.0));
-        slots
+        let ranked = (0..).zip(&self.entries).filter_map(|(slot, it)| Some((it.as_ref()?.0, slot)));
+        let mut slots: Vec<_> = ranked.collect();
+        slots.sort_unstable();
+        slots.into_iter().map(|(_, slot)| slot).collect()
     }
 
     pub(super) fn entry(&mut self, slot: Slot) -> &mut Entry<K> {

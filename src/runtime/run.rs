@@ -28,8 +28,8 @@ use crate::{
 
 impl<S, V, P, O, M> Pipeline<S, V, P, O, M>
 where
-    S: Debug + Send,
-    V: Send,
+    S: Debug + Send + Sync,
+    V: Send + Sync,
     P: Splitter<S, V>,
     O: Operator<S, V, P::Key, State: Send, Output: Send> + Sync,
     M: Merger<O::Output> + Send,

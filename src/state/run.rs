@@ -31,8 +31,8 @@ struct Header<'a> {
 
 impl<S, V, P, O, M> Pipeline<S, V, P, O, M>
 where
-    S: Debug + Send,
-    V: Send,
+    S: Debug + Send + Sync,
+    V: Send + Sync,
     P: Splitter<S, V, Key: Serialize + DeserializeOwned> + Saved,
     O: Operator<S, V, P::Key, State: Send + Serialize + DeserializeOwned, Output: Send> + Sync,
     M: Merger<O::Output> + Saved + Send,

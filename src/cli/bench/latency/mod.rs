@@ -18,7 +18,8 @@ use crate::{
     capacity::{Dealing, Experiment, Queue, Variation},
     cli::{
         console::{self, counted},
-        stats, values,
+        stats,
+        values::{self, Spacing},
     },
     error::{Error, Result},
     runtime::MAX_THREADS,
@@ -39,7 +40,7 @@ pub(super) struct Args {
 
     /// How events are spaced
     #[arg(long, value_name = "KINDS", value_delimiter = ',', default_value = "fixed")]
-    arrivals: Vec<Arrivals>,
+    arrivals: Vec<Spacing>,
 
     /// How service times vary
     #[arg(long, value_name = "KINDS", value_delimiter = ',', default_value = "fixed")]
@@ -81,12 +82,6 @@ pub(super) struct Args {
     /// Make this many runs at once: quicker, but they disturb each other a little
     #[arg(long, value_name = "N", default_value = "1")]
     parallel: NonZero<u8>,
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Arrivals {
-    Fixed,
-    Poisson,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -154,7 +149,7 @@ impl Args {
         let queue = Queue::new(Duration::ZERO, Duration::ZERO).dealing(self.queue);
         let mut all = vec![Experiment { queue, events: 0, seed: self.seed }];
         sweep(&mut all, &self.arrivals, |it, kind| {
-            it.queue.arrivals = variation(matches!(kind, Arrivals::Fixed));
+            it.queue.arrivals = variation(matches!(kind, Spacing::Fixed));
         });
         sweep(&mut all, &self.service, |it, kind| {
             it.queue.service = variation(matches!(kind, Service::Fixed));
