@@ -65,7 +65,7 @@ pub struct Selections<'a, S = Sensor, V = f64> {
 
 type Observer<'a> = Box<dyn FnMut(Split<'_>) + 'a>;
 
-impl<'a, S: Clone + Send + 'a, V: Clone + Send + 'a> Selections<'a, S, V> {
+impl<'a, S: Clone + Send + Sync + 'a, V: Clone + Send + Sync + 'a> Selections<'a, S, V> {
     fn new(rule: impl Rule<Reading<S, V>> + 'a) -> Self {
         Self {
             rule: Box::new(rule),
