@@ -1,16 +1,16 @@
 //! `streamlearner detect`.
 
 use super::{
-    broker,
     console::{self, counted, number},
+    feed::{Feed, Flags},
     input::{self, InputArgs},
     metrics::{MetricsArgs, Watched},
     model::{ModelArgs, Models},
-    order::{self, OrderArgs},
+    order::OrderArgs,
     output::OutputArgs,
     report::ReportArgs,
     runtime::RuntimeArgs,
-    signals::{self, Until},
+    signals,
     state::StateArgs,
 };
 use crate::{
@@ -70,52 +70,37 @@ pub(super) fn run(args: &Args) -> Result<()> {
     args.input.protect(
         args.model.paths().map(AsRef::as_ref).chain(args.output.path()).chain(args.report.path()),
     )?;
-    let source = args.input.open_any(
-        models.metadata.as_ref(),
-        args.runtime.threads(),
-        args.output.broker()?,
-    )?;
-    let (progress, link) = (source.progress(), source.link());
     let mut inputs = args.input.paths();
     inputs.extend(args.model.paths().cloned());
     args.report.check(inputs.iter().map(AsRef::as_ref).chain(args.output.path()))?;
-    let checkpoints = args.state.open(&models.describe())?;
-    let opening = Opening { append: link.is_some(), checkpointed: args.state.is_on() };
+    let flags = Flags { input: &args.input, order: &args.order, state: &args.state };
+    let feed = Feed::open(&flags, &models, args.runtime.threads(), args.output.broker()?)?;
+    let (progress, live) = (feed.progress.clone(), feed.link.is_some());
+    let opening = Opening { append: live, checkpointed: feed.checkpointed };
     let mut sink = args.output.open(finding_columns(emit), &inputs, opening)?;
 
     let detect = models.detect(emit).traced(args.report.path().is_some());
-    let tally = detect.tally();
-    let pipeline =
-        models.tick().into_iter().fold(args.runtime.pipeline(), Pipeline::tick).operator(detect);
-    // A signal ends the input, unless there is a checkpoint to keep what is held back.
-    let source =
-        Until(source, if args.state.is_on() { Default::default() } else { signals::stop() });
-    let mut source = args.order.apply(source);
-    let monitor = Monitor::new();
-    let pipeline = pipeline.monitor(&monitor);
+    let (tally, monitor) = (detect.tally(), Monitor::new());
+    let pipeline = models.tick().into_iter().fold(args.runtime.pipeline(), Pipeline::tick);
+    let pipeline = pipeline.operator(detect).monitor(&monitor);
     args.metrics.serve(Watched {
         monitor,
         progress: progress.clone(),
-        late: source.late_count(),
+        late: feed.late.clone(),
         tally: Some(tally.clone()),
-        input: link.clone(),
+        input: feed.link.clone(),
         output: sink.link(),
     })?;
     let mut rows = args.report.gather(&mut sink, emit);
-    let run = || match checkpoints {
-        Some(checkpoints) => pipeline.run_with_state(&mut source, &mut rows, checkpoints),
-        None => pipeline.run(&mut source, &mut rows),
-    };
+    let run = || feed.run(pipeline, &mut rows);
     let outcome = if args.output.is_terminal() { run() } else { console::with_bar(&progress, run) };
 
     input::report(&progress);
-    order::report(&source.report());
-    link.iter().for_each(broker::report);
     let failure = outcome.as_ref().err().map(|error| format!("the run failed: {error}"));
     let notes: Vec<_> = failure.into_iter().chain(input::left_out(&progress)).collect();
     let written = args.report.write(&rows, &models.describe(), &notes);
     let summary = outcome?;
-    sink.finish(link.is_some())?;
+    sink.finish(live)?;
     report(&summary, &tally, &models, emit);
     args.runtime.report(&summary);
     written

@@ -57,6 +57,8 @@ impl Source for Input {
 pub(super) enum Output {
     File(Writer),
     Broker(Messages),
+    #[cfg(feature = "kafka")]
+    Kafka(super::kafka::KeyedMessages),
 }
 
 impl Output {
@@ -64,14 +66,16 @@ impl Output {
         match self {
             Self::File(_) => None,
             Self::Broker(messages) => Some(messages.link()),
+            #[cfg(feature = "kafka")]
+            Self::Kafka(messages) => Some(messages.link()),
         }
     }
 
     /// Says that the run has ended well, and whether its input was a broker.
     pub(super) fn finish(&mut self, from_broker: bool) -> Result<()> {
         match self {
-            Self::File(_) => Ok(()),
             Self::Broker(messages) => messages.finish(from_broker),
+            _ => Ok(()),
         }
     }
 
@@ -79,6 +83,8 @@ impl Output {
         match self {
             Self::File(writer) => writer,
             Self::Broker(messages) => messages,
+            #[cfg(feature = "kafka")]
+            Self::Kafka(messages) => messages,
         }
     }
 }
@@ -87,7 +93,7 @@ impl<R: Row> Sink<R> for Output {
     fn write(&mut self, row: R) -> Result<()> {
         match self {
             Self::File(writer) => writer.write(row),
-            Self::Broker(messages) => messages.write(row),
+            _ => self.sink().write(row),
         }
     }
 

@@ -80,8 +80,20 @@ impl InputArgs {
         threads: usize,
         output: Option<Broker>,
     ) -> Result<Input> {
+        Ok(match self.broker(metadata, output)? {
+            Some(broker) => Input::Broker(broker.subscribe()?.into()),
+            None => Input::Files(self.open(metadata, threads)?.into()),
+        })
+    }
+
+    /// The broker, if the input is one.
+    pub(super) fn broker(
+        &self,
+        metadata: Option<&Metadata>,
+        output: Option<Broker>,
+    ) -> Result<Option<Broker>> {
         let url = self.inputs.first().and_then(broker::url).filter(|_| self.inputs.len() == 1);
-        let Some(url) = url else { return Ok(Input::Files(self.open(metadata, threads)?.into())) };
+        let Some(url) = url else { return Ok(None) };
         let mut broker = broker::locate(url)?
             .table(self.table()?)
             .strict(self.strict)
@@ -97,7 +109,7 @@ impl InputArgs {
             let file = File::options().create(true).append(true).open(path);
             broker = broker.rejects(file.map_err(|error| Error::from(error).at(path.display()))?);
         }
-        Ok(Input::Broker(broker.subscribe()?.into()))
+        Ok(Some(broker))
     }
 
     pub(super) fn open(&self, metadata: Option<&Metadata>, threads: usize) -> Result<Files> {

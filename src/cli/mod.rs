@@ -6,8 +6,11 @@ mod console;
 mod detect;
 mod ends;
 mod evaluate;
+mod feed;
 mod generate;
 mod input;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod metrics;
 mod model;
 mod order;

@@ -37,6 +37,22 @@ impl OrderArgs {
             .max_held(self.max_held)
             .on_warning(|line| console::warn(line))
     }
+
+    #[cfg(feature = "kafka")]
+    pub(super) fn apply_to_group(
+        &self,
+        mut group: crate::connector::Group,
+    ) -> crate::Result<crate::connector::Group> {
+        if self.max_lateness == Lateness::All {
+            return Err(crate::Error::parameter(
+                "max-lateness",
+                "a length of time for Kafka",
+                "all",
+            ));
+        }
+        (group.lateness, group.max_held) = (self.max_lateness, self.max_held);
+        Ok(group)
+    }
 }
 
 /// Says what was wrong with the input's times, if anything.
@@ -104,5 +120,13 @@ mod tests {
             assert_eq!(rounded_up(span), text);
             assert!(values::duration(text).unwrap() >= span);
         }
+    }
+}
+
+#[cfg(feature = "kafka")]
+pub(super) fn report_late(count: u64) {
+    if count > 0 {
+        let late = counted(count, "reading");
+        console::warn(format_args!("{late} came late; --max-lateness puts them in order"));
     }
 }

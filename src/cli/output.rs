@@ -70,6 +70,10 @@ impl OutputArgs {
     ) -> Result<Output> {
         let encoder = Encoder::new(self.format(), columns);
         if let Some(broker) = self.broker()? {
+            #[cfg(feature = "kafka")]
+            if broker.is_kafka() {
+                return super::kafka::KeyedMessages::open(broker, encoder).map(Output::Kafka);
+            }
             return Messages::open(broker, encoder).map(Output::Broker);
         }
         let Some(path) = self.path() else { return Ok(Output::File(Writer::stdout(encoder))) };

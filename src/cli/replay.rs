@@ -16,7 +16,7 @@ use super::{
 use crate::{
     connector::Opening,
     error::{Error, ErrorKind, Result},
-    event::Reading,
+    event::{Reading, Sensor, Timestamp},
     format::{Cell, OutputFormat, Row, debs::Metadata},
     runtime::{
         Batch, Flow, Sink, Source,
@@ -72,6 +72,10 @@ impl Row for Reading {
         put(Cell::Text(self.sensor().name()));
         put(Cell::Number(self.value()));
     }
+
+    fn about(&self) -> Option<(&Sensor, Timestamp)> {
+        Some((self.sensor(), self.time()))
+    }
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
@@ -88,6 +92,10 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let inputs = [args.input.paths(), args.metadata.iter().cloned().collect()].concat();
     let mut sink =
         output.open(&COLUMNS, &inputs, Opening { append: false, checkpointed: false })?;
+    #[cfg(feature = "kafka")]
+    if let super::ends::Output::Kafka(messages) = &mut sink {
+        messages.packs = true;
+    }
 
     // A file that was saved newest first is turned round, as `detect` would do.
     let source = Until(args.pace(args.order.apply(source))?, signals::stop());

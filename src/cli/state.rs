@@ -9,8 +9,10 @@ use std::{
 use wildmatch::WildMatch;
 
 use super::{console, signals, values};
+#[cfg(feature = "kafka")]
+use crate::connector::Group;
 use crate::{
-    error::Result,
+    error::{Error, ErrorKind, Result},
     event::Sensor,
     state::{Checkpoints, Event},
 };
@@ -24,9 +26,9 @@ pub(super) struct StateArgs {
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
 
-    /// How often the state is saved, in wall-clock time
-    #[arg(long, value_name = "TIME", default_value = "10s", requires = "state", value_parser = values::duration)]
-    checkpoint_every: Duration,
+    /// How often the state is saved, in wall-clock time [default: 10s]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    checkpoint_every: Option<Duration>,
 
     /// Forget what these sensors have learnt, as after a repair: MACHINE/SENSOR or SENSOR, with
     /// * and ? as wildcards. May be repeated
@@ -35,14 +37,28 @@ pub(super) struct StateArgs {
 }
 
 impl StateArgs {
-    pub(super) fn is_on(&self) -> bool {
-        self.state.is_some()
+    /// The Kafka group of `broker`, which keeps its state in a topic.
+    #[cfg(feature = "kafka")]
+    pub(super) fn join(&self, broker: crate::connector::Broker, model: &str) -> Result<Group> {
+        if self.state.is_some() {
+            let cause = "a Kafka group keeps its state in a topic; leave out --state";
+            return Err(Error::new(ErrorKind::Parameter, cause));
+        }
+        let mut group = broker.join(model)?.stop_on(signals::stop());
+        group.on_saved = note_saved;
+        Ok(self.checkpoint_every.into_iter().fold(group, Group::every))
     }
 
     /// The checkpoints, if any were asked for. `model` says what the state depends on.
     pub(super) fn open(&self, model: &str) -> Result<Option<Checkpoints>> {
-        let Some(folder) = self.state.clone() else { return Ok(None) };
-        let mut checkpoints = Checkpoints::open(&folder, model)?.every(self.checkpoint_every);
+        let Some(folder) = self.state.clone() else {
+            let needless = || Error::new(ErrorKind::Parameter, "--checkpoint-every needs --state");
+            return self.checkpoint_every.map_or(Ok(None), |_| Err(needless()));
+        };
+        let mut checkpoints = self
+            .checkpoint_every
+            .into_iter()
+            .fold(Checkpoints::open(&folder, model)?, Checkpoints::every);
         if !self.reset.is_empty() {
             let patterns: Vec<_> = self.reset.iter().map(|text| WildMatch::new(text)).collect();
             checkpoints = checkpoints.reset(&self.reset.join("\n"), move |sensor: &Sensor| {
@@ -53,7 +69,7 @@ impl StateArgs {
             });
         }
         Ok(Some(checkpoints.stop_on(signals::stop()).on_event(move |event| match event {
-            Event::Saved(_) => _ = LAST_SAVED.lock().map(|mut last| *last = Some(Instant::now())),
+            Event::Saved(_) => note_saved(),
             Event::Reset(0) => console::warn("--reset matches no sensor in the state"),
             Event::Damaged { .. } | Event::AlreadyReset => console::warn(event),
             _ => console::say(format_args!("{}: {event}", folder.display())),
@@ -64,4 +80,8 @@ impl StateArgs {
 /// When this process last saved a checkpoint.
 pub(super) fn last_saved() -> Option<Instant> {
     *LAST_SAVED.lock().ok()?
+}
+
+fn note_saved() {
+    let _ = LAST_SAVED.lock().map(|mut last| *last = Some(Instant::now()));
 }

@@ -27,6 +27,8 @@ struct Tally {
     missing: u64,
     unlisted: u64,
     first_reject: Option<Reject>,
+    #[cfg(feature = "_broker")]
+    noted: std::collections::HashSet<String>,
 }
 
 impl Ledger {
@@ -67,6 +69,23 @@ impl Ledger {
             self.tally.first_reject.get_or_insert(reject);
         }
         Ok(())
+    }
+
+    /// Like [`record`](Self::record) for one of many messages, which says each note only once.
+    #[cfg(feature = "_broker")]
+    pub(super) fn record_message(
+        &mut self,
+        input: &str,
+        before: usize,
+        mut decoded: Decoded,
+    ) -> Result<()> {
+        /// How many kinds of message are described.
+        const MOST_NOTES: usize = 10;
+        let noted = &mut self.tally.noted;
+        decoded.notes.retain(|(Note::Understood(text) | Note::Warning(text))| {
+            noted.len() < MOST_NOTES && noted.insert(text.clone())
+        });
+        self.record(input, before, decoded)
     }
 
     /// Closes the account of an input, and fails if it had no usable reading.

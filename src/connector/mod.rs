@@ -5,6 +5,8 @@ mod amqp;
 #[cfg(feature = "_broker")]
 mod broker;
 mod files;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod ledger;
 #[cfg(feature = "mqtt")]
 mod mqtt;
@@ -19,6 +21,8 @@ pub(crate) use broker::{Address, TERMINATION};
 #[cfg(feature = "_broker")]
 pub use broker::{Broker, Link, Publisher, Subscriber};
 pub use files::{Files, FilesBuilder};
+#[cfg(feature = "kafka")]
+pub use kafka::{Group, Producer};
 pub use notice::{Notice, NoticeKind};
 #[cfg(feature = "cli")]
 pub(crate) use order::MAX_HELD;

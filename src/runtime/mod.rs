@@ -35,6 +35,8 @@ pub use chain::Chain;
 pub use merger::Merger;
 pub use pipeline::Pipeline;
 pub(crate) use pipeline::{MAX_THREADS, shards};
+#[cfg(feature = "kafka")]
+pub(crate) use run::Run;
 pub use sink::Sink;
 pub use source::{Flow, Source};
 pub(crate) use {

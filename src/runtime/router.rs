@@ -50,6 +50,8 @@ impl<K> Route<K> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry<K> {
     pub(crate) key: K,
+    /// The part of the input, such as a partition, in which it was first seen.
+    pub(crate) part: u32,
     clock: ClockId,
     /// The time on its clock at its latest reading; kept only while time matters.
     seen: Option<Timestamp>,
@@ -71,6 +73,8 @@ pub(super) struct Router<K> {
     free: Vec<Slot>,
     /// Each clock's slots, in order of first sight.
     members: HashMap<ClockId, Vec<Slot>>,
+    /// The part of the input that is being read, and its clocks.
+    pub(super) part: u32,
     pub(super) clocks: Clocks,
     settings: Settings,
     /// How often clocks are looked at; `None` if time does not matter.
@@ -88,6 +92,7 @@ impl<K: Clone + Eq + Hash> Router<K> {
             entries: Vec::new(),
             free: Vec::new(),
             members: HashMap::default(),
+            part: 0,
             clocks: Clocks::default(),
             settings,
             period: settings.tick.or(sweep),
@@ -129,7 +134,11 @@ impl<K: Clone + Eq + Hash> Router<K> {
         out: &mut Route<K>,
     ) -> Result<Slot> {
         let mut slot = self.slots.get(key).copied();
-        let clock = slot.map_or_else(clock, |slot| Ok(self.entry(slot).clock))?;
+        let clock = match slot {
+            Some(slot) => self.entry(slot).clock,
+            // Parts are read at different paces, so they share no clock.
+            None => clock()?.wrapping_add(self.part.into()),
+        };
         let mut seen = None;
         if let Some(period) = self.period {
             let mut ticked = Vec::new();
@@ -148,7 +157,7 @@ impl<K: Clone + Eq + Hash> Router<K> {
             self.entry(slot).seen = seen;
             return Ok(slot);
         }
-        let slot = self.insert(Entry { key: key.clone(), clock, seen })?;
+        let slot = self.insert(Entry { key: key.clone(), part: self.part, clock, seen })?;
         out.signal(slot, Signal::Open(key.clone()));
         Ok(slot)
     }
@@ -173,6 +182,10 @@ impl<K: Clone + Eq + Hash> Router<K> {
 
     pub(super) fn entry(&mut self, slot: Slot) -> &mut Entry<K> {
         &mut self.entries[slot as usize].as_mut().expect("the slot is in use").1
+    }
+
+    pub(super) fn contains(&self, key: &K) -> bool {
+        self.slots.contains_key(key)
     }
 
     pub(super) fn insert(&mut self, entry: Entry<K>) -> Result<Slot> {
@@ -203,9 +216,9 @@ impl<K: Clone + Eq + Hash> Router<K> {
     }
 
     /// Forgets the keys that are not to be kept, with no signal, and returns their slots.
-    pub(super) fn retain(&mut self, mut keep: impl FnMut(&K) -> bool) -> Vec<Slot> {
+    pub(super) fn retain(&mut self, mut keep: impl FnMut(&Entry<K>) -> bool) -> Vec<Slot> {
         let mut gone = self.slots();
-        gone.retain(|&slot| !keep(&self.entry(slot).key));
+        gone.retain(|&slot| !keep(self.entry(slot)));
         gone.iter().for_each(|&slot| self.release(slot));
         self.members.retain(|_, members| {
             members.retain(|&slot| self.entries[slot as usize].is_some());

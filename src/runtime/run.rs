@@ -134,6 +134,21 @@ impl<S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> Run<'_, S,
         self.front.step(source, self.back.engine())
     }
 
+    /// Like [`step`](Self::step), for one `part` of the input, which has its own `clocks`.
+    #[cfg(feature = "kafka")]
+    pub(crate) fn step_part(
+        &mut self,
+        part: u32,
+        clocks: &mut Clocks,
+        source: &mut dyn Source<S, V>,
+    ) -> Result<Flow> {
+        self.front.router.part = part;
+        std::mem::swap(&mut self.front.router.clocks, clocks);
+        let flow = self.step(source);
+        std::mem::swap(&mut self.front.router.clocks, clocks);
+        flow
+    }
+
     /// Tells every key, and then the merger, that the input has ended.
     pub(crate) fn finish(&mut self) -> Result<()>
     where
@@ -146,7 +161,7 @@ impl<S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> Run<'_, S,
 
     /// Finishes and drops the states of the `chosen` keys, and says how many there were.
     pub(crate) fn reset(&mut self, chosen: impl Fn(&P::Key) -> bool) -> Result<u64> {
-        let slots = self.front.router.retain(|key| !chosen(key));
+        let slots = self.front.router.retain(|entry| !chosen(&entry.key));
         self.front.close(&slots, Ending::Reset, self.back.engine())?;
         Ok(slots.len() as u64)
     }
@@ -195,8 +210,11 @@ impl<S, V, P: Splitter<S, V>, T, M, W> Paused<'_, S, V, P, T, M, W> {
         })
     }
 
-    /// Adds the state of a key that has none.
+    /// Adds the state of a key, unless it has one already.
     pub(crate) fn insert(&mut self, entry: Entry<P::Key>, state: T) -> Result<()> {
+        if self.router.contains(&entry.key) {
+            return Ok(());
+        }
         let mut filled = Some((entry.key.clone(), state));
         let slot = self.router.insert(entry)?;
         self.engine.with_cell(slot, &mut |cell| *cell = filled.take());
@@ -204,7 +222,8 @@ impl<S, V, P: Splitter<S, V>, T, M, W> Paused<'_, S, V, P, T, M, W> {
     }
 
     /// Drops the states of the keys that are not to be kept, with no word to the operator.
-    pub(crate) fn retain(&mut self, keep: impl FnMut(&P::Key) -> bool) {
+    #[cfg(feature = "kafka")]
+    pub(crate) fn retain(&mut self, keep: impl FnMut(&Entry<P::Key>) -> bool) {
         for slot in self.router.retain(keep) {
             self.engine.with_cell(slot, &mut |cell| *cell = None);
         }

@@ -18,7 +18,7 @@
 //! ```
 
 mod checkpoints;
-mod envelope;
+pub(crate) mod envelope;
 mod folder;
 mod run;
 pub(crate) mod snapshot;

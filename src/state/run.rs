@@ -118,8 +118,9 @@ impl<K: Serialize + DeserializeOwned> Checkpoints<K> {
         };
         let mut bytes = envelope::begin();
         codec::append(&header, &mut bytes)?;
-        snapshot::save_models(paused, |_| true, &mut bytes)?;
-        self.folder.store(&envelope::seal(bytes))
+        let mut whole = [(0, bytes)].into();
+        snapshot::save_models(paused, &mut whole)?;
+        whole.into_values().try_for_each(|bytes| self.folder.store(&envelope::seal(bytes)))
     }
 
     /// Says whether the saved run was interrupted after making this run's reset.

@@ -1,5 +1,7 @@
 //! A paused run's parts as bytes, and back. Models are stored by key, never by thread.
 
+use std::collections::BTreeMap;
+
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -38,11 +40,10 @@ impl<T: Serialize + DeserializeOwned, F> Saved for Stateful<T, F> {
     }
 }
 
-/// Appends the chosen keys, each with its state.
+/// Appends to each of the `parts` its keys, each with its state.
 pub(crate) fn save_models<S, V, P, T, M, W>(
     paused: &mut Paused<'_, S, V, P, T, M, W>,
-    mut chosen: impl FnMut(&P::Key) -> bool,
-    out: &mut Vec<u8>,
+    parts: &mut BTreeMap<u32, Vec<u8>>,
 ) -> Result<()>
 where
     P: Splitter<S, V, Key: Serialize>,
@@ -50,9 +51,7 @@ where
 {
     let mut bytes = Vec::new();
     paused.try_for_each(|entry, state| {
-        if !chosen(&entry.key) {
-            return Ok(());
-        }
+        let Some(out) = parts.get_mut(&entry.part) else { return Ok(()) };
         // With its length, so that a model of another shape cannot misread its neighbour.
         bytes.clear();
         append(state, &mut bytes).map_err(|error| blame(error, &entry.key))?;

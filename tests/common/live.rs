@@ -89,6 +89,12 @@ impl Live {
         page.lines().find_map(|line| line.strip_prefix(&start)).expect(name).parse().unwrap()
     }
 
+    /// The processor time that it has used, on Linux.
+    pub fn cpu_seconds(&self) -> f64 {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
+        stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
+    }
+
     pub fn signal(&self, name: &str) {
         signal(self.child.id(), name);
     }

@@ -163,6 +163,18 @@ impl Models {
         )
     }
 
+    /// The flags that decide what is reported, and that saved models do not depend on.
+    #[cfg(feature = "kafka")]
+    pub(super) fn describe_tuning(&self) -> String {
+        let Tuning { sensitivity, threshold, .. } = self.flags.tuning;
+        let (name, value) = if self.kind == Kind::Adaptive {
+            ("sensitivity", sensitivity)
+        } else {
+            ("threshold", threshold)
+        };
+        value.map_or(format!("no --{name}"), |value| format!("--{name} {value}"))
+    }
+
     /// What a sensor needs before it is judged, in words.
     pub(super) fn warm_up(&self) -> String {
         match self.parameters.window() {

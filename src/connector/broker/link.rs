@@ -89,7 +89,7 @@ impl Link {
         self.state().dropped
     }
 
-    pub(super) fn new(name: String, listener: Option<Listener>) -> Self {
+    pub(in crate::connector) fn new(name: String, listener: Option<Listener>) -> Self {
         let (state, backlog) = Default::default();
         Self(Arc::new(Shared { name, state, listener: Mutex::new(listener), backlog }))
     }
@@ -112,11 +112,11 @@ impl Link {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn name(&self) -> &str {
+    pub(in crate::connector) fn name(&self) -> &str {
         &self.0.name
     }
 
-    pub(super) fn pass_on(&self, notice: &Notice<'_>) {
+    pub(in crate::connector) fn pass_on(&self, notice: &Notice<'_>) {
         if let Ok(mut listener) = self.0.listener.lock() {
             listener.iter_mut().for_each(|listener| listener(notice));
         }
@@ -126,7 +126,7 @@ impl Link {
         self.tell(NoticeKind::Warning, message);
     }
 
-    pub(super) fn tell(&self, kind: NoticeKind, message: &str) {
+    pub(in crate::connector) fn tell(&self, kind: NoticeKind, message: &str) {
         self.pass_on(&Notice { kind, input: self.name(), message, row: None });
     }
 
@@ -136,6 +136,15 @@ impl Link {
         (state.heard, state.reached) = (Some(Instant::now()), true);
         drop(state);
         self.tell(NoticeKind::Understood, message);
+    }
+
+    /// The connection has gone, and a client that reconnects by itself is trying to.
+    #[cfg(feature = "kafka")]
+    pub(in crate::connector) fn lose(&self, cause: &str) {
+        let mut state = self.state();
+        (state.heard, state.losses) = (None, state.losses + 1);
+        drop(state);
+        self.warn(&format!("lost the broker: {cause}; reconnecting"));
     }
 
     /// The broker has given a sign of life.
@@ -166,7 +175,7 @@ impl Link {
         failure.map_or(Ok(()), |cause| Err(self.error(cause)))
     }
 
-    pub(super) fn error(&self, cause: String) -> Error {
+    pub(in crate::connector) fn error(&self, cause: String) -> Error {
         Error::new(ErrorKind::Io(io::ErrorKind::NotConnected), cause).at(self)
     }
 

@@ -9,6 +9,8 @@
 
 mod address;
 mod inbox;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod link;
 mod protocol;
 mod publisher;
@@ -40,12 +42,13 @@ use crate::{
 /// Ends a queue in the DEBS 2017 challenge.
 pub(crate) const TERMINATION: &[u8] = b"~~Termination Message~~";
 
-/// Where an MQTT or AMQP broker is, and how to read from it or write to it.
+/// Where a broker is, and how to read from it or write to it.
 ///
 /// | URL | feature |
 /// |---|---|
 /// | `mqtt://HOST:PORT/TOPIC`, or `mqtts://` for TLS | `mqtt` |
 /// | `amqp://HOST:PORT/VHOST?queue=NAME`, or `amqps://` | `amqp` |
+/// | `kafka://HOST:PORT/TOPIC?group=NAME`, with `join` and `produce` | `kafka` |
 ///
 /// A payload is JSON, delimited text, a bare number or DEBS data. What it does not name comes from
 /// the topic, and its time from its arrival. `docs/brokers.md` lists the URLs' options.
@@ -70,7 +73,8 @@ pub(crate) const TERMINATION: &[u8] = b"~~Termination Message~~";
 #[must_use]
 pub struct Broker {
     pub(crate) address: Address,
-    protocol: Arc<dyn Protocol>,
+    /// `None` for Kafka, whose client has its own ways.
+    protocol: Option<Arc<dyn Protocol>>,
     /// Whether its queue is one of the DEBS 2017 challenge.
     pub(crate) challenge: bool,
     header: Option<String>,
@@ -94,7 +98,9 @@ impl Broker {
         let header = address.text("header").map_err(named)?;
         let challenge = address.is_challenge();
         let protocol = protocol(&mut address).map_err(named)?;
-        address.refuse_others().map_err(named)?;
+        if protocol.is_some() {
+            address.refuse_others().map_err(named)?;
+        }
         let (context, strict, listener, rejects, skipped) = Default::default();
         Ok(Self {
             address,
@@ -151,15 +157,20 @@ impl Broker {
     /// # Errors
     /// If `output` is all that the subscription covers.
     pub fn skipping(mut self, output: &Self) -> Result<Self> {
-        let (Ok(terms), Ok(topic)) = (self.protocol.subscription(), output.protocol.destination())
-        else {
-            return Ok(self);
-        };
+        let terms = self.protocol().and_then(|protocol| protocol.subscription());
+        let topic = output.protocol().and_then(|protocol| protocol.destination().map(String::from));
         // A broker can have many names, so only what would be lost entirely is told apart by host.
         let (ours, theirs) = (&self.address, &output.address);
-        if terms.pattern.has_wildcards() && ours.scheme[..4] == theirs.scheme[..4] {
-            self.skipped = Some(topic.to_owned());
-        } else if ours.to_string() == theirs.to_string() {
+        let kafka = |it: &Address| {
+            (it.scheme == "kafka").then(|| (it.host.clone(), it.port, it.path.clone()))
+        };
+        if terms.is_ok_and(|terms| terms.pattern.has_wildcards())
+            && ours.scheme[..4] == theirs.scheme[..4]
+        {
+            self.skipped = topic.ok();
+        } else if ours.to_string() == theirs.to_string()
+            || kafka(ours).is_some_and(|it| Some(it) == kafka(theirs))
+        {
             let cause = "the results would be read as input; send them somewhere else";
             return Err(Error::new(ErrorKind::Parameter, cause).at(ours));
         }
@@ -174,9 +185,7 @@ impl Broker {
         let decoder = MessageDecoder::new(self.context.clone(), self.header.take());
         let (strict, rejects, skipped) = (self.strict, self.rejects.take(), self.skipped.take());
         let inbox = self.inbox()?;
-        let link = inbox.link.clone();
-        let listener: Listener = Box::new(move |notice| link.pass_on(notice));
-        let ledger = Ledger::new(Progress::new(None), strict, Some(listener), rejects);
+        let ledger = ledger(inbox.link.clone(), strict, rejects);
         let mut subscriber = Subscriber::new(inbox, decoder, ledger);
         subscriber.skipped = skipped;
         Ok(subscriber)
@@ -184,8 +193,9 @@ impl Broker {
 
     /// Its messages as they are.
     pub(crate) fn inbox(self) -> Result<Inbox> {
-        let link = Link::new(self.address.to_string(), self.listener);
-        Inbox::new(self.address, self.protocol, link)
+        let (protocol, link) =
+            (self.protocol()?, Link::new(self.address.to_string(), self.listener));
+        Inbox::new(self.address, protocol, link)
     }
 
     /// A sink that sends to it. It starts to connect at once.
@@ -193,17 +203,32 @@ impl Broker {
     /// # Errors
     /// If the URL names no topic, queue or exchange that can be written.
     pub fn publish(self) -> Result<Publisher> {
-        let link = Link::new(self.address.to_string(), self.listener);
-        Publisher::new(self.address, self.protocol, link)
+        let (protocol, link) =
+            (self.protocol()?, Link::new(self.address.to_string(), self.listener));
+        Publisher::new(self.address, protocol, link)
+    }
+
+    fn protocol(&self) -> Result<Arc<dyn Protocol>> {
+        let cause = "only `detect` reads from Kafka; in the library, use `join` and `produce`";
+        self.protocol
+            .clone()
+            .ok_or_else(|| Error::new(ErrorKind::Parameter, cause).at(&self.address))
     }
 }
 
-fn protocol(address: &mut Address) -> Result<Arc<dyn Protocol>> {
+fn ledger(link: Link, strict: bool, rejects: Option<Box<dyn Write + Send>>) -> Ledger {
+    let listener: Listener = Box::new(move |notice| link.pass_on(notice));
+    Ledger::new(Progress::new(None), strict, Some(listener), rejects)
+}
+
+fn protocol(address: &mut Address) -> Result<Option<Arc<dyn Protocol>>> {
     match &*address.scheme {
         #[cfg(feature = "mqtt")]
-        "mqtt" | "mqtts" => Ok(Arc::new(super::mqtt::Mqtt::new(address)?)),
+        "mqtt" | "mqtts" => Ok(Some(Arc::new(super::mqtt::Mqtt::new(address)?))),
         #[cfg(feature = "amqp")]
-        "amqp" | "amqps" => Ok(Arc::new(super::amqp::Amqp::new(address)?)),
+        "amqp" | "amqps" => Ok(Some(Arc::new(super::amqp::Amqp::new(address)?))),
+        #[cfg(feature = "kafka")]
+        "kafka" => Ok(None),
         scheme => Err(match scheme.trim_end_matches('s') {
             feature @ ("mqtt" | "amqp" | "kafka") => {
                 let cause = format!("this build lacks the Cargo feature {feature}");

@@ -1,7 +1,6 @@
 //! A broker's messages as readings.
 
 use std::{
-    collections::HashSet,
     fmt,
     sync::atomic::Ordering::Relaxed,
     time::{Duration, Instant, SystemTime},
@@ -13,14 +12,12 @@ use crate::{
     connector::{Progress, ledger::Ledger},
     error::{Error, Result},
     event::Timestamp,
-    format::{Decoded, Envelope, MessageDecoder, Note},
+    format::{Decoded, Envelope, MessageDecoder},
     runtime::{Batch, Flow, Source},
 };
 
 /// How long [`Source::fill`] goes on.
 const PATIENCE: Duration = Duration::from_millis(50);
-/// How many kinds of message are described.
-const MAX_NOTES: usize = 10;
 /// Tells its saved state from that of another kind of source.
 const STATE: &str = "subscriber 1";
 
@@ -38,7 +35,6 @@ pub struct Subscriber {
     ledger: Ledger,
     /// The topic of the run's own results.
     pub(super) skipped: Option<String>,
-    noted: HashSet<String>,
     messages: u64,
     last_arrival: Timestamp,
     ended: bool,
@@ -46,8 +42,8 @@ pub struct Subscriber {
 
 impl Subscriber {
     pub(super) fn new(inbox: Inbox, decoder: MessageDecoder, ledger: Ledger) -> Self {
-        let (skipped, noted, messages, last_arrival, ended) = Default::default();
-        Self { inbox, decoder, ledger, skipped, noted, messages, last_arrival, ended }
+        let (skipped, messages, last_arrival, ended) = Default::default();
+        Self { inbox, decoder, ledger, skipped, messages, last_arrival, ended }
     }
 
     /// A handle on its counts, which stays current after the source is given to a pipeline.
@@ -61,7 +57,7 @@ impl Subscriber {
     }
 
     fn read(&mut self, message: &Message, batch: &mut Batch) -> Result<()> {
-        let Self { inbox, decoder, ledger, noted, .. } = self;
+        let Self { inbox, decoder, ledger, .. } = self;
         self.messages += 1;
         ledger.progress.0.bytes_read.fetch_add(message.payload.len() as u64, Relaxed);
         // Reading two clocks jitters, which must not let one message overtake another.
@@ -78,17 +74,14 @@ impl Subscriber {
         let before = batch.readings.len();
         let mut out = Decoded::new(&mut batch.readings, usize::MAX);
         inbox.once(message, || decoder.decode(&message.payload, &envelope, &mut out));
-        out.notes.retain(|(Note::Understood(text) | Note::Warning(text))| {
-            noted.len() < MAX_NOTES && noted.insert(text.clone())
-        });
         if out.rejects.is_empty() {
-            return ledger.record(inbox.link.name(), before, out);
+            return ledger.record_message(inbox.link.name(), before, out);
         }
         let mut place = format!("{}, message {}", inbox.link, self.messages);
         if !message.topic.is_empty() {
             place = format!("{place} on {}", message.topic.escape_debug());
         }
-        ledger.record(&place, before, out).map_err(|error: Error| error.at(place))
+        ledger.record_message(&place, before, out).map_err(|error: Error| error.at(place))
     }
 }
 

@@ -1,7 +1,10 @@
 //! The columns of `detect`.
 
 use super::{Cell, Row, challenge::Anomaly};
-use crate::model::{Emit, Finding, Incident};
+use crate::{
+    event::{Sensor, Timestamp},
+    model::{Emit, Finding, Incident},
+};
 
 const COLUMNS: &[&str] = &[
     "timestamp",
@@ -56,6 +59,10 @@ impl Row for Finding {
         if let Some(incident) = incident {
             incident_cells(incident, &mut put);
         }
+    }
+
+    fn about(&self) -> Option<(&Sensor, Timestamp)> {
+        Some((self.sensor(), self.reading().time()))
     }
 
     fn anomaly(&self) -> Option<Anomaly<'_>> {

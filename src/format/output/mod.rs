@@ -9,11 +9,18 @@ use std::path::Path;
 
 pub(crate) use self::{cell::Cell, finding::finding_columns};
 use self::{cell::Cells, challenge::Anomaly};
+use crate::event::{Sensor, Timestamp};
 
 /// A result that can be written.
 pub(crate) trait Row {
     /// Gives its cells in the order of the columns.
     fn cells(&self, put: impl FnMut(Cell<'_>));
+
+    /// The sensor and time that it is about, by which a broker may keep rows together.
+    #[cfg_attr(not(feature = "kafka"), expect(dead_code))]
+    fn about(&self) -> Option<(&Sensor, Timestamp)> {
+        None
+    }
 
     /// What the challenge's N-Triples would say of it, if anything.
     fn anomaly(&self) -> Option<Anomaly<'_>> {

@@ -1,0 +1,75 @@
+//! Rows to a Kafka topic, keyed so that a sensor's stay in one partition and in order.
+
+use super::signals;
+use crate::{
+    connector::{Broker, Link, Producer},
+    error::{Error, Result},
+    event::Timestamp,
+    format::{Encoder, Row},
+    runtime::Sink,
+};
+
+/// A message takes no further row once it is this long; brokers refuse 1 MB by default.
+const PACKED_BYTES: usize = 1 << 17;
+
+pub(super) struct KeyedMessages {
+    producer: Producer,
+    encoder: Encoder,
+    by_sensor: bool,
+    /// Whether successive rows with one key and one time share a message, a line each.
+    pub(super) packs: bool,
+    /// The message that is being filled.
+    key: (String, Timestamp),
+    payload: Vec<u8>,
+}
+
+impl KeyedMessages {
+    pub(super) fn open(mut broker: Broker, encoder: Encoder) -> Result<Self> {
+        let by_sensor = match broker.address.text("key")?.as_deref() {
+            None | Some("machine") => false,
+            Some("sensor") => true,
+            Some(other) => return Err(Error::parameter("key", "machine or sensor", other)),
+        };
+        let (producer, (key, payload)) =
+            (broker.produce()?.give_up_on(signals::stop()), Default::default());
+        Ok(Self { producer, encoder, by_sensor, packs: false, key, payload })
+    }
+
+    pub(super) fn link(&self) -> Link {
+        self.producer.link()
+    }
+
+    fn send(&mut self) -> Result<()> {
+        // The final newline goes. A format may have nothing to say of a row.
+        let sent = self
+            .payload
+            .pop()
+            .map_or(Ok(()), |_| self.producer.write((&self.key.0, &self.payload)));
+        self.payload.clear();
+        sent
+    }
+}
+
+impl<R: Row> Sink<R> for KeyedMessages {
+    fn write(&mut self, row: R) -> Result<()> {
+        let key =
+            row.about().map_or_else(Default::default, |(sensor, time)| match self.by_sensor {
+                true => ([sensor.machine(), sensor.name()].join("/"), time),
+                false => (sensor.machine().to_owned(), time),
+            });
+        if !self.packs || key != self.key || self.payload.len() >= PACKED_BYTES {
+            self.send()?;
+            self.key = key;
+        }
+        self.encoder.encode(&row, &mut self.payload);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.send()
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        self.send().and_then(|()| self.producer.settle()).map(|()| Vec::new())
+    }
+}

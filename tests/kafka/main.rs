@@ -1,0 +1,138 @@
+//! Kafka, against a real broker: `scripts/brokers run cargo test --features kafka`.
+
+#![cfg(all(feature = "cli", feature = "kafka"))]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod cluster;
+mod scenarios;
+
+use std::{net::TcpListener, ops::Range};
+
+use cluster::Cluster;
+use common::{Ran, Run, streamlearner};
+use rdkafka::mocking::MockCluster;
+use streamlearner::{Pipeline, connector::Broker};
+
+/// A message for each second, from each of these machines.
+fn messages(machines: u32, seconds: Range<u32>) -> impl Iterator<Item = (String, String)> {
+    seconds.flat_map(move |second| {
+        (0..machines).map(move |machine| {
+            let time = 1_700_000_000 + second;
+            (
+                format!("m{machine}"),
+                format!(r#"{{"time":{time},"machine":"m{machine}","x":{second}}}"#),
+            )
+        })
+    })
+}
+
+fn detect(cluster: &Cluster, options: &str, words: &str) -> Ran {
+    let url = cluster.url("readings", &format!("group=g&stop-at-end&{options}"));
+    streamlearner(&format!("detect --emit scores {words}")).arg(url).run()
+}
+
+#[test]
+fn a_users_own_model_goes_on_from_a_snapshot_that_is_larger_than_a_message() {
+    let Some(cluster) = Cluster::open() else { return };
+    let mut totals = Vec::new();
+    for seconds in [0..3, 3..5] {
+        cluster.send("readings", 1, messages(1, seconds));
+        let url = cluster.url("readings", "group=g&stop-at-end&message.max.bytes=20000");
+        Pipeline::builder()
+            .model(|_| (0.0, vec![7_u8; 50_000]))
+            .train(|(total, _), reading| *total += reading.value())
+            .predict(|(total, ballast), _| Some(*total + f64::from(ballast[49_999] - 7)))
+            .run_in_group(Broker::new(&url).unwrap().join("totals").unwrap(), &mut totals)
+            .unwrap();
+    }
+    assert_eq!(totals, [0.0, 1.0, 3.0, 6.0, 10.0]);
+
+    let records = cluster.read("readings.{prefix}g.state");
+    let pieces = |offset: &str, deleted: bool| {
+        let of_it = records.values().filter(|(key, _)| key.starts_with(&format!("0/{offset}/")));
+        of_it.filter(|(_, payload)| payload.is_none() == deleted).count()
+    };
+    assert_eq!([pieces("3", true), pieces("5", false), pieces("5", true)], [6, 6, 0]);
+}
+
+#[test]
+fn readings_held_for_reordering_move_with_their_partition() {
+    let Some(cluster) = Cluster::open() else { return };
+    cluster.send("readings", 2, messages(1, 0..2).chain(messages(1, 5..6)));
+    let mut values = detect(&cluster, "", "--max-lateness 1h").ok().column("value");
+    cluster.send("readings", 2, messages(1, 3..5).chain(messages(1, 9000..9001)));
+    values.extend(detect(&cluster, "", "--max-lateness 1h").ok().column("value"));
+    assert_eq!(values, ["0.0", "1.0", "3.0", "4.0", "5.0"]);
+}
+
+#[test]
+fn a_partition_that_is_read_later_is_not_silent() {
+    let Some(cluster) = Cluster::open() else { return };
+    cluster.send("readings", 4, messages(8, 0..10).chain(messages(8, 10..200)));
+    let ran = streamlearner("detect --model debs --silence 30s --evict-after 30s --threshold 0")
+        .arg(cluster.url("readings", "group=g&stop-at-end&max.partition.fetch.bytes=1000"))
+        .run();
+    assert_eq!(ran.ok().says("1,600 readings, 8 sensors, 0 incidents").column("status"), [""; 0]);
+}
+
+#[test]
+fn each_mistake_has_its_message() {
+    let Some(cluster) = Cluster::open() else { return };
+    detect(&cluster, "", "").fails(1, "readings does not exist");
+
+    let unkeyed = messages(1, 0..8).zip(0..).map(|((_, payload), key)| (key.to_string(), payload));
+    cluster.send("readings", 4, unkeyed.chain([("m0".into(), "{oops".into())]));
+    let ran = detect(&cluster, "", "--model debs").ok().says("sensor m0/x is in partitions");
+    assert_eq!(ran.says("skipped 1 malformed row").column("value").len(), 8);
+
+    detect(&cluster, "", "--model debs --window 20")
+        .fails(1, "the group runs \"model debs, window 10");
+    detect(&cluster, "", "--model debs --threshold 0.1").ok().says("last had \"no --threshold\"");
+}
+
+#[test]
+fn a_wrong_url_is_refused_with_no_secret_shown() {
+    for (url, words, cause) in [
+        ("kafka://127.0.0.1:1/t", "", "group must be given"),
+        ("kafka://127.0.0.1:1/?group=g", "", "the topic must be"),
+        ("kafka://127.0.0.1:1/t?group=g&sasl.pasword=s3cr3t", "", "sasl.pasword: No such"),
+        ("kafka://127.0.0.1:1/t?group=g&enable.auto.commit=true", "", "cannot be changed"),
+        ("kafka://me:s3cr3t@127.0.0.1:1/t?group=g", "--state x", "leave out --state"),
+        ("kafka://127.0.0.1:1/t?group=g", "-o kafka://127.0.0.1:1/t", "would be read as input"),
+    ] {
+        let ran = streamlearner(&format!("detect {url} {words}")).run().fails(2, cause);
+        assert!(!ran.stderr.contains("s3cr3t"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn a_broker_that_does_not_answer_is_an_error() {
+    let mute = TcpListener::bind("127.0.0.1:0").unwrap();
+    let cluster = Cluster::at(mute.local_addr().unwrap().to_string());
+    detect(&cluster, "", "").fails(1, "cannot reach the broker");
+}
+
+/// librdkafka's own mock keeps 5 MB of a partition, so it can let offsets expire.
+#[test]
+fn expired_offsets_are_an_error_unless_the_gap_is_accepted() {
+    let mock = MockCluster::new(1).unwrap();
+    mock.create_topic("readings", 1, 1).unwrap();
+    mock.create_topic("readings.g.state", 1, 1).unwrap();
+    let cluster = Cluster::at(mock.bootstrap_servers());
+    let options = "session.timeout.ms=3000";
+    cluster.send("readings", 1, messages(1, 0..3));
+    detect(&cluster, options, "").ok();
+
+    let padded = messages(1, 3..20).map(|(key, payload)| (key, payload + &" ".repeat(600_000)));
+    cluster.send("readings", 1, padded);
+    detect(&cluster, options, "")
+        .fails(1, "of partition 0 have expired unread; add auto.offset.reset");
+    let ran = detect(&cluster, &format!("{options}&auto.offset.reset=earliest"), "").ok();
+    let ran = ran.says("warning: kafka").says("offsets 3 to ");
+    assert_eq!(
+        (&ran.column("index")[0][..], ran.column("value").pop()),
+        ("3", Some("19.0".into()))
+    );
+}
