@@ -93,6 +93,7 @@ impl Parameters {
         unchanged("window", self.window, fresh.window)?;
         unchanged("clusters", self.clusters, fresh.clusters)?;
         unchanged("transitions", self.transitions, fresh.transitions)?;
+        unchanged("max-iterations", self.max_iterations, fresh.max_iterations)?;
         *self = fresh;
         Ok(())
     }

@@ -3,10 +3,15 @@
 //! The kernels are written once, over [`Lanes`], and [`dispatch`] compiles them for both. Only what
 //! is inlined into it may use AVX2, which is why they are so full of `#[inline(always)]`.
 
+use std::hint::select_unpredictable;
+
 use crate::model::clustering::goes_down;
 
 /// Values in a block.
 pub(super) const LANES: usize = 16;
+
+/// Bytes in a block.
+pub(super) const BYTES: usize = 32;
 
 pub(super) type Block<T = f64> = [T; LANES];
 
@@ -26,6 +31,7 @@ pub(super) fn choose(condition: bool, yes: f64, no: f64) -> f64 {
 /// A question about a value. Its kind is always known at compile time.
 #[derive(Clone, Copy)]
 pub(super) enum Test {
+    IsNan,
     Equal(f64),
     Below(f64),
     AtMost(f64),
@@ -39,6 +45,7 @@ impl Test {
     #[inline(always)]
     pub(super) fn passes(self, value: f64) -> bool {
         match self {
+            Self::IsNan => value.is_nan(),
             Self::Equal(other) => value == other,
             Self::Below(limit) => value < limit,
             Self::AtMost(limit) => value <= limit,
@@ -61,6 +68,25 @@ pub(super) trait Lanes: pulp::Simd {
     fn count(self, block: &Block, test: Test) -> usize {
         block.iter().filter(|&&value| test.passes(value)).count()
     }
+
+    /// A bit for each byte that is `wanted`.
+    #[inline(always)]
+    fn byte_mask(self, block: &[u8; BYTES], wanted: u8) -> u32 {
+        block.iter().rev().fold(0, |mask, &byte| mask << 1 | u32::from(byte == wanted))
+    }
+
+    /// How many values pass a test that holds for a prefix of them. They must be ascending, and
+    /// end in a block of infinities, which the test must fail.
+    #[inline(always)]
+    fn partition_point(self, values: &[f64], test: Test) -> usize {
+        let (mut start, mut size) = (0, values.len() - LANES);
+        while size > LANES {
+            let half = size / 2;
+            start = select_unpredictable(test.passes(values[start + half]), start + half, start);
+            size -= half;
+        }
+        start + self.count(block(values, start), test)
+    }
 }
 
 impl Lanes for pulp::Scalar {}
@@ -70,7 +96,8 @@ macro_rules! dispatch {
     ($arch:expr, |$lanes:ident| $kernel:expr) => {
         match $arch {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3($lanes) => $lanes.vectorize(
+            pulp::Arch::V3($lanes) => $crate::model::debs::lanes::with_avx2(
+                $lanes,
                 #[inline(always)]
                 move || $kernel,
             ),
@@ -79,6 +106,14 @@ macro_rules! dispatch {
     };
 }
 pub(super) use dispatch;
+
+/// The `FnOnce` bound matters: without it the closure is called through a shim that may not be
+/// inlined, and every vector instruction becomes a call.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(super) fn with_avx2<T>(simd: pulp::x86::V3, kernel: impl FnOnce() -> T) -> T {
+    simd.vectorize(kernel)
+}
 
 /// Out of line, so that it does not weigh on the AVX2 path.
 #[inline(never)]
@@ -90,7 +125,7 @@ pub(super) fn portably<T>(kernel: impl FnOnce(pulp::Scalar) -> T) -> T {
 mod avx2 {
     use pulp::{cast, f64x4, m64x4, x86::V3};
 
-    use super::{Block, Lanes, Test};
+    use super::{BYTES, Block, Lanes, Test};
 
     impl Lanes for V3 {
         #[inline(always)]
@@ -112,11 +147,18 @@ mod avx2 {
             let (ab, cd) = (avx2._mm256_packs_epi32(a, b), avx2._mm256_packs_epi32(c, d));
             avx2._mm256_movemask_epi8(avx2._mm256_packs_epi32(ab, cd)).count_ones() as usize / 2
         }
+
+        #[inline(always)]
+        fn byte_mask(self, block: &[u8; BYTES], wanted: u8) -> u32 {
+            let equal = self.cmp_eq_u8x32(cast(*block), self.splat_u8x32(wanted));
+            self.avx2._mm256_movemask_epi8(cast(equal)).cast_unsigned()
+        }
     }
 
     #[inline(always)]
     fn passes(simd: V3, values: f64x4, test: Test) -> m64x4 {
         match test {
+            Test::IsNan => simd.is_nan_f64x4(values),
             Test::Equal(other) => simd.cmp_eq_f64x4(values, simd.splat_f64x4(other)),
             Test::Below(limit) => simd.cmp_lt_f64x4(values, simd.splat_f64x4(limit)),
             Test::AtMost(limit) => simd.cmp_le_f64x4(values, simd.splat_f64x4(limit)),

@@ -1,132 +1,115 @@
-//! The kernel for windows of any length, which keeps them sorted.
+//! The kernel for windows of any length. It indexes them in one of two ways, as the data asks.
 
-use std::{cell::Cell, collections::VecDeque, ops::Range};
+use std::collections::VecDeque;
+
+use pulp::Arch;
 
 use super::{
     exactness::centres_stay_put,
-    kmeans::{Cluster, KMeans},
-    lanes::{Lanes, Test},
-    seeds::Seeds,
-    sorted::Sorted,
-    sums::Sums,
+    few::Few,
+    lanes::{Lanes, dispatch},
+    many::Many,
 };
 use crate::{event::Timestamp, model::Parameters};
 
-thread_local! {
-    /// Shared by all of a thread's sensors, so that it is always in the cache.
-    static SCRATCH: Cell<Vec<Cluster>> = const { Cell::new(Vec::new()) };
+/// Oldest first.
+pub(super) type Readings = VecDeque<(Timestamp, f64)>;
+
+#[derive(Clone, Debug)]
+pub(super) struct Long {
+    pub(super) window: Readings,
+    index: Index,
 }
 
-#[derive(Clone, Debug, Default)]
-pub(super) struct Long {
-    values: VecDeque<f64>,
-    times: VecDeque<Timestamp>,
-    /// Not kept for a single cluster.
-    sorted: Sorted,
-    /// These two are kept only while there is something to cluster.
-    seeds: Seeds,
-    sums: Sums,
+/// Changing over takes a window's worth of work, so `Many` stays for at least a window.
+#[derive(Clone, Debug)]
+enum Index {
+    /// With a single cluster, every transition is certain.
+    None,
+    Few(Few),
+    Many(Many),
 }
 
 impl Long {
-    /// The reading at this position, from 0 for the oldest.
-    #[inline(always)]
-    pub(super) fn get(&self, position: usize) -> (Timestamp, f64) {
-        (self.times[position], self.values[position])
+    pub(super) fn new(parameters: &Parameters) -> Self {
+        let index =
+            if parameters.clusters() == 1 { Index::None } else { Index::Few(Few::default()) };
+        Self { window: Readings::new(), index }
     }
 
     /// Drops as many of the oldest readings as are `leaving`, and adds the newest.
-    #[inline(always)]
+    #[inline(never)]
     pub(super) fn slide(
         &mut self,
-        lanes: impl Lanes,
+        arch: Arch,
         leaving: usize,
-        time: Timestamp,
-        value: f64,
-        clusters: usize,
+        reading: (Timestamp, f64),
+        parameters: &Parameters,
     ) {
+        let Self { window, index } = self;
+        // Sliding a window on by one is a single step for `Many`, so the last to leave waits.
         let mut oldest = None;
         for _ in 0..leaving {
-            if let Some(older) = oldest.filter(|_| clusters > 1) {
-                self.sums.remove(self.sorted.remove(lanes, older));
+            match (&mut *index, oldest) {
+                (Index::Few(few), _) => few.pop(),
+                (Index::Many(many), Some(older)) => {
+                    dispatch!(arch, |lanes| many.remove(lanes, older))
+                }
+                _ => {}
             }
-            self.times.pop_front();
-            oldest = self.values.pop_front();
-            if let Some(oldest) = oldest {
-                self.seeds.remove(oldest);
-            }
+            oldest = window.pop_front().map(|(_, value)| value);
         }
-        self.times.push_back(time);
-        self.values.push_back(value);
-        if clusters == 1 {
-            return;
-        }
-        let moved = self.sorted.replace(lanes, oldest, value);
-        if self.needs_clustering(clusters) {
-            self.sums.replace(&self.sorted, moved);
-            self.seeds.extend(&self.values, clusters);
-        } else {
-            self.sums.clear();
-            self.seeds.clear();
+        window.push_back(reading);
+
+        let window = &*window;
+        let suits = match index {
+            Index::None => true,
+            Index::Few(few) => dispatch!(arch, |lanes| admit(few, lanes, reading.1, parameters)),
+            Index::Many(many) => dispatch!(arch, |lanes| {
+                many.replace(lanes, oldest, window, parameters.clusters());
+                !many.has_calmed()
+            }),
+        };
+        if !suits {
+            self.reindex(arch, parameters);
         }
     }
 
-    #[inline(always)]
-    fn needs_clustering(&self, clusters: usize) -> bool {
-        self.sorted.distinct() > clusters
-            || !centres_stay_put(self.sorted.len(), self.sorted.largest())
+    #[cold]
+    fn reindex(&mut self, arch: Arch, parameters: &Parameters) {
+        let Self { window, index } = self;
+        dispatch!(arch, |lanes| {
+            let mut few = Few::default();
+            let mut suits = true;
+            for &(_, value) in &*window {
+                suits = suits && admit(&mut few, lanes, value, parameters);
+            }
+            if suits {
+                *index = Index::Few(few);
+            } else if let Index::Few(_) = index {
+                *index = Index::Many(Many::new(lanes, window, parameters.clusters()));
+            }
+        });
     }
 
     /// The probability of the last N transitions, unless only the plain rules can tell.
-    #[inline(always)]
-    pub(super) fn probability(&self, lanes: impl Lanes, parameters: &Parameters) -> Option<f64> {
-        let sorted = &self.sorted;
-        if sorted.distinct() == 1 {
-            return Some(1.0);
+    #[inline(never)]
+    pub(super) fn probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
+        match &self.index {
+            Index::None => Some(1.0),
+            Index::Few(few) => {
+                Some(dispatch!(arch, |lanes| few.probability(lanes, parameters.transitions())))
+            }
+            Index::Many(many) => {
+                dispatch!(arch, |lanes| many.probability(lanes, &self.window, parameters))
+            }
         }
-        if !self.needs_clustering(parameters.clusters()) {
-            return Some(self.sequence_probability(
-                lanes,
-                parameters,
-                #[inline(always)]
-                |value| {
-                    let start = sorted.partition_point(lanes, Test::Below(value));
-                    start..sorted.partition_point(lanes, Test::AtMost(value))
-                },
-            ));
-        }
-        let mut clusters = SCRATCH.take();
-        clusters.clear();
-        clusters.extend(self.seeds.values().map(Cluster::new));
-        let kmeans = KMeans { lanes, window: &self.values, sorted, sums: &self.sums };
-        kmeans.run(&mut clusters, parameters.max_iterations())?;
-        let probability = self.sequence_probability(
-            lanes,
-            parameters,
-            #[inline(always)]
-            |value| {
-                let state = clusters.partition_point(|cluster| sorted.value(cluster.end) <= value);
-                state.checked_sub(1).map_or(0, |lower| clusters[lower].end)..clusters[state].end
-            },
-        );
-        SCRATCH.set(clusters);
-        Some(probability)
     }
+}
 
-    #[inline(always)]
-    fn sequence_probability(
-        &self,
-        lanes: impl Lanes,
-        parameters: &Parameters,
-        cluster_of: impl Fn(f64) -> Range<usize>,
-    ) -> f64 {
-        let start = self.values.len() - parameters.transitions() - 1;
-        let (mut from, mut probability) = (cluster_of(self.values[start]), 1.0);
-        for position in start + 1..self.values.len() {
-            let to = cluster_of(self.values[position]);
-            probability *= self.sorted.transition_probability(lanes, &from, &to);
-            from = to;
-        }
-        probability
-    }
+/// Adds a reading to `few`, and says whether there is still nothing to cluster.
+#[inline(always)]
+fn admit(few: &mut Few, lanes: impl Lanes, value: f64, parameters: &Parameters) -> bool {
+    centres_stay_put(parameters.window().limit(), value.abs())
+        && few.push(lanes, value, parameters.clusters()).is_some()
 }

@@ -1,12 +1,18 @@
 //! The detector of the DEBS 2017 Grand Challenge.
 //!
-//! [`plain`] is the rules. [`short`] and [`long`] are kernels that give the same bits much sooner,
-//! and hand back to it the rare windows where they cannot be sure to.
+//! `plain` is the rules. The kernels give the same bits much sooner, and hand back to it the rare
+//! windows where they cannot be sure to (see `exactness`):
+//!
+//! - `short`, for windows of up to 16 readings;
+//! - `long`, for the others. It indexes the window as `few` while there is nothing to cluster, and
+//!   otherwise as `many`, which runs `kmeans` on `sorted`, `sums` and `seeds`.
 
 mod exactness;
+mod few;
 mod kmeans;
 mod lanes;
 mod long;
+mod many;
 mod plain;
 mod seeds;
 mod short;
@@ -58,10 +64,10 @@ enum Kernel {
 }
 
 impl Kernel {
-    fn new(window: Window) -> Self {
-        match window {
+    fn new(parameters: &Parameters) -> Self {
+        match parameters.window() {
             Window::Count(..=Short::CAPACITY) => Self::Short(Short::default()),
-            _ => Self::Long(Long::default()),
+            _ => Self::Long(Long::new(parameters)),
         }
     }
 
@@ -70,23 +76,20 @@ impl Kernel {
         &mut self,
         arch: Arch,
         leaving: usize,
-        (time, value): (Timestamp, f64),
-        clusters: usize,
+        reading: (Timestamp, f64),
+        parameters: &Parameters,
     ) {
         match self {
-            Self::Short(short) => dispatch!(arch, |lanes| short.slide(lanes, leaving, time, value)),
-            Self::Long(long) => {
-                dispatch!(arch, |lanes| long.slide(lanes, leaving, time, value, clusters))
-            }
+            Self::Short(short) => dispatch!(arch, |lanes| short.slide(lanes, leaving, reading)),
+            Self::Long(long) => long.slide(arch, leaving, reading, parameters),
         }
     }
 
     #[inline]
     fn probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
         match self {
-            _ if parameters.clusters() == 1 => Some(1.0),
             Self::Short(short) => dispatch!(arch, |_lanes| short.probability(arch, parameters)),
-            Self::Long(long) => dispatch!(arch, |lanes| long.probability(lanes, parameters)),
+            Self::Long(long) => long.probability(arch, parameters),
         }
     }
 
@@ -94,7 +97,7 @@ impl Kernel {
     fn get(&self, position: usize) -> (Timestamp, f64) {
         match self {
             Self::Short(short) => short.get(position),
-            Self::Long(long) => long.get(position),
+            Self::Long(long) => long.window[position],
         }
     }
 }
@@ -102,7 +105,7 @@ impl Kernel {
 impl Debs {
     /// A model that has seen nothing.
     pub fn new(parameters: Parameters) -> Self {
-        Self { parameters, timeline: Timeline::default(), kernel: Kernel::new(parameters.window()) }
+        Self { parameters, timeline: Timeline::default(), kernel: Kernel::new(&parameters) }
     }
 
     /// Slides the window on to `sample`. A value that is not finite is ignored.
@@ -149,12 +152,7 @@ impl Debs {
     fn train_on(&mut self, arch: Arch, sample: Sample) {
         if sample.value().is_finite() {
             let leaving = self.timeline.admit(sample, &self.parameters);
-            self.kernel.slide(
-                arch,
-                leaving,
-                (sample.time(), sample.value()),
-                self.parameters.clusters(),
-            );
+            self.kernel.slide(arch, leaving, (sample.time(), sample.value()), &self.parameters);
         }
     }
 
@@ -193,7 +191,7 @@ impl Detector for Debs {
     }
 
     fn state(&self) -> Option<f64> {
-        let clustering = self.clustering();
+        let clustering = self.is_ready().then(|| self.clustering())?;
         clustering.states().last().map(|&state| clustering.centres()[state])
     }
 
@@ -215,7 +213,7 @@ impl<'de> Deserialize<'de> for Debs {
             Deserialize::deserialize(deserializer)?;
         let mut model = Self { timeline, ..Self::new(parameters) };
         for reading in readings {
-            model.kernel.slide(Arch::new(), 0, reading, model.parameters.clusters());
+            model.kernel.slide(Arch::new(), 0, reading, &parameters);
         }
         Ok(model)
     }

@@ -1,58 +1,68 @@
 //! The starting centres, kept up as the window slides.
 
-use std::collections::VecDeque;
+use super::{
+    lanes::{LANES, Lanes, Test},
+    long::Readings,
+};
 
 /// The distinct values of the longest start of the window that has no more than K of them.
 ///
 /// The end of that stretch only moves forward, so each reading enters and leaves it once.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Seeds {
-    /// Ascending, each with how often it occurs in the stretch.
-    seeds: Vec<(f64, usize)>,
+    /// Ascending, then a block of infinities.
+    values: Vec<f64>,
+    /// How often each occurs in the stretch.
+    counts: Vec<u32>,
     stretch: usize,
+}
+
+impl Default for Seeds {
+    fn default() -> Self {
+        Self { values: vec![f64::INFINITY; LANES], counts: Vec::new(), stretch: 0 }
+    }
 }
 
 impl Seeds {
     #[inline(always)]
-    pub(super) fn values(&self) -> impl Iterator<Item = f64> {
-        self.seeds.iter().map(|&(value, _)| value)
+    pub(super) fn values(&self) -> &[f64] {
+        &self.values[..self.counts.len()]
     }
 
     pub(super) fn clear(&mut self) {
-        self.seeds.clear();
+        self.values.drain(..self.counts.len());
+        self.counts.clear();
         self.stretch = 0;
     }
 
     /// Notes that the window's oldest reading has left.
     #[inline(always)]
-    pub(super) fn remove(&mut self, oldest: f64) {
+    pub(super) fn remove(&mut self, lanes: impl Lanes, oldest: f64) {
         if self.stretch > 0 {
             self.stretch -= 1;
-            let position = self.position(oldest);
-            self.seeds[position].1 -= 1;
-            if self.seeds[position].1 == 0 {
-                self.seeds.remove(position);
+            let position = lanes.partition_point(&self.values, Test::Below(oldest));
+            self.counts[position] -= 1;
+            if self.counts[position] == 0 {
+                self.values.remove(position);
+                self.counts.remove(position);
             }
         }
     }
 
     /// Lengthens the stretch as far as it will go.
     #[inline(always)]
-    pub(super) fn extend(&mut self, window: &VecDeque<f64>, clusters: usize) {
-        while let Some(&value) = window.get(self.stretch) {
-            let position = self.position(value);
-            let is_full = self.seeds.len() == clusters;
-            match self.seeds.get_mut(position) {
-                Some((seed, count)) if *seed == value => *count += 1,
-                _ if is_full => break,
-                _ => self.seeds.insert(position, (value, 1)),
+    pub(super) fn extend(&mut self, lanes: impl Lanes, window: &Readings, clusters: usize) {
+        while let Some(&(_, value)) = window.get(self.stretch) {
+            let position = lanes.partition_point(&self.values, Test::Below(value));
+            if self.values[position] == value {
+                self.counts[position] += 1;
+            } else if self.counts.len() < clusters {
+                self.values.insert(position, value);
+                self.counts.insert(position, 1);
+            } else {
+                break;
             }
             self.stretch += 1;
         }
-    }
-
-    #[inline(always)]
-    fn position(&self, value: f64) -> usize {
-        self.seeds.partition_point(|&(seed, _)| seed < value)
     }
 }

@@ -68,7 +68,12 @@ impl Short {
 
     /// Drops the oldest reading if one is `leaving`, and adds the newest.
     #[inline(always)]
-    pub(super) fn slide(&mut self, lanes: impl Lanes, leaving: usize, time: Timestamp, value: f64) {
+    pub(super) fn slide(
+        &mut self,
+        lanes: impl Lanes,
+        leaving: usize,
+        (time, value): (Timestamp, f64),
+    ) {
         let slot = self.slot(self.len.into());
         if leaving > 0 {
             let (label, others) = (self.equal.label(self.slot(0)), !(1 << self.slot(0)));
@@ -96,7 +101,7 @@ impl Short {
     #[inline(always)]
     pub(super) fn probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
         let distinct = self.distinct.count_ones() as usize;
-        if distinct == 1 {
+        if distinct == 1 || parameters.clusters() == 1 {
             Some(1.0)
         } else if distinct <= parameters.clusters() && self.huge == 0 {
             Some(self.sequence_probability(&self.equal, parameters))
@@ -205,7 +210,7 @@ impl Short {
 /// Labels of 1 for the set's slots, and 0 for the others.
 #[inline(always)]
 fn spread(set: Set) -> u64 {
-    const BYTES: [u32; 256] = {
+    const TABLE: [u32; 256] = {
         let (mut table, mut byte) = ([0; 256], 1);
         while byte < 256 {
             table[byte] = table[byte / 2] << 4 | (byte % 2) as u32;
@@ -214,5 +219,5 @@ fn spread(set: Set) -> u64 {
         table
     };
     let [low, high] = set.to_le_bytes();
-    u64::from(BYTES[usize::from(low)]) | u64::from(BYTES[usize::from(high)]) << 32
+    u64::from(TABLE[usize::from(low)]) | u64::from(TABLE[usize::from(high)]) << 32
 }

@@ -101,17 +101,10 @@ impl Sorted {
         from
     }
 
-    /// How many values pass a test that holds for a prefix of them, and not for infinity.
+    /// See [`Lanes::partition_point`].
     #[inline(always)]
     pub(super) fn partition_point(&self, lanes: impl Lanes, test: Test) -> usize {
-        let (mut start, mut size) = (0, self.len());
-        while size > LANES {
-            let half = size / 2;
-            start =
-                select_unpredictable(test.passes(self.values[start + half]), start + half, start);
-            size -= half;
-        }
-        start + lanes.count(block(&self.values, start), test)
+        lanes.partition_point(&self.values, test)
     }
 
     /// How many values are below `limit`; quickest if that is about `guess`.

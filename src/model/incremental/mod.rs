@@ -148,7 +148,7 @@ impl Detector for Incremental {
     }
 
     fn state(&self) -> Option<f64> {
-        self.centres().nth(self.states().next_back()?)
+        self.centres().nth(self.states().next_back()?).filter(|_| self.is_ready())
     }
 
     fn retune(&mut self, fresh: Self) -> Result<()> {

@@ -1,0 +1,133 @@
+//! A window with any number of distinct values, kept sorted.
+
+use std::{cell::Cell, ops::Range};
+
+use super::{
+    exactness::centres_stay_put,
+    kmeans::{Clusters, KMeans},
+    lanes::{Lanes, Test},
+    long::Readings,
+    seeds::Seeds,
+    sorted::Sorted,
+    sums::Sums,
+};
+use crate::model::Parameters;
+
+thread_local! {
+    /// Shared by all of a thread's sensors, so that it is always in the cache.
+    static SCRATCH: Cell<Option<Box<Clusters>>> = const { Cell::new(None) };
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Many {
+    sorted: Sorted,
+    /// These two are kept only while there is something to cluster.
+    seeds: Seeds,
+    sums: Sums,
+    /// For how many readings there has not been.
+    calm: usize,
+}
+
+impl Many {
+    #[inline(always)]
+    pub(super) fn new(lanes: impl Lanes, window: &Readings, clusters: usize) -> Self {
+        let mut many = Self::default();
+        for &(_, value) in window.range(..window.len() - 1) {
+            many.sorted.replace(lanes, None, value);
+        }
+        many.replace(lanes, None, window, clusters);
+        many
+    }
+
+    /// Removes the oldest reading, which has this value.
+    #[inline(always)]
+    pub(super) fn remove(&mut self, lanes: impl Lanes, oldest: f64) {
+        self.seeds.remove(lanes, oldest);
+        self.sums.remove(self.sorted.remove(lanes, oldest));
+    }
+
+    /// Takes in the newest reading of `window`, in place of the oldest if that is given.
+    #[inline(always)]
+    pub(super) fn replace(
+        &mut self,
+        lanes: impl Lanes,
+        oldest: Option<f64>,
+        window: &Readings,
+        clusters: usize,
+    ) {
+        let moved = self.sorted.replace(lanes, oldest, window[window.len() - 1].1);
+        if self.sorted.distinct() <= clusters
+            && centres_stay_put(self.sorted.len(), self.sorted.largest())
+        {
+            self.calm += 1;
+            self.sums.clear();
+            self.seeds.clear();
+            return;
+        }
+        self.calm = 0;
+        self.sums.replace(&self.sorted, moved);
+        if let Some(oldest) = oldest {
+            self.seeds.remove(lanes, oldest);
+        }
+        self.seeds.extend(lanes, window, clusters);
+    }
+
+    /// True once a window, while there is nothing to cluster.
+    #[inline(always)]
+    pub(super) fn has_calmed(&self) -> bool {
+        self.calm > 0 && self.calm.is_multiple_of(self.sorted.len() + 1)
+    }
+
+    /// The probability of the last N transitions, unless only the plain rules can tell.
+    #[inline(always)]
+    pub(super) fn probability(
+        &self,
+        lanes: impl Lanes,
+        window: &Readings,
+        parameters: &Parameters,
+    ) -> Option<f64> {
+        let Self { sorted, sums, .. } = self;
+        if self.calm > 0 {
+            return Some(self.sequence_probability(
+                lanes,
+                window,
+                parameters,
+                #[inline(always)]
+                |value| {
+                    let start = sorted.partition_point(lanes, Test::Below(value));
+                    start..sorted.partition_point(lanes, Test::AtMost(value))
+                },
+            ));
+        }
+        let mut clusters = SCRATCH.take().unwrap_or_default();
+        let kmeans = KMeans { lanes, window, sorted, sums };
+        kmeans.run(&mut clusters, self.seeds.values(), parameters.max_iterations())?;
+        let probability = self.sequence_probability(
+            lanes,
+            window,
+            parameters,
+            #[inline(always)]
+            |value| clusters.range_of(lanes, value),
+        );
+        SCRATCH.set(Some(clusters));
+        Some(probability)
+    }
+
+    #[inline(always)]
+    fn sequence_probability(
+        &self,
+        lanes: impl Lanes,
+        window: &Readings,
+        parameters: &Parameters,
+        cluster_of: impl Fn(f64) -> Range<usize>,
+    ) -> f64 {
+        let start = window.len() - parameters.transitions() - 1;
+        let (mut from, mut probability) = (cluster_of(window[start].1), 1.0);
+        for position in start + 1..window.len() {
+            let to = cluster_of(window[position].1);
+            probability *= self.sorted.transition_probability(lanes, &from, &to);
+            from = to;
+        }
+        probability
+    }
+}
