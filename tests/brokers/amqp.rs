@@ -76,9 +76,19 @@ fn a_routing_key_names_the_sensor() {
     server.send(&through("", "plant.oil.p7"), ["61.5", TERMINATION]);
     let ran = live.wait().ok();
     assert_eq!([ran.column("machine"), ran.column("sensor")], [["p7"], ["oil"]]);
+}
 
-    let nowhere = server.url("bound&exchange=nowhere");
-    streamlearner(&format!("detect {nowhere}")).run().fails(1, "no exchange 'nowhere'");
+#[test]
+fn what_the_broker_would_always_refuse_is_an_error() {
+    let Some(server) = Server::rabbitmq() else { return };
+    for (command, name, words) in [
+        ("detect", "bound&exchange=nowhere", "no exchange 'nowhere'"),
+        ("replay datasets/plant.csv -o", "&exchange=nowhere", "no exchange 'nowhere'"),
+        ("replay datasets/plant.csv -o", "&exchange=amq.rabbitmq.trace", "refused access"),
+    ] {
+        let mut command = streamlearner(&format!("{command} {}", server.url(name)));
+        Live::start(&mut command).wait().fails(1, words);
+    }
 }
 
 #[test]

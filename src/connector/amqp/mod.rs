@@ -7,8 +7,8 @@ mod transport;
 use std::num::NonZeroU16;
 
 use lapin::{
-    Channel, ErrorKind as Kind,
-    options::{QueueBindOptions, QueueDeclareOptions},
+    Channel, ErrorKind as Kind, ExchangeKind,
+    options::{ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions},
     protocol::{AMQPErrorKind, AMQPHardError, AMQPSoftError, constants::REPLY_SUCCESS},
     types::FieldTable,
 };
@@ -64,10 +64,15 @@ impl Amqp {
         Pattern::new(&self.key, ".", "*")
     }
 
-    /// Connects, and sees that the queue is there and bound.
+    /// Connects, and sees that the exchange and the queue are there, and bound.
     async fn open(&self, address: &Address) -> Result<(lapin::Connection, Channel), Fault> {
         let connection = transport::connect(address, self.tls.as_ref()).await?;
         let mut channel = connection.create_channel().await?;
+        if !self.exchange.is_empty() {
+            let options = ExchangeDeclareOptions { passive: true, ..Default::default() };
+            let (name, any_kind) = (self.exchange.as_str().into(), ExchangeKind::Direct);
+            channel.exchange_declare(name, any_kind, options, FieldTable::default()).await?;
+        }
         let Some(queue) = self.queue.as_deref() else { return Ok((connection, channel)) };
         let declare = async |channel: &Channel, options| {
             channel.queue_declare(queue.into(), options, FieldTable::default()).await

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, future::pending, time::Duration};
 
 use lapin::{
-    BasicProperties, Confirmation, PublisherConfirm,
+    BasicProperties, Channel, Confirmation, PublisherConfirm,
     options::{BasicPublishOptions, ConfirmSelectOptions},
 };
 use tokio::time::{interval, timeout};
@@ -20,7 +20,16 @@ pub(super) async fn run(amqp: &Amqp, address: &Address, queue: &mut Queue) -> Re
     let (connection, channel) = timeout(TIMEOUT, amqp.open(address)).await??;
     timeout(TIMEOUT, channel.confirm_select(ConfirmSelectOptions::default())).await??;
     queue.link.up("connected");
+    match feed(amqp, &channel, queue).await {
+        Ok(()) => leave(connection, channel).await,
+        // It would refuse the same message again.
+        Err(Fault::Refused(cause)) => return Err(Fault::Fatal(cause)),
+        Err(fault) => return Err(fault),
+    }
+    Ok(())
+}
 
+async fn feed(amqp: &Amqp, channel: &Channel, queue: &mut Queue) -> Result<(), Fault> {
     // With a queue named, a message that reaches none comes back, and the queue is made anew.
     let options = BasicPublishOptions { mandatory: amqp.queue.is_some(), immediate: false };
     let properties = BasicProperties::default().with_delivery_mode(PERSISTENT);
@@ -35,18 +44,17 @@ pub(super) async fn run(amqp: &Amqp, address: &Address, queue: &mut Queue) -> Re
                 _ => return Err(Fault::Lost("it refused a message".into())),
             },
             payload = queue.next(), if has_room => {
-                let Some(payload) = payload else { break };
+                let Some(payload) = payload else { return Ok(()) };
                 let (exchange, key) = (amqp.exchange.as_str().into(), amqp.key.as_str().into());
-                let properties = properties.clone();
-                sent.push_back(channel.basic_publish(exchange, key, options, &payload, properties).await?);
+                let sending =
+                    channel.basic_publish(exchange, key, options, &payload, properties.clone());
+                sent.push_back(sending.await?);
             }
             _ = look.tick() => if !channel.status().connected() {
                 return Err(Fault::Lost("it closed the connection".into()));
             }
         }
     }
-    leave(connection, channel).await;
-    Ok(())
 }
 
 /// Cancelling it loses nothing.
