@@ -262,6 +262,6 @@ fn a_saved_pattern_goes_on_unless_its_window_has_changed() {
 #[test]
 fn an_impossible_window_fails_the_run() {
     let pipeline = Pipeline::builder().operator(values().aggregate(Sum, Windowing::sliding(0)));
-    let error = pipeline.run(source::iter(stream(0)), &mut Vec::new()).unwrap_err();
+    let error = pipeline.run(source::iter(stream(0)), Vec::new()).unwrap_err();
     assert!(error.to_string().contains("window must be"), "{error}");
 }

@@ -206,7 +206,7 @@ fn the_ends_of_time_are_no_trouble() {
 fn bad_settings_and_panics_are_errors() {
     let fail = |plan: Plan| {
         let source = source::iter(events([(0, 0); 9]));
-        let outcome = plan.run(source, &mut Vec::<()>::new(), |selection| {
+        let outcome = plan.run(source, Vec::<()>::new(), |selection| {
             assert_ne!(selection.number(), 4);
             None
         });
