@@ -162,7 +162,12 @@ mod tests {
 
     #[test]
     fn pruning_keeps_noise_from_making_bends() {
-        assert!(learn(|x| 3.0 * x).fitted.unwrap().terms.len() <= 3);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut pool = |x: f64| Pool { x, y: 3.0 * x + rng.f64(), weight: 1.0 };
+        // A line takes three terms, of nine before pruning. Now and then noise earns one more.
+        let fits = (0..20).map(|_| fit(&(0..60).map(|x| pool(x.into())).collect::<Vec<_>>()));
+        let lines = fits.filter(|fit| fit.terms.len() <= 3).count();
+        assert!(lines >= 15, "{lines} of 20");
     }
 
     #[test]
