@@ -123,8 +123,8 @@ impl Many {
     ) -> f64 {
         let start = window.len() - parameters.transitions() - 1;
         let (mut from, mut probability) = (cluster_of(window[start].1), 1.0);
-        for position in start + 1..window.len() {
-            let to = cluster_of(window[position].1);
+        for &(_, value) in window.range(start + 1..) {
+            let to = cluster_of(value);
             probability *= self.sorted.transition_probability(lanes, &from, &to);
             from = to;
         }
