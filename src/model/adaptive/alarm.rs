@@ -36,6 +36,8 @@ pub(super) struct Alarm {
     events: f64,
     /// The strongest recent evidence, fading.
     echo: f64,
+    /// The evidence of the latest score above one half.
+    told: f64,
     /// The ordinary readings that it would take to end the event under way; 0 if there is none.
     countdown: u32,
 }
@@ -48,7 +50,7 @@ impl Alarm {
 
     /// Judges `evidence`, of which more than 1 is an anomaly, unless the alarm `tires`.
     ///
-    /// Only an onset scores above one half, so that one event has one high score.
+    /// An anomaly scores above one half only when its event begins or has doubled.
     #[inline]
     pub(super) fn judge(&mut self, evidence: f64, tires: bool) -> Verdict {
         let (evidence, echo) = (min(evidence, LOUDEST), self.echo);
@@ -62,11 +64,13 @@ impl Alarm {
             return Verdict::new(evidence / (evidence + needed), false);
         }
         (self.echo, self.countdown) = (max(self.echo, evidence), APART);
-        if evidence > ONSET * echo {
-            Verdict::new(evidence / (evidence + 1.0), true).with_onset()
-        } else {
-            Verdict::new(0.5, true)
+        let is_onset = evidence > ONSET * echo;
+        if !is_onset && evidence <= ONSET * self.told {
+            return Verdict::new(0.5, true);
         }
+        self.told = evidence;
+        let verdict = Verdict::new(evidence / (evidence + 1.0), true);
+        if is_onset { verdict.with_onset() } else { verdict }
     }
 }
 

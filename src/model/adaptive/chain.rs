@@ -70,6 +70,12 @@ impl Chain {
         self.path
     }
 
+    /// Whether that path has never been taken before.
+    pub(super) fn is_path_new(&self) -> bool {
+        let [first, second, third] = self.path.map(usize::from);
+        self.counts[first][second][third] <= 1
+    }
+
     /// The centre of the latest value's state.
     pub(super) fn centre(&self) -> Option<f64> {
         self.states.centres().get(usize::from(self.path[2])).copied()

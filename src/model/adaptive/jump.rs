@@ -38,15 +38,24 @@ impl Jump {
         Self { level, from: level, yardstick: 0.0, lately: 0.0 }
     }
 
-    /// The jump to `value`, in yardsticks. `units` are those of the values.
+    /// The jump to `value`, which is a `step` from the last, in yardsticks.
+    /// `units` are those of the values.
     #[inline]
-    pub(super) fn measure(&mut self, value: f64, units: Units, pace: Option<Pace>) -> f64 {
+    pub(super) fn measure(
+        &mut self,
+        value: f64,
+        step: f64,
+        units: Units,
+        pace: Option<Pace>,
+    ) -> f64 {
         // A yardstick made of a few jumps may be far too short.
         let infant = pace.filter(|pace| pace.is_infant());
         let yardstick = self.lately + LULL * units.noise + units.floor;
         (self.from, self.yardstick) = (self.level, if infant.is_some() { 0.0 } else { yardstick });
         let jump = value - self.level;
         let share = infant.map_or(1.0 / LATELY, |pace| 1.0 / pace.age());
+        // A sensor that has been stuck is as noisy afterwards as it was before.
+        let share = if step > 0.0 { share } else { 0.0 };
         self.lately = approach(self.lately, jump.abs(), share, yardstick);
         self.level = approach(self.level, value, 1.0 / SPAN, yardstick);
         self.in_yardsticks(jump)

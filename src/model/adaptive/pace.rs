@@ -9,10 +9,10 @@ const INFANCY: f64 = 40.0;
 /// as not to keep step with a machine's cycle.
 pub(super) const STRIDE: u64 = 7;
 
-/// A lasting extreme becomes usual over about this many readings.
+/// A new extreme becomes usual over about this many readings.
 const LAG: f64 = 50.0;
 
-/// One that has passed takes this many times as long, so that an equal one is still reported.
+/// An event that has passed takes this many times as long, so that an equal one is still reported.
 const PASSED: f64 = 4.0;
 
 /// A younger model lags by only this share of its age, as it has yet to see most of what is usual.
@@ -50,9 +50,9 @@ impl Pace {
         1.0 / min(FIRST_MEMORY + MEMORY_GROWTH * self.age(), LONGEST_MEMORY)
     }
 
-    /// How much of a new extreme becomes usual, if it is `lasting` or if it has passed.
-    pub(super) fn catching_up(self, lasting: bool) -> f64 {
+    /// How much of a new extreme becomes usual, or of an event that has `passed`.
+    pub(super) fn catching_up(self, passed: bool) -> f64 {
         let lag = 1.0 + min(YOUNG_LAG * self.age(), LAG);
-        1.0 / if lasting || self.is_infant() { lag } else { PASSED * lag }
+        1.0 / if passed && !self.is_infant() { PASSED * lag } else { lag }
     }
 }

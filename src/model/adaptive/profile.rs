@@ -101,6 +101,10 @@ impl Profile {
                 self.before.broken = Some(self.chain.path());
             }
         }
+        // What follows a break may be no anomaly only because its context is new as well.
+        if was_raised && self.before.broken.is_some() && self.chain.is_path_new() {
+            self.before.broken = Some(self.chain.path());
+        }
         verdict.with_probability(surprise.probability)
     }
 

@@ -16,6 +16,9 @@ const DOUBT: f64 = 20.0;
 /// the doubt, so that a clear event is never excused.
 const LEAST_EXPERIENCE: f64 = 50.0;
 
+/// Extremes that widen a range by this factor were an event. Lesser ones are drift or noise.
+const STOOD_OUT: f64 = 1.15;
+
 /// A range that takes in new extremes by steps and late, and forgets old ones gradually.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Range {
@@ -72,7 +75,8 @@ impl Range {
         self.experience += readings;
         let present = Interval::point(self.reach.clamp(value));
         self.reach = self.reach.towards(present, readings * pace.forgetting());
-        let share = readings * pace.catching_up(self.usual.excess(value) > 0.0);
+        let stood_out = self.reach.width() > STOOD_OUT * self.usual.width();
+        let share = readings * pace.catching_up(stood_out && self.usual.excess(value) <= 0.0);
         let Interval { low, high } = self.reach;
         let trail = |end, target| self.reach.clamp(approach(end, target, share, high - low));
         self.usual =

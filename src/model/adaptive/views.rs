@@ -20,7 +20,7 @@ const TOLERANCE: f64 = 0.04;
 const JUMP_TOLERANCE: f64 = 0.2;
 
 /// A reading may also pass its range by this many mean steps: about one deviation of white noise.
-const READING_NOISE: f64 = 0.6;
+const READING_NOISE: f64 = 0.7;
 
 /// An average gets more, because its range is learnt from fewer independent values.
 const AVERAGE_NOISE: f64 = 1.5;
@@ -121,7 +121,7 @@ impl Views {
             self.grain.learn_resolution(step);
         }
         self.advance(VALUE, value, pace, &mut worst);
-        let jump = self.jump.measure(value, self.grain.units(), pace);
+        let jump = self.jump.measure(value, step, self.grain.units(), pace);
         self.advance(JUMP, jump, pace, &mut worst);
 
         // Averages see only as much of a spike as the range has taken in, so they soon get over it.

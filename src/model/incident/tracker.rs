@@ -49,8 +49,9 @@ pub struct Tracker {
     heard: Timestamp,
     /// The values of ordinary readings.
     recent: Recent,
-    /// The number of runs so far.
+    /// The numbers of runs and of silences so far.
     runs: u64,
+    silences: u64,
     run: Option<Box<Run>>,
     silence: Option<Box<Incident>>,
     /// A restart is an interruption itself, so this need not be saved.
@@ -133,8 +134,10 @@ impl Tracker {
             return None;
         }
         (duration > limit).then(|| {
+            self.silences += 1;
             let explanation = Explanation::new(Cause::Silence, duration.as_secs_f64())
-                .expecting(0.0..=limit.as_secs_f64());
+                .expecting(0.0..=limit.as_secs_f64())
+                .one_in((start_index + 1) as f64 / self.silences as f64);
             let incident = Incident {
                 explanation,
                 start_index,
