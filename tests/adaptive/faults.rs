@@ -69,6 +69,11 @@ fn a_level_shift_opens_within_three_readings_and_is_accepted() {
     for height in [-7.0, 7.0, 1e3] {
         catches(3, Reason::Accepted, &|_, t, random| normal(random) + height * when(t >= 0));
     }
+    for noise in [0.0, 0.01] {
+        catches(3, Reason::Accepted, &|at, t, random| {
+            (at % 2) as f64 + noise * normal(random) + 1.5 * when(t >= 0)
+        });
+    }
     catches(1, Reason::Accepted, &|_, t, _| 5.0 + when(t >= 0));
     catches(3, Reason::Accepted, &|at, t, random| {
         sine(at, 50.0) + 0.1 * normal(random) + 3.0 * when(t >= 0)
@@ -129,12 +134,12 @@ fn a_cycle_that_stalls_at_an_ordinary_level_is_caught() {
 fn an_equal_event_40_readings_later_is_reported_too() {
     let twice = |t| when(t == 0 || t == 40);
     for height in [9.0, 1e6] {
-        reports_at(&[0, 40], &|_, t, random| normal(random) + height * twice(t));
+        reports_at(&[0, 40], &|_, t, random| if twice(t) > 0.0 { height } else { normal(random) });
     }
     reports_at(&[0, 40], &|_, t, _| twice(t));
     reports_at(&[0, 40], &|at, t, random| sine(at, 50.0) + 0.05 * normal(random) + 3.0 * twice(t));
     reports_at(&[0, 40], &|at, t, _| (at % 2) as f64 + twice(t));
-    reports_at(&[0, 40], &|_, t, random| normal(random) + 15.0 * when(t >= 0 && t % 40 < 5));
+    reports_at(&[0, 40], &|_, t, random| normal(random) + 15.0 * when(t >= 0 && t % 40 < 3));
 }
 
 #[test]

@@ -37,6 +37,24 @@ const MOST_COUNTED: u16 = 4_096;
 /// Three states in a row.
 pub(super) type Path = [u8; 3];
 
+/// A set of paths, with a bit for each.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Paths([u64; STATES]);
+
+impl Paths {
+    pub(super) fn insert(&mut self, [first, second, third]: Path) {
+        self.0[usize::from(first)] |= 1 << (second * STATES as u8 + third);
+    }
+
+    pub(super) fn contains(&self, [first, second, third]: Path) -> bool {
+        self.0[usize::from(first)] & 1 << (second * STATES as u8 + third) != 0
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0 == [0; STATES]
+    }
+}
+
 /// How a value fitted the two before it.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Surprise {

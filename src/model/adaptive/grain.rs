@@ -8,6 +8,13 @@ use crate::model::interval::{max, min};
 /// constant sensor's first few spikes would each look like a flicker of its last digit.
 const CHANGES_TO_TRUST: u32 = 7;
 
+/// Nor does it unless this share of readings are repeats. A machine that alternates between two
+/// levels takes only large steps, but its sensor is not coarse.
+const COARSE: f64 = 0.03;
+
+/// Noise's mean step is at most about this share of its range. Larger steps are a pattern's.
+const NOISIEST: f64 = 0.25;
+
 /// Noise is the mean step over at most this many readings.
 const NOISE_MEMORY: f64 = 1_000.0;
 
@@ -24,6 +31,8 @@ pub(super) struct Grain {
     floor: f64,
     changes: u32,
     noise: f64,
+    /// The share of readings that equal the one before.
+    repeats: f64,
 }
 
 /// The [`Grain`] of one view of the signal.
@@ -55,7 +64,8 @@ impl Grain {
     /// Those of the values themselves.
     #[inline]
     pub(super) fn units(&self) -> Units {
-        let resolution = if self.is_lively() { self.smallest_step } else { 0.0 };
+        let is_coarse = self.is_lively() & (self.repeats > COARSE);
+        let resolution = if is_coarse { self.smallest_step } else { 0.0 };
         Units { floor: self.floor, resolution, noise: self.noise }
     }
 
@@ -75,11 +85,13 @@ impl Grain {
         self.floor = min(before, self.smallest_step);
     }
 
-    /// Adds `step` to a mean that is as good as learnt from `readings`.
+    /// Adds `step` to means that are as good as learnt from `readings`, of values that span `width`.
     #[inline]
-    pub(super) fn learn_noise(&mut self, step: f64, readings: f64) {
+    pub(super) fn learn_noise(&mut self, step: f64, width: f64, readings: f64) {
         let share = 1.0 / min(readings, NOISE_MEMORY);
-        self.noise = approach(self.noise, step, share, self.smallest_step);
+        let noise = approach(self.noise, min(step, width), share, self.smallest_step);
+        self.noise = min(noise, NOISIEST * width);
+        self.repeats = approach(self.repeats, f64::from(step == 0.0), share, 1.0);
     }
 }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     alarm::Alarm,
-    chain::{Chain, Path, Surprise},
+    chain::{Chain, Paths, Surprise},
     pace::Pace,
     stays::{Dwell, Repeats, Stay},
     views::{Excess, Views},
@@ -32,8 +32,8 @@ enum Charge {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Before {
     usual: [Interval; 2],
-    /// The latest path that broke the pattern since.
-    broken: Option<Path>,
+    /// The paths that have broken the pattern since.
+    broken: Paths,
 }
 
 /// The parts that each watch a sensor for one kind of trouble.
@@ -95,15 +95,15 @@ impl Profile {
             ];
             self.charge = evidence.iter().position(|&it| it == strongest).map(|at| charges[at]);
             if !was_raised {
-                self.before = Before { usual, broken: None };
+                self.before = Before { usual, broken: Paths::default() };
             }
             if surprise.evidence == strongest {
-                self.before.broken = Some(self.chain.path());
+                self.before.broken.insert(self.chain.path());
             }
         }
         // What follows a break may be no anomaly only because its context is new as well.
-        if was_raised && self.before.broken.is_some() && self.chain.is_path_new() {
-            self.before.broken = Some(self.chain.path());
+        if was_raised && !self.before.broken.is_empty() && self.chain.is_path_new() {
+            self.before.broken.insert(self.chain.path());
         }
         verdict.with_probability(surprise.probability)
     }
@@ -120,7 +120,7 @@ impl Profile {
     /// Whether the latest reading would have been odd before the latest trouble began.
     pub(super) fn has_changed(&self) -> bool {
         self.views.has_left(self.before.usual)
-            || self.before.broken == Some(self.chain.path())
+            || self.before.broken.contains(self.chain.path())
             || self.repeats.stay().evidence() > 1.0
             || self.dwell.stay().evidence() > 1.0
     }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     learner::{Cause, Explanation},
-    model::interval::{Interval, max, min},
+    model::interval::{Interval, max},
 };
 
 /// A view may pass its range by this share of the range's width.
@@ -133,7 +133,7 @@ impl Views {
         self.advance(TREND, self.values[FAST] - self.values[SLOW], pace, &mut worst);
 
         if let Some(pace) = pace {
-            self.grain.learn_noise(min(step, tamed.width), self.ranges[VALUE].experience());
+            self.grain.learn_noise(step, tamed.width, self.ranges[VALUE].experience());
             if pace.is_stride() {
                 self.relax(pace);
             }
