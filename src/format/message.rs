@@ -159,7 +159,9 @@ mod tests {
         (r#"[{"sensor":"s","value":1},{"device":"d","value":2}]"#, "p7/s@99=1 d/oil@99=2"),
         ("{\n  \"value\": null\n}", ""),
         ("59, 20170101, 01:00:05, 13, 1.5, 2", "59/4@5=1.5 59/5@5=2"),
+        ("a,b\n1,2", "p7/a@99=1 p7/b@99=2"),
         ("oops", "!"),
+        ("more\noops", "!"),
         ("not,a,reading", "!"),
         ("yesterday,m,s,2", "!"),
         ("2024-01-01 00:00:05,m,s,oops", "!"),
@@ -173,9 +175,10 @@ mod tests {
 
     #[test]
     fn a_header_names_the_rows_that_follow_it() {
-        let messages = ["time,a,b", "1700000005,1,2", "junk,in,between", "1700000006,3,4", "5"];
+        let messages =
+            ["time,a,b", "1700000005,1,2", "junk,in,between", "1700000006,3,4", "5,6", "7"];
         let found = read(Table::new(), &messages.map(str::as_bytes));
-        assert_eq!(found, ["", "p7/a@5=1 p7/b@5=2", "!", "p7/a@6=3 p7/b@6=4", "!"]);
+        assert_eq!(found, ["", "p7/a@5=1 p7/b@5=2", "!", "p7/a@6=3 p7/b@6=4", "!", "p7/oil@99=7"]);
     }
 
     #[test]

@@ -27,6 +27,9 @@ const LULL: Duration = Duration::from_millis(200);
 const STALL: (usize, Duration) = (10, Duration::from_millis(5));
 /// A feed counts as quiet only this soon after the broker has answered.
 const SIGN_OF_LIFE: Duration = PROBE_EVERY.saturating_add(Duration::from_millis(500));
+/// A session's redeliveries come first. A queue's come when the broker finds the old connection
+/// dead, which is well within this time.
+const REQUEUE: Duration = Duration::from_secs(120);
 /// Commits that are not urgent take at most one part in this many of the time.
 const THRIFT: u32 = 5;
 
@@ -39,6 +42,7 @@ pub(crate) struct Inbox {
     identity: Identity,
     line: Option<Line>,
     connection: u64,
+    connected: Instant,
     repeats: Repeats,
     /// Of the messages taken since the last commit.
     owed: Vec<Receipt>,
@@ -74,6 +78,7 @@ impl Inbox {
             identity,
             line: None,
             connection: 0,
+            connected: now,
             repeats: Repeats::default(),
             owed: Vec::new(),
             owed_since: now,
@@ -120,6 +125,7 @@ impl Inbox {
         if let Some(receipt) = message.receipt {
             if mem::replace(&mut self.connection, receipt.connection) != receipt.connection {
                 self.repeats.reconnected();
+                self.connected = Instant::now();
             }
             if self.owed.is_empty() {
                 self.owed_since = Instant::now();
@@ -142,7 +148,10 @@ impl Inbox {
         let seed = if self.terms.lasting_tags { receipt.tag } else { 0 };
         let seed = xxh3_64_with_seed(message.topic.as_bytes(), seed);
         let fingerprint = xxh3_64_with_seed(&message.payload, seed);
-        let repeat = self.repeats.is_repeat(fingerprint, message.redelivered);
+        let repeat = message.redelivered && self.repeats.is_repeat(fingerprint);
+        if !message.redelivered && (self.terms.lasting_tags || self.connected.elapsed() > REQUEUE) {
+            self.repeats.expect_no_more();
+        }
         if repeat || take() || self.terms.lasting_tags {
             self.repeats.remember(fingerprint);
         }

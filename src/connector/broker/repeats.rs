@@ -33,11 +33,12 @@ impl Repeats {
         }
     }
 
-    pub(super) fn is_repeat(&mut self, fingerprint: u64, redelivered: bool) -> bool {
-        if !redelivered {
-            // Redeliveries come first, so there will be no more.
-            self.expected = HashMap::default();
-        }
+    pub(super) fn expect_no_more(&mut self) {
+        self.expected.clear();
+    }
+
+    /// For a message that the broker marks as redelivered.
+    pub(super) fn is_repeat(&mut self, fingerprint: u64) -> bool {
         let left = self.expected.get_mut(&fingerprint).filter(|left| **left > 0);
         left.map(|left| *left -= 1).is_some()
     }
@@ -54,11 +55,11 @@ mod tests {
             repeats.acknowledged();
             batch.iter().for_each(|&fingerprint| repeats.remember(fingerprint));
         }
-        assert!(!repeats.is_repeat(3, true), "on the same connection, it is another message");
+        assert!(!repeats.is_repeat(3), "on the same connection, it is another message");
         repeats.reconnected();
-        let found = [1, 2, 2, 2, 3].map(|fingerprint| repeats.is_repeat(fingerprint, true));
+        let found = [1, 2, 2, 2, 3].map(|fingerprint| repeats.is_repeat(fingerprint));
         assert_eq!(found, [false, true, true, false, true]);
-        assert!(!repeats.is_repeat(4, false));
-        assert!(!repeats.is_repeat(4, true));
+        repeats.expect_no_more();
+        assert!(!repeats.is_repeat(4));
     }
 }

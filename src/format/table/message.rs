@@ -14,7 +14,7 @@ use super::{
     records::{Cut, Records},
     row::Row,
     shape::Shape,
-    vocabulary::{Word, word},
+    vocabulary::{Word, same, word},
     without_line_ends,
 };
 use crate::{
@@ -26,7 +26,7 @@ use crate::{
 /// Past this many bytes of headers, or of shapes, all are forgotten.
 const MAX_BYTES: usize = 16 << 20;
 
-/// By topic, the last header that came as a message of its own.
+/// By topic, the last header that came.
 pub(crate) type Headers = BTreeMap<String, Vec<u8>>;
 
 #[derive(Default)]
@@ -98,22 +98,32 @@ impl MessageRows {
         }
         let (delimiter, mut lines, mut rest) = (delimiter(line, table), Lines::default(), *text);
         super::delimited::cut(&mut rest, true, &mut lines, (delimiter, table.limits), row)?;
-        if is_header(row, !rest.is_empty(), table) {
-            self.header_bytes += topic.len() + line.len();
-            if self.headers.insert(topic.to_owned(), line.to_vec()).is_some() {
-                self.header_bytes -= topic.len() + line.len();
-            } else if self.header_bytes > MAX_BYTES {
-                (self.headers, self.header_bytes) = Default::default();
-            }
+        let (names, lasts) = (is_names(row, table), is_header(row, table));
+        if lasts {
+            self.remember(topic, line);
+        }
+        if lasts || (names && !rest.is_empty()) {
             *text = rest;
             return Ok(Records::below(row, delimiter, lines, table.limits));
         }
-        let Some(header) = self.headers.get(topic).or(self.default_header.as_ref()) else {
+        // A bare number stands for itself under any header.
+        let header = self.headers.get(topic).or(self.default_header.as_ref());
+        let Some(header) = header.filter(|_| row.cells.len() > 1) else {
             return Ok(Records::like(row, delimiter, Lines::default(), table.limits));
         };
         let syntax = (self::delimiter(header, table), table.limits);
         super::delimited::cut(&mut &header[..], true, &mut Lines::default(), syntax, row)?;
         Ok(Records::below(row, delimiter, Lines::default(), table.limits))
+    }
+
+    fn remember(&mut self, topic: &str, header: &[u8]) {
+        if self.headers.get(topic).is_none_or(|known| known != header) {
+            self.header_bytes += topic.len() + header.len();
+            if self.header_bytes > MAX_BYTES {
+                (self.headers, self.header_bytes) = Default::default();
+            }
+            self.headers.insert(topic.to_owned(), header.to_vec());
+        }
     }
 
     /// The shape of `row`: it depends on the names, and on whether cells are times, numbers or text.
@@ -202,14 +212,18 @@ fn delimiter(line: &[u8], table: &Table) -> u8 {
     table.delimiter.or(seen).unwrap_or(usual)
 }
 
-/// A stray line of text must not be taken for a header, since it would outlast its message.
-fn is_header(row: &Row, has_rows: bool, table: &Table) -> bool {
-    let is_name = |cell| cell == b"" || Content::of(cell, table) == Content::Text;
-    let has = |wanted: fn(Word) -> bool| {
-        row.texts().any(|cell| wanted(word(&String::from_utf8_lossy(cell))))
-    };
+fn is_names(row: &Row, table: &Table) -> bool {
+    let is_name = |cell: &[u8]| cell.is_empty() || Content::of(cell, table) == Content::Text;
+    row.width() > 0 && row.texts().all(is_name)
+}
+
+/// Whether it is a header for later messages too. A stray line of text must not be taken for one.
+fn is_header(row: &Row, table: &Table) -> bool {
+    let names = || row.texts().map(String::from_utf8_lossy);
+    let has = |wanted: fn(Word) -> bool| names().any(|name| wanted(word(&name)));
     row.width() >= 2
-        && row.texts().all(is_name)
-        && (has(|word| matches!(word, Word::Time(_) | Word::Value))
-            || (has_rows && table.describes_columns()))
+        && is_names(row, table)
+        && (has(|word| matches!(word, Word::Time(_)))
+            || names().any(|name| table.time_columns.iter().any(|time| same(time, &name)))
+            || (has(|word| word == Word::Value) && has(|word| matches!(word, Word::Sensor(_)))))
 }
