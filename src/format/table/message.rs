@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
-
 use super::{
     Table,
     clock::Clock,
@@ -13,17 +11,17 @@ use super::{
     reader::Fault,
     records::{Cut, Records},
     row::Row,
-    shape::Shape,
+    shape::Shapes,
     vocabulary::{Word, same, word},
     without_line_ends,
 };
 use crate::{
     error::{Error, Result},
     event::Reading,
-    format::{Context, DecimalMark, Decoded, Envelope, Note, decoder::quoted, lines::Lines},
+    format::{Context, DecimalMark, Decoded, Envelope, decoder::quoted, lines::Lines},
 };
 
-/// Past this many bytes of headers, or of shapes, all are forgotten.
+/// Past this many bytes of headers, all are forgotten.
 const MAX_BYTES: usize = 16 << 20;
 
 /// By topic, the last header that came.
@@ -34,10 +32,7 @@ pub(in crate::format) struct MessageRows {
     pub(in crate::format) headers: Headers,
     header_bytes: usize,
     default_header: Option<Vec<u8>>,
-    /// Giving columns their roles is slow, and few kinds of row recur.
-    shapes: HashMap<Vec<u8>, Shape>,
-    shape_bytes: usize,
-    key: Vec<u8>,
+    shapes: Shapes,
 }
 
 impl MessageRows {
@@ -126,38 +121,6 @@ impl MessageRows {
         }
     }
 
-    /// The shape of `row`: it depends on the names, and on whether cells are times, numbers or text.
-    fn shape(
-        &mut self,
-        row: &Row,
-        records: &Records,
-        table: &Table,
-        out: &mut Decoded<'_>,
-    ) -> Result<&Shape, String> {
-        self.key.clear();
-        self.key.push(u8::from(records.is_json()));
-        for cell in &row.cells {
-            self.key.extend(cell.column.to_le_bytes());
-            self.key.extend(records.names.all()[cell.column].bytes());
-            // No UTF-8 text holds these bytes.
-            self.key.push(match Content::of(row.text_of(cell), table) {
-                Content::Time(kind) => 0xF8 + kind as u8,
-                Content::Text => 0xFE,
-                Content::Whole | Content::Fraction | Content::Missing => 0xFF,
-            });
-        }
-        if !self.shapes.contains_key(&self.key) {
-            let shape = Shape::new(row, records, table)?;
-            out.notes.push(Note::Understood(shape.describe(records)));
-            self.shape_bytes += 256 + 2 * self.key.len();
-            if self.shape_bytes > MAX_BYTES {
-                (self.shapes, self.shape_bytes) = Default::default();
-            }
-            self.shapes.insert(self.key.clone(), shape);
-        }
-        Ok(&self.shapes[&self.key])
-    }
-
     /// Says whether the row had a time of its own, or else why it is bad.
     fn read(
         &mut self,
@@ -167,7 +130,7 @@ impl MessageRows {
         Context { table, metadata, .. }: &Context,
         out: &mut Decoded<'_>,
     ) -> Result<bool, String> {
-        let shape = self.shape(row, records, table, out)?;
+        let shape = self.shapes.of(row, records, table, out)?;
         let mut clock = Clock::new(table.times.clone());
         clock.parser.style.unit = table.times.unit.or(shape.plan.unit);
         let time = match &shape.plan.time[..] {

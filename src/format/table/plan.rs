@@ -15,6 +15,9 @@ use crate::{
     format::{EpochUnit, decoder::quoted, numeral::Numeral, time::TimeKind},
 };
 
+/// A longer text is no name, but a sentence, or an id that each message gets anew.
+pub(super) const LONGEST_KEY: usize = 31;
+
 /// The columns that say what a row is about.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Plan {
@@ -207,8 +210,6 @@ impl Plan {
 
     /// The last column before `limit` that holds a name, under a heading that says nothing.
     fn nameless_key(&self, pool: &mut Pool<'_>, limit: Option<usize>) -> Option<usize> {
-        // A longer text is a sentence, or an id that each message gets anew.
-        const LONGEST: usize = 31;
         let after_time = |column| self.time.first().is_some_and(|&time| time < column);
         pool.best(|free| {
             let is_key = match (free.word, free.content) {
@@ -218,7 +219,7 @@ impl Plan {
                 }
                 _ => false,
             };
-            (is_key && free.cell.len() <= LONGEST && Some(free.column) < limit)
+            (is_key && free.cell.len() <= LONGEST_KEY && Some(free.column) < limit)
                 .then_some(Reverse(free.column))
         })
     }

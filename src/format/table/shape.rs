@@ -1,18 +1,78 @@
 //! The roles of a message's cells, and the names that its row and its topic give a sensor.
 
+use foldhash::HashMap;
+
 use super::{
     MACHINE, Table,
     column::{Column, Use},
-    plan::{Content, Plan},
+    plan::{Content, LONGEST_KEY, Plan},
     records::Records,
     row::{Row, name_from},
     summary::list,
-    vocabulary::{matches_any, same},
+    vocabulary::{Word, matches_any, same, word_in},
 };
 use crate::{
     event::Sensor,
-    format::{TopicNames, decoder::quoted},
+    format::{Decoded, Note, TopicNames, decoder::quoted},
 };
+
+/// Past about this many bytes of shapes, all are forgotten.
+const MAX_BYTES: usize = 16 << 20;
+
+/// Giving columns their roles is slow, and few kinds of row recur.
+#[derive(Default)]
+pub(super) struct Shapes {
+    /// By all that a shape depends on, so that no row is read by the guesses made for a bad one.
+    known: HashMap<Vec<u8>, Shape>,
+    /// Whether a name has a meaning.
+    telling: HashMap<String, bool>,
+    bytes: usize,
+    key: Vec<u8>,
+}
+
+impl Shapes {
+    pub(super) fn of(
+        &mut self,
+        row: &Row,
+        records: &Records,
+        table: &Table,
+        out: &mut Decoded<'_>,
+    ) -> Result<&Shape, String> {
+        if self.bytes > MAX_BYTES {
+            *self = Self::default();
+        }
+        self.key.clear();
+        self.key.push(u8::from(records.is_json()));
+        for cell in &row.cells {
+            let (name, text) = (&records.names.all()[cell.column], row.text_of(cell));
+            let telling = self.telling.get(name).copied().unwrap_or_else(|| {
+                self.bytes += 64 + name.len();
+                *self
+                    .telling
+                    .entry(name.clone())
+                    .or_insert(word_in(name, records.is_json()) != Word::Other)
+            });
+            let class = match Content::of(text, table) {
+                Content::Text => 1 + u8::from(text.len() > LONGEST_KEY),
+                Content::Missing if telling || records.is_headerless() => 3,
+                Content::Fraction if telling => 4 + u8::from(text.ends_with(b".0")),
+                Content::Time(kind) => 6 + kind as u8,
+                // Else a wide row would have a shape for every mix of these.
+                Content::Whole | Content::Fraction | Content::Missing => 0,
+            };
+            self.key.extend(cell.column.to_le_bytes());
+            // No UTF-8 text holds the byte that ends the name.
+            self.key.extend(name.bytes().chain([0xFF, class]));
+        }
+        if !self.known.contains_key(&self.key) {
+            let shape = Shape::new(row, records, table)?;
+            out.notes.push(Note::Understood(shape.describe(records)));
+            self.bytes += 256 + 2 * self.key.len();
+            self.known.insert(self.key.clone(), shape);
+        }
+        Ok(&self.known[&self.key])
+    }
+}
 
 pub(super) struct Shape {
     pub(super) plan: Plan,
@@ -22,7 +82,7 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub(super) fn new(row: &Row, records: &Records, table: &Table) -> Result<Self, String> {
+    fn new(row: &Row, records: &Records, table: &Table) -> Result<Self, String> {
         let mut plan = match row.cells.len() {
             // A bare number is a value, even if it looks like a time.
             1 if records.is_headerless() => Plan { value: Some(0), ..Plan::default() },
@@ -56,7 +116,7 @@ impl Shape {
         Ok(Self { plan, values, columns })
     }
 
-    pub(super) fn describe(&self, records: &Records) -> String {
+    fn describe(&self, records: &Records) -> String {
         let from = |columns: &[usize], or: &str| match columns {
             [] => or.to_owned(),
             _ => list(columns.iter().map(|&column| &*records.names.all()[column])),
