@@ -21,7 +21,7 @@ const MISSED: f64 = 0.01;
 /// use streamlearner::capacity::{Limit, Profile};
 ///
 /// let (profile, budget) = (Profile::new(Duration::from_millis(5)), Duration::from_millis(20));
-/// assert_eq!(profile.fewest_threads(1000.0, budget), Ok(6));
+/// assert_eq!(profile.fewest_threads(1000.0, budget), Ok(7));
 /// // No number of threads helps a sensor that needs more than one to itself.
 /// assert_eq!(profile.hottest(0.3).fewest_threads(1000.0, budget), Err(Limit::HotSensor));
 /// ```
@@ -122,8 +122,9 @@ impl Profile {
             let free_cores = (self.cores - rate * (splitter + merger)).max(0.0);
             let tube = self.tube * (threads as f64 / free_cores).max(1.0);
             let hot = self.hottest_shard(threads);
-            let wait =
-                self.wait(rate, tube, threads, burst).max(self.wait(rate * hot, tube, 1, 1.0));
+            // More than 1% of readings find their shard taken, and so go through the queue twice.
+            let shared = 2.0 * self.wait(rate, tube, threads, burst);
+            let wait = shared.max(self.wait(rate * hot, tube, 1, 1.0));
             let serial = |part| self.wait(rate, part, 1, burst) + burst * part;
             let own = tube * (burst / threads as f64).ceil();
             3.0 * self.wake_up + serial(splitter) + wait + own + serial(merger)
