@@ -118,13 +118,15 @@ fn after_its_training_period_a_change_is_never_accepted() {
     let shift: Signal<'_> =
         &|at, random| normal(random) + 12.0 * when((1_000..4_000).contains(&at));
     let stuck: Signal<'_> = &|at, random| normal(random) * when(!(1_000..4_000).contains(&at));
+    let slight: Signal<'_> =
+        &|at, random| normal(random) + 4.0 * when((1_000..4_000).contains(&at));
     for model in [trained_for(800), trained_for(Duration::from_secs(800))] {
-        for (signal, delay) in [(shift, 0), (stuck, 70)] {
+        for (signal, least) in [(shift, 3_000), (stuck, 2_900), (slight, 1_500)] {
             let mut found = incidents(model.clone(), &series(1, 4_200, signal));
             found.retain(|incident| incident.start_index() >= 1_000);
             let [_, closed] = &found[..] else { panic!("{found:?}") };
             assert_eq!(closed.reason(), Some(Reason::Recovered));
-            assert!(closed.count() >= 3_000 - delay, "{closed:?}");
+            assert!(closed.count() >= least, "{closed:?}");
         }
     }
 }

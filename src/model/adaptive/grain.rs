@@ -85,7 +85,7 @@ impl Grain {
         self.floor = min(before, self.smallest_step);
     }
 
-    /// Adds `step` to means that are as good as learnt from `readings`, of values that span `width`.
+    /// Adds a `step` between values that span `width`, to means learnt from so many `readings`.
     #[inline]
     pub(super) fn learn_noise(&mut self, step: f64, width: f64, readings: f64) {
         let share = 1.0 / min(readings, NOISE_MEMORY);

@@ -85,7 +85,7 @@ impl Adaptive {
         self.settings
     }
 
-    /// Changes the sensitivity, and keeps what has been learnt, which never depends on it.
+    /// Changes the sensitivity, and keeps what has been learnt.
     ///
     /// # Errors
     ///

@@ -19,7 +19,7 @@ const TOLERANCE: f64 = 0.04;
 /// Jumps get more, because the largest of many varies far more than the highest value does.
 const JUMP_TOLERANCE: f64 = 0.2;
 
-/// A reading may also pass its range by this many mean steps: about one deviation of white noise.
+/// A reading may also pass its range by this many mean steps: most of a deviation of the noise.
 const READING_NOISE: f64 = 0.7;
 
 /// An average gets more, because its range is learnt from fewer independent values.
@@ -125,6 +125,10 @@ impl Views {
         self.advance(JUMP, jump, pace, &mut worst);
 
         // Averages see only as much of a spike as the range has taken in, so they soon get over it.
+        // A range that no longer learns takes in none of it.
+        if pace.is_none() && worst.evidence > 1.0 {
+            return worst;
+        }
         let tamed = self.value();
         for (view, span) in (FAST..).zip(SPANS) {
             let average = approach(self.values[view], tamed.value, 1.0 / span, tamed.width);
@@ -166,11 +170,8 @@ impl Views {
             }
         }
         if let Some(pace) = pace {
-            range.stretch(
-                value,
-                if pace.is_infant() { INFANT_GROWTH } else { growth },
-                units.floor,
-            );
+            let growth = if pace.is_infant() { INFANT_GROWTH } else { growth };
+            range.stretch(value, growth, units.floor);
         }
     }
 

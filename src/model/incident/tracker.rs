@@ -183,11 +183,12 @@ impl Tracker {
         detector: &impl Detector,
         emit: &mut impl FnMut(Incident),
     ) {
-        let is_new = |run: &mut Box<Run>| verdict.is_onset() && run.readings >= CALM;
+        let is_new = |run: &mut Box<Run>| {
+            verdict.is_onset() && run.readings >= CALM && detector.is_learning()
+        };
         if let Some(mut run) = self.run.take_if(is_new) {
             // With no calm between them, the old trouble is what the new one stands out from.
-            let lasted = run.calm == 0 || run.changed >= LASTING;
-            run.close(lasted && detector.is_learning(), emit);
+            run.close(run.calm == 0 || run.changed >= LASTING, emit);
         }
         if let Some(run) = &mut self.run {
             run.extend(sample, verdict);
