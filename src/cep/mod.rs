@@ -9,6 +9,8 @@
 mod aggregate;
 mod latency;
 mod pattern;
+#[cfg(feature = "cli")]
+pub(crate) mod rules;
 mod selection;
 mod windowing;
 

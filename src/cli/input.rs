@@ -42,6 +42,10 @@ pub(super) struct InputArgs {
     /// The longest line
     #[arg(long, value_name = "N", default_value_t = MAX_LINE_BYTES, help_heading = LIMITS)]
     max_line_bytes: usize,
+
+    /// Whether the command also reads results.
+    #[arg(skip)]
+    pub(super) results: bool,
 }
 
 impl InputArgs {
@@ -56,7 +60,9 @@ impl InputArgs {
     }
 
     pub(super) fn table(&self) -> Result<Table> {
-        self.table.table()
+        let mut table = self.table.table()?;
+        table.results = self.results;
+        Ok(table)
     }
 
     /// Refuses a `--rejects` that is one of the command's `other` files, read or written.

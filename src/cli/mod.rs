@@ -18,6 +18,7 @@ mod output;
 mod plan;
 mod replay;
 mod report;
+mod rules;
 mod runtime;
 mod signals;
 mod state;
@@ -42,6 +43,7 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Detect(Box<detect::Args>),
+    Rules(Box<rules::Args>),
     Evaluate(Box<evaluate::Args>),
     Generate(generate::Args),
     Bench(bench::Args),
@@ -53,6 +55,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse_from(stats::join_form(std::env::args_os())).command {
         Command::Detect(args) => detect::run(&args),
+        Command::Rules(args) => rules::run(*args),
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Bench(args) => bench::run(&args),

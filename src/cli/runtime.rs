@@ -75,8 +75,11 @@ impl RuntimeArgs {
     }
 
     pub(super) fn pipeline(&self) -> Pipeline {
-        let mut pipeline =
-            Pipeline::builder().threads(self.threads()).max_sensors(self.max_sensors);
+        self.configure(Pipeline::builder())
+    }
+
+    pub(super) fn configure<S, V>(&self, pipeline: Pipeline<S, V>) -> Pipeline<S, V> {
+        let mut pipeline = pipeline.threads(self.threads()).max_sensors(self.max_sensors);
         if let Some(idle) = self.evict_after {
             pipeline = pipeline.evict_after(idle);
         }

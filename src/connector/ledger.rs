@@ -13,6 +13,8 @@ pub(super) type Listener = Box<dyn FnMut(&Notice<'_>) + Send>;
 /// Counts and reports what decoders leave out, one input after another.
 pub(super) struct Ledger {
     pub(super) progress: Progress,
+    /// Whether an input with no rows is sound, as that of a quiet detector is.
+    pub(super) may_be_empty: bool,
     strict: bool,
     listener: Option<Listener>,
     rejects: Option<Box<dyn Write + Send>>,
@@ -38,7 +40,7 @@ impl Ledger {
         listener: Option<Listener>,
         rejects: Option<Box<dyn Write + Send>>,
     ) -> Self {
-        Self { progress, strict, listener, rejects, tally: Tally::default() }
+        Self { progress, may_be_empty: false, strict, listener, rejects, tally: Tally::default() }
     }
 
     /// Accounts for `decoded`, which had `before` readings to begin with. If strict, fails at a
@@ -106,6 +108,9 @@ impl Ledger {
             causes.push(format!("rows are malformed ({count}), first on line {line}: {cause}"));
         }
         if causes.is_empty() {
+            if self.may_be_empty {
+                return Ok(());
+            }
             causes.push("it has no rows with a sensor's value".to_owned());
         }
         Err(Error::input(format!("no usable reading: {}", causes.join(", and "))))

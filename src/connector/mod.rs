@@ -17,7 +17,7 @@ mod progress;
 mod writer;
 
 #[cfg(feature = "cli")]
-pub(crate) use broker::{Address, TERMINATION};
+pub(crate) use broker::{Address, Inbox, TERMINATION};
 #[cfg(feature = "_broker")]
 pub use broker::{Broker, Link, Publisher, Subscriber};
 pub use files::{Files, FilesBuilder};

@@ -35,6 +35,7 @@ pub(crate) use unpack::{Reopen, is_packed, unpack};
 pub(crate) use {
     output::{Cell, Encoder, OutputFormat, Row, finding_columns},
     printable::printable,
+    table::result::{OF_RULES, Remarks},
 };
 
 /// Settings for a property test that tries the same `cases` on every run, unless

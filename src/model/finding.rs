@@ -129,27 +129,27 @@ impl fmt::Display for Id {
 
 /// Where a reading stands among its sensor's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub(super) index: u64,
     /// Tells apart the sensor's readings that have the same time.
-    pub(super) rank: u64,
+    pub(crate) rank: u64,
 }
 
 /// Gives a sensor's readings their [`Place`]s.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Numbering {
+pub(crate) struct Numbering {
     count: u64,
     latest: Timestamp,
     at_latest: u64,
 }
 
 impl Numbering {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { count: 0, latest: Timestamp::MIN, at_latest: 0 }
     }
 
     #[inline]
-    pub(super) fn next(&mut self, reading: &Reading) -> Place {
+    pub(crate) fn next(&mut self, reading: &Reading) -> Place {
         let (index, time) = (self.count, reading.time());
         self.count += 1;
         // Old times are not remembered, so a reading out of order (as in a repeated hour) gets

@@ -20,6 +20,8 @@ pub use adaptive::{Adaptive, AdaptiveSettings};
 pub use clustering::Clustering;
 pub use debs::Debs;
 pub use detect::{Detect, Emit};
+#[cfg(feature = "cli")]
+pub(crate) use finding::Numbering;
 pub use finding::{Finding, Id};
 pub use incident::{Incident, Reason, Tracker};
 pub use incremental::Incremental;

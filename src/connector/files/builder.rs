@@ -120,7 +120,8 @@ impl FilesBuilder {
             input.encoding = options.context.table.encoding;
         }
         let progress = Progress::new(inputs.iter().map(|input| input.size).sum());
-        let ledger = Ledger::new(progress, strict, listener, rejects);
+        let mut ledger = Ledger::new(progress, strict, listener, rejects);
+        ledger.may_be_empty = options.context.table.results;
         let bookmarks = Bookmarks::new(inputs.iter().map(Input::regular_file));
         Ok(Files { waiting: inputs.into(), current: None, options, ledger, bookmarks })
     }

@@ -141,6 +141,13 @@ impl MessageRows {
                 Fault::Unsure(_) => "the date is ambiguous; pass --date-order".to_owned(),
             })?,
         };
+        #[cfg(feature = "cli")]
+        if table.results
+            && let Some(result) = super::result::read(row, records, time)
+        {
+            out.readings.push(result);
+            return Ok(true);
+        }
         let owner = shape.owner(row, records, &envelope.names, table)?;
         let mut marks = Marks { shown: table.decimal_mark, trust_points: true };
         for cell in shape.values.iter().map(|&position| &row.cells[position]) {

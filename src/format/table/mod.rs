@@ -17,6 +17,8 @@ mod plan;
 mod pool;
 mod reader;
 mod records;
+#[cfg(feature = "cli")]
+pub(super) mod result;
 mod row;
 mod scout;
 mod sensors;

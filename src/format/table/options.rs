@@ -60,6 +60,8 @@ pub struct Table {
     pub(super) times: TimeStyle,
     pub(super) limits: Limits,
     pub(crate) encoding: Option<&'static Encoding>,
+    /// Whether the input may be results, which keep their other cells, and may be none at all.
+    pub(crate) results: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -102,6 +104,7 @@ impl Table {
                 row_lines: Self::MAX_ROW_LINES,
             },
             encoding: None,
+            results: false,
         }
     }
 

@@ -215,6 +215,13 @@ impl Reader {
         out: &mut Decoded<'_>,
     ) -> Result<(), Fault> {
         let time = self.clock.time(row, &self.plan.time)?;
+        #[cfg(feature = "cli")]
+        if self.table.results
+            && let Some(result) = super::result::read(row, records, time)
+        {
+            out.readings.push(result);
+            return Ok(());
+        }
         self.sensors.begin_row(row, &self.plan).map_err(|column| {
             let (name, found) = (quoted(records.names.all()[column].as_bytes()), quoted(row.get(column)));
             Fault::Bad(format!(

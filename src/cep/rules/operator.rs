@@ -1,0 +1,193 @@
+//! Runs the rules in force on the runtime, and makes rows of their results.
+
+use std::sync::{
+    Arc, PoisonError, RwLock,
+    atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Book, Input,
+    group::{Group, Outcome, Report},
+    rule::{Event, HEARTBEAT, Rule},
+};
+use crate::{
+    error::Result,
+    event::{Reading, Sensor, Timestamp},
+    format::{Cell, Row},
+    learner::{Emitter, Ending, Operator},
+    model::{Id, Numbering},
+};
+
+/// Sets these ids apart from those of `detect`.
+const KIND: u64 = u64::from_le_bytes(*b"a result");
+
+/// What was left out, or was not as it should be.
+#[derive(Debug, Default)]
+pub(crate) struct Counts {
+    pub(crate) not_finite: AtomicU64,
+    pub(crate) incomplete: AtomicU64,
+    pub(crate) too_soon: AtomicU64,
+    pub(crate) late: AtomicU64,
+    pub(crate) dropped: AtomicU64,
+}
+
+/// The operator. Its clones share the rules in force, and the counts.
+#[derive(Clone, Debug)]
+pub(crate) struct Rules {
+    book: Arc<RwLock<Book>>,
+    pub(crate) counts: Arc<Counts>,
+    /// Told where the first result was that is not finite.
+    on_not_finite: fn(&Sensor),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct State {
+    /// Outlasts a change of rule, so that ids stay distinct.
+    numbering: Numbering,
+    group: Option<Group>,
+}
+
+/// A result, which is an event again.
+#[derive(Debug)]
+pub(crate) struct Derived {
+    reading: Reading,
+    rule: String,
+    id: Id,
+}
+
+impl Rules {
+    pub(crate) fn new(on_not_finite: fn(&Sensor)) -> Self {
+        Self { book: Arc::default(), counts: Arc::default(), on_not_finite }
+    }
+
+    /// Puts `book` in force. The pipeline must be at rest, so that this has a place in the stream.
+    pub(crate) fn adopt(&self, book: Book) {
+        *self.book.write().unwrap_or_else(PoisonError::into_inner) = book;
+    }
+
+    /// Has the group do `work`, and emits or counts what comes of it.
+    fn run(
+        &self,
+        (key, rule): (&Sensor, &Rule),
+        State { numbering, group }: &mut State,
+        out: &mut Emitter<'_, Derived>,
+        work: impl FnOnce(&mut Group, Report<'_>),
+    ) {
+        group.take_if(|group| group.serial != rule.serial);
+        let (group, counts) = (group.get_or_insert_with(|| Group::new(rule)), &*self.counts);
+        let before = group.losses();
+        work(group, &mut |outcome| match outcome {
+            Outcome::Result(time, suffix, value) => {
+                let sensor = Sensor::new(key.machine(), &[key.name(), suffix].concat());
+                out.emit(Derived::new(Reading::new(sensor, time, value), &rule.name, numbering));
+            }
+            Outcome::NotFinite => {
+                if counts.not_finite.fetch_add(1, Relaxed) == 0 {
+                    (self.on_not_finite)(key);
+                }
+            }
+            Outcome::Incomplete => _ = counts.incomplete.fetch_add(1, Relaxed),
+            Outcome::TooSoon => _ = counts.too_soon.fetch_add(1, Relaxed),
+        });
+        let after = group.losses();
+        if after != before {
+            counts.late.fetch_add(after.0 - before.0, Relaxed);
+            counts.dropped.fetch_add(after.1 - before.1, Relaxed);
+        }
+    }
+
+    /// As [`run`](Self::run), with no event. A group whose rule has gone is dropped.
+    fn run_in_force(
+        &self,
+        key: &Sensor,
+        state: &mut State,
+        out: &mut Emitter<'_, Derived>,
+        work: impl FnOnce(&mut Group, &Rule, Report<'_>),
+    ) {
+        let book = self.book.read().unwrap_or_else(PoisonError::into_inner);
+        match state.group.as_ref().and_then(|group| book.get(group.serial)) {
+            Some(rule) => self.run((key, rule), state, out, |group, out| work(group, rule, out)),
+            None => state.group = None,
+        }
+    }
+}
+
+impl Operator<Sensor, Input> for Rules {
+    type State = State;
+    type Output = Derived;
+
+    fn init(&self, _: &Sensor) -> Result<State> {
+        Ok(State { numbering: Numbering::new(), group: None })
+    }
+
+    fn process(
+        &self,
+        state: &mut State,
+        input: &Reading<Sensor, Input>,
+        out: &mut Emitter<'_, Derived>,
+    ) -> Result<()> {
+        let key = input.sensor();
+        match input.value_ref() {
+            Input::Event(rule, reading) => self.run((key, rule), state, out, |group, out| {
+                group.take(rule, input.clock(), &Event::of(reading), out);
+            }),
+            Input::Heartbeat(time) => {
+                let reading = Reading::new(key.clone(), *time, 1.0);
+                out.emit(Derived::new(reading, HEARTBEAT, &mut state.numbering));
+            }
+            Input::Pulse => {}
+        }
+        Ok(())
+    }
+
+    fn advance(
+        &self,
+        key: &Sensor,
+        state: &mut State,
+        now: Timestamp,
+        out: &mut Emitter<'_, Derived>,
+    ) -> Result<()> {
+        self.run_in_force(key, state, out, |group, rule, out| group.advance(rule, now, out));
+        Ok(())
+    }
+
+    fn interrupt(&self, _: &Sensor, state: &mut State) -> Result<()> {
+        state.group.iter_mut().for_each(|group| group.heard = None);
+        Ok(())
+    }
+
+    fn finish(
+        &self,
+        key: &Sensor,
+        mut state: State,
+        _: Ending,
+        out: &mut Emitter<'_, Derived>,
+    ) -> Result<()> {
+        self.run_in_force(key, &mut state, out, Group::finish);
+        Ok(())
+    }
+}
+
+impl Derived {
+    fn new(reading: Reading, rule: &str, numbering: &mut Numbering) -> Self {
+        let id = Id::new(reading.sensor(), reading.time(), numbering.next(&reading).rank, KIND);
+        Self { reading, rule: rule.to_owned(), id }
+    }
+}
+
+impl Row for Derived {
+    fn cells(&self, mut put: impl FnMut(Cell<'_>)) {
+        put(Cell::Time(self.reading.time()));
+        put(Cell::Text(self.reading.sensor().machine()));
+        put(Cell::Text(self.reading.sensor().name()));
+        put(Cell::Number(self.reading.value()));
+        put(Cell::Text(&self.rule));
+        put(Cell::Id(self.id));
+    }
+
+    fn about(&self) -> Option<(&Sensor, Timestamp)> {
+        Some((self.reading.sensor(), self.reading.time()))
+    }
+}

@@ -1,0 +1,152 @@
+//! A rule that has been checked, and the events that it sees.
+
+use std::time::Duration;
+
+use wildmatch::WildMatch;
+
+use super::formula::Formula;
+use crate::{
+    cep::{Aggregate, Aggregator, Windowing},
+    event::Reading,
+    format::Remarks,
+    model::Window,
+};
+
+/// What an instance's announcements give as their rule and sensor.
+pub(super) const HEARTBEAT: &str = "heartbeat";
+
+/// A reading, or a result of `detect` or of a rule.
+#[derive(Clone, Copy)]
+pub(super) struct Event<'a> {
+    pub(super) machine: &'a str,
+    pub(super) remarks: Remarks<'a>,
+    value: f64,
+}
+
+/// One of an event's numbers.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Field {
+    Value,
+    Score,
+}
+
+impl<'a> Event<'a> {
+    pub(super) fn of(reading: &'a Reading) -> Self {
+        let sensor = reading.sensor();
+        Self { machine: sensor.machine(), remarks: Remarks::of(sensor), value: reading.value() }
+    }
+
+    pub(super) fn get(&self, field: Field) -> f64 {
+        match field {
+            Field::Value => self.value,
+            Field::Score => self.remarks.score.unwrap_or(f64::NAN),
+        }
+    }
+}
+
+/// Names with wildcards. With none, every name matches.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Patterns(pub(super) Vec<WildMatch>);
+
+impl Patterns {
+    pub(super) fn matches(&self, name: &str) -> bool {
+        self.0.is_empty() || self.0.iter().any(|pattern| pattern.matches(name))
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Filter {
+    pub(super) machine: Patterns,
+    pub(super) sensor: Patterns,
+    pub(super) status: Option<String>,
+    pub(super) from: Patterns,
+    pub(super) test: Option<Formula<Field>>,
+}
+
+impl Filter {
+    pub(super) fn passes(&self, event: &Event<'_>) -> bool {
+        let Remarks { sensor, status, rule, .. } = event.remarks;
+        self.sensor.matches(sensor)
+            && self.machine.matches(event.machine)
+            && self.status.as_ref().is_none_or(|wanted| wanted == status)
+            && (self.from.0.is_empty() || (!rule.is_empty() && self.from.matches(rule)))
+            && self.test.as_ref().is_none_or(|it| it.value(|field| event.get(field)).abs() > 0.0)
+    }
+}
+
+#[derive(Debug)]
+pub(super) enum Grouping {
+    Sensor,
+    Machine,
+    /// Each value of a label with its machines. The first that matches holds.
+    Label(Vec<(String, Patterns)>),
+    All,
+}
+
+/// The numbers that one of a rule's windows takes in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Tap {
+    Values,
+    /// A number that stands for the event's sensor, or for its machine.
+    Sensors,
+    Machines,
+    Stream(usize),
+}
+
+/// What a name in a formula or condition stands for.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Term {
+    /// The latest event's number, or in a condition the result.
+    Value,
+    /// How many events the window holds.
+    Count,
+    Latest(usize),
+    /// With its place among the rule's `taps`.
+    Aggregate(usize, Aggregate),
+}
+
+#[derive(Debug)]
+pub(super) enum Output {
+    /// A result for each, named by what it adds to the rule's name.
+    Terms(Vec<(String, Term)>),
+    Formula(Formula<Term>),
+    Silence(Duration),
+}
+
+#[derive(Debug)]
+pub(crate) struct Rule {
+    pub(super) name: String,
+    /// All that its results depend on: a rule with the same is unchanged.
+    pub(super) definition: String,
+    /// Tells it from every rule that was in force before it.
+    pub(super) serial: u64,
+    pub(super) filter: Filter,
+    pub(super) grouping: Grouping,
+    /// The number that it takes from an event, if not the value.
+    pub(super) number: Option<Formula<Field>>,
+    pub(super) streams: Vec<Filter>,
+    pub(super) windowing: Windowing,
+    /// Empty windows: one that counts events and says when a result is due, and one for each tap.
+    pub(super) pace: Aggregator,
+    pub(super) taps: Vec<(Tap, Aggregator)>,
+    pub(super) output: Output,
+    pub(super) condition: Option<Formula<Term>>,
+    pub(super) every: Duration,
+}
+
+impl Rule {
+    pub(super) fn takes(&self, event: &Event<'_>) -> bool {
+        (event.remarks.rule != HEARTBEAT || !self.filter.from.0.is_empty())
+            && self.filter.passes(event)
+            && (self.streams.is_empty() || self.streams.iter().any(|stream| stream.passes(event)))
+    }
+
+    /// The time after which it can have a result with no further event.
+    pub(super) fn deadline(&self) -> Option<Duration> {
+        match (&self.output, self.windowing) {
+            (Output::Silence(length), _) => Some(*length),
+            (_, Windowing::Tumbling(Window::Time(length))) => Some(length),
+            _ => None,
+        }
+    }
+}
