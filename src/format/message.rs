@@ -184,6 +184,13 @@ mod tests {
     }
 
     #[test]
+    fn a_name_is_bounded() {
+        let named = |bytes| format!(r#"{{"sensor":"{}","value":1}}"#, "s".repeat(bytes));
+        let found = read(Table::new(), &[named(512).as_bytes(), named(513).as_bytes()]);
+        assert!(found[0].ends_with("=1") && found[1] == "!", "{found:?}");
+    }
+
+    #[test]
     fn settings_overrule_guesses() {
         let table = Table::new().time_column("at").machine("m").ignore("b*");
         let found = read(table, &[br#"{"at":7,"a":1,"b":2}"#, br#"{"a":1}"#]);

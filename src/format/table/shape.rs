@@ -7,7 +7,7 @@ use super::{
     column::{Column, Use},
     plan::{Content, LONGEST_KEY, Plan},
     records::Records,
-    row::{Row, name_from},
+    row::{MAX_NAME_BYTES, Row, name_from},
     summary::list,
     vocabulary::{Word, matches_any, same, word_in},
 };
@@ -160,6 +160,9 @@ impl Shape {
         let fixed = if topic.fixes_machine { &topic.machine } else { "" };
         let choices = [fixed, &machine, table.machine.as_deref().unwrap_or(""), in_topic];
         let machine = choices.into_iter().find(|name| !name.is_empty()).unwrap_or(MACHINE);
+        if machine.len().max(sensor.len()) > MAX_NAME_BYTES {
+            return Err(format!("a name is longer than {MAX_NAME_BYTES} bytes"));
+        }
         let is_column = |name: &String| records.names.all().iter().any(|column| same(column, name));
         let chooses = !self.plan.sensor.is_empty() && !table.chosen.iter().all(is_column);
         Ok(Owner { machine: machine.to_owned(), sensor, chooses })
