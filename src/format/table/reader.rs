@@ -219,6 +219,9 @@ impl Reader {
         if self.table.results
             && let Some(result) = super::result::read(row, records, time)
         {
+            if std::mem::take(&mut self.summary_due) {
+                out.notes.push(Note::Understood("results of detect or of rules".to_owned()));
+            }
             out.readings.push(result);
             return Ok(());
         }
