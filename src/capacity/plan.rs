@@ -38,7 +38,7 @@ pub struct Profile {
     pub(crate) sensors: usize,
     /// The busiest sensor's share of the tubes' work.
     pub(crate) hottest: f64,
-    pub(crate) hottest_sensor: Option<Sensor>,
+    pub(super) hottest_sensor: Option<Sensor>,
     /// How many readings arrive together, as a row.
     pub(crate) burst: f64,
     pub(super) wake_up: f64,
@@ -97,6 +97,11 @@ impl Profile {
     /// How many cores all parts share. By default each thread has its own, as if it slept.
     pub fn cores(self, cores: usize) -> Self {
         Self { cores: cores.max(1) as f64, ..self }
+    }
+
+    /// The sensor with the most work, if the profile was [measured](Self::measure).
+    pub fn hottest_sensor(&self) -> Option<&Sensor> {
+        self.hottest_sensor.as_ref()
     }
 
     /// The highest rate at which no queue grows without end.

@@ -138,8 +138,7 @@ impl Advice {
     }
 
     fn hottest(&self) -> String {
-        let name =
-            self.profile.hottest_sensor.as_ref().map(|it| format!(", {it},")).unwrap_or_default();
+        let name = self.profile.hottest_sensor().map(|it| format!(", {it},")).unwrap_or_default();
         format!("the busiest{name} is {:.1}% of the tubes' work", 100.0 * self.profile.hottest)
     }
 
