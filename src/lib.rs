@@ -1,4 +1,48 @@
-//! Learns a model for every sensor in a stream, online.
+//! Learns a model for every sensor in a stream, online, and reports when a machine behaves oddly.
+//!
+//! ```text
+//! source → splitter ─┬─ tube: shaper → trainer → predictor ─┬─ merger → sink
+//!                    └─ tube: …                             ┘
+//! ```
+//!
+//! A [`Pipeline`] keeps one model for each [`Sensor`], spreads the models over threads, and gives
+//! their results in the order of the stream. They are the same for any number of threads.
+//!
+//! ```
+//! use streamlearner::model::{Adaptive, Detect, Emit, Finding};
+//! use streamlearner::{Pipeline, generate::Factory, sink};
+//!
+//! let readings = Factory::builder().machines(2).rows(1000).faults(4).build()?;
+//! let summary = Pipeline::builder()
+//!     .operator(Detect::new(|_sensor| Ok(Adaptive::default())).emit(Emit::Incidents))
+//!     .threads(2)
+//!     .run(readings, sink::for_each(|row: Finding| {
+//!         if let Some(incident) = row.incident().filter(|incident| incident.is_open()) {
+//!             println!("{}: {}", row.sensor(), incident.explanation());
+//!         }
+//!     }))?;
+//! assert!(summary.results() > 0);
+//! # Ok::<(), streamlearner::Error>(())
+//! ```
+//!
+//! # Where to look
+//!
+//! | to | see |
+//! |---|---|
+//! | plug in a model of your own | [`Pipeline`] for closures; [`Learner`], [`Detector`] and [`Operator`] |
+//! | use a built-in detector, with or without a pipeline | [`model`] |
+//! | write rules over windows and patterns | [`cep`] |
+//! | read files or brokers | [`connector`], [`format`](mod@format); [`source`] and [`sink`] for memory |
+//! | go on after a restart | [`state`] |
+//! | score a model against labels | [`evaluate`], [`generate`] |
+//! | see where time goes, and size a deployment | [`Summary`], [`metrics`], [`capacity`] |
+//!
+//! # Features
+//!
+//! `cli` (the command), `mqtt` and `amqp` are on by default, and `kafka` is off.
+//!
+//! The design is that of C. Mayer, R. Mayer and M. Abdo, "StreamLearner: Distributed Incremental
+//! Machine Learning on Event Streams", DEBS 2017.
 
 mod codec;
 mod error;
