@@ -77,7 +77,11 @@ impl Live {
 
     /// The status and the body.
     pub fn get(&self, path: &str) -> (u16, String) {
-        let (mut server, mut answer) = (TcpStream::connect(self.address()).unwrap(), String::new());
+        let (mut server, mut answer) = (
+            TcpStream::connect(self.address())
+                .unwrap_or_else(|_| panic!("it has gone: {}", self.stderr())),
+            String::new(),
+        );
         write!(server, "GET {path} HTTP/1.1\r\nHost: test\r\n\r\n").unwrap();
         server.read_to_string(&mut answer).unwrap();
         (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.to_owned())

@@ -156,6 +156,7 @@ fn a_stalled_instance_wakes_up_after_it_has_been_replaced() {
     plant.send(0.7);
     other.until("the takeover", |it| it.stderr().matches("took on").count() > 1);
     stalled.signal("CONT");
+    stalled.until_it_says("lost partitions");
     plant.finish([other, stalled]);
 }
 

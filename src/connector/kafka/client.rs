@@ -13,11 +13,15 @@ use rdkafka::{
     ClientConfig, ClientContext, Statistics,
     admin::{AdminClient, AdminOptions, NewTopic},
     client::{Client, DefaultClientContext},
+    config::RDKafkaLogLevel,
     error::{KafkaError, RDKafkaErrorCode as Code},
 };
 
 use crate::{
-    connector::broker::{Address, Link, TIMEOUT},
+    connector::{
+        NoticeKind,
+        broker::{Address, Link, TIMEOUT},
+    },
     error::{Error, ErrorKind, Result},
     metrics::lock,
 };
@@ -77,7 +81,10 @@ impl Cluster {
         ];
         let own = self.settings.iter().map(|(key, value)| (&key[..], &value[..]));
         let all = common.into_iter().chain(defaults.iter().copied()).chain(own);
-        all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+        let mut config: ClientConfig =
+            all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+        config.set_log_level(RDKafkaLogLevel::Debug);
+        config
     }
 
     /// Makes `topic` unless it is there, and says how many partitions it has.
@@ -212,6 +219,13 @@ impl ClientContext for Watcher {
         }
     }
 
+    // Lines at this level come only if the setting `debug` asks for them.
+    fn log(&self, level: RDKafkaLogLevel, facility: &str, line: &str) {
+        if matches!(level, RDKafkaLogLevel::Debug) {
+            self.link.tell(NoticeKind::Understood, &format!("{facility} {line}"));
+        }
+    }
+
     fn error(&self, error: KafkaError, reason: &str) {
         if !matches!(error.rdkafka_error_code(), Some(Code::AllBrokersDown | Code::PartitionEOF)) {
             *lock(&self.reason) = Some(reason.to_owned());
@@ -225,6 +239,10 @@ macro_rules! watching {
         impl rdkafka::ClientContext for $context {
             fn stats(&self, statistics: rdkafka::Statistics) {
                 self.watcher.stats(statistics);
+            }
+
+            fn log(&self, level: rdkafka::config::RDKafkaLogLevel, facility: &str, line: &str) {
+                self.watcher.log(level, facility, line);
             }
 
             fn error(&self, error: rdkafka::error::KafkaError, reason: &str) {

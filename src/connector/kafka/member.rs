@@ -4,8 +4,10 @@ use std::{
     sync::{
         Mutex,
         atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc,
     },
-    time::Duration,
+    thread,
+    time::{Duration, Instant},
 };
 
 use rdkafka::{
@@ -22,6 +24,9 @@ use crate::{
     error::{Error, ErrorKind, Result},
     metrics::lock,
 };
+
+/// The longest that leaving the group may take.
+const FAREWELL: Duration = Duration::from_secs(20);
 
 pub(super) enum Heard<'a> {
     Message(BorrowedMessage<'a>),
@@ -45,8 +50,8 @@ struct Changes {
     watcher: Watcher,
     /// Whether they were assigned or revoked, and the partitions.
     pending: Mutex<Option<(bool, Vec<i32>)>>,
-    /// Closing polls by itself, so then a rebalance must be answered on the spot.
-    closing: AtomicBool,
+    /// Set during [`Member::poll`]. At any other time, as on leaving, it is answered on the spot.
+    polling: AtomicBool,
 }
 
 watching!(Changes);
@@ -59,7 +64,7 @@ impl ConsumerContext for Changes {
         list: &mut TopicPartitionList,
     ) {
         let assigned = kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
-        if self.closing.load(Relaxed) {
+        if !self.polling.load(Relaxed) {
             let _ = answer(consumer, assigned, list);
         } else {
             let partitions = list.elements().iter().map(|element| element.partition()).collect();
@@ -96,7 +101,7 @@ impl Member {
         config.set("group.id", group).set("enable.auto.commit", "false");
         config.set("enable.partition.eof", "true");
         let changes =
-            Changes { watcher: Watcher::new(link), pending: None.into(), closing: false.into() };
+            Changes { watcher: Watcher::new(link), pending: None.into(), polling: false.into() };
         let consumer: BaseConsumer<_> = config.create_with_context(changes).map_err(failure)?;
         let member = Self { consumer, topic: cluster.topic.clone() };
 
@@ -119,12 +124,39 @@ impl Member {
         Ok((member, partitions))
     }
 
+    /// Leaves `group`, but does not wait for ever for a broker that has gone.
+    pub(super) fn leave(self, group: &str) {
+        let (consumer, group) = (self.consumer, group.to_owned());
+        let (leaving, left) = mpsc::channel::<()>();
+        // If no thread can be had, the consumer is dropped here, which leaves as well.
+        let _ = thread::Builder::new().name("leaving".into()).spawn(move || {
+            // Tansu never recovers if a group's leader leaves during a rebalance. So wait for one to
+            // end, and keep out of step with instances that were stopped at the same moment.
+            let deadline = Instant::now() + FAREWELL / 2;
+            loop {
+                let pause = Instant::now() + Duration::from_millis(fastrand::u64(..400));
+                while Instant::now() < pause {
+                    consumer.poll(Duration::from_millis(10));
+                }
+                if Instant::now() > deadline || !is_rebalancing(&consumer, &group) {
+                    break;
+                }
+            }
+            drop((consumer, leaving));
+        });
+        let _ = left.recv_timeout(FAREWELL);
+    }
+
     pub(super) fn join(&self) -> Result<()> {
         self.consumer.subscribe(&[&self.topic]).map_err(failure)
     }
 
     pub(super) fn poll(&self, patience: Duration) -> Result<Heard<'_>> {
-        Ok(match self.consumer.poll(patience) {
+        let polling = &self.consumer.context().polling;
+        polling.store(true, Relaxed);
+        let polled = self.consumer.poll(patience);
+        polling.store(false, Relaxed);
+        Ok(match polled {
             Some(Ok(message)) => Heard::Message(message),
             Some(Err(KafkaError::PartitionEOF(partition))) => Heard::CaughtUp(partition),
             Some(Err(error)) if error.rdkafka_error_code() == Some(Code::AutoOffsetReset) => {
@@ -169,7 +201,9 @@ impl Member {
     /// Commits offsets for tools that show a group's lag. They are never read back, since the
     /// snapshots are the authority, so it does not matter if this fails.
     pub(super) fn advertise(&self, offsets: impl Iterator<Item = (i32, i64)>) {
-        if let Ok(list) = self.list(offsets.map(|(it, offset)| (it, Offset::Offset(offset)))) {
+        if let Ok(list) = self.list(offsets.map(|(it, offset)| (it, Offset::Offset(offset))))
+            && list.count() > 0
+        {
             let _ = self.consumer.commit(&list, CommitMode::Async);
         }
     }
@@ -202,8 +236,10 @@ pub(super) fn is_final(error: &KafkaError) -> bool {
         )
 }
 
-impl Drop for Member {
-    fn drop(&mut self) {
-        self.consumer.context().closing.store(true, Relaxed);
-    }
+/// Whether the broker says that `group` is in the middle of a rebalance.
+fn is_rebalancing(consumer: &BaseConsumer<Changes>, group: &str) -> bool {
+    let list = consumer.fetch_group_list(Some(group), Duration::from_secs(2));
+    list.is_ok_and(|list| {
+        list.groups().iter().any(|it| !matches!(it.state(), "Stable" | "Empty" | "Dead"))
+    })
 }

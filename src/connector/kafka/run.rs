@@ -54,12 +54,18 @@ where
     /// messages have expired unread, or the group has another model.
     pub fn run_in_group(self, group: Group, sink: impl Sink<M::Output> + Send) -> Result<Summary> {
         let name = group.link.to_string();
-        let summary =
-            self.drive(sink, |run| match Instance::join(group).and_then(|it| it.serve(run)) {
-                // It was stopped while it read the state topic, so there is nothing to save for that.
-                Err(error) if error.kind() == ErrorKind::Io(io::ErrorKind::Interrupted) => Ok(()),
-                outcome => outcome,
+        let summary = self.drive(sink, |run| {
+            let outcome = Instance::join(group).and_then(|mut instance| {
+                let outcome = instance.serve(run);
+                instance.member.leave(&instance.group.name);
+                outcome
             });
+            // If it was stopped while it read the state topic, all else had been saved before.
+            outcome.or_else(|error| match error.kind() {
+                ErrorKind::Io(io::ErrorKind::Interrupted) => Ok(()),
+                _ => Err(error),
+            })
+        });
         summary.map_err(|error| error.at(name))
     }
 }
@@ -98,7 +104,7 @@ impl Instance {
         Ok(Self { group, member, store, owned, homes, writer: fastrand::u64(..) })
     }
 
-    fn serve<P, O, M, U, W>(mut self, run: &mut Run<'_, Sensor, f64, P, O, M, W>) -> Result<()>
+    fn serve<P, O, M, U, W>(&mut self, run: &mut Run<'_, Sensor, f64, P, O, M, W>) -> Result<()>
     where
         P: Splitter<Sensor, f64, Key: Serialize + DeserializeOwned>,
         O: Operator<Sensor, f64, P::Key, State: Serialize + DeserializeOwned>,
