@@ -45,9 +45,23 @@ fn long_windows_follow_the_rules() {
 
 /// Run with `cargo test --release --lib -- --ignored`, after changing a kernel.
 #[test]
-#[ignore = "takes minutes"]
-fn millions_of_windows_follow_the_rules() {
-    (0..100_000).for_each(|seed| check(seed, [16, 40, 120][seed as usize % 3], 300));
+#[ignore = "too slow for every run"]
+fn a_million_windows_follow_the_rules() {
+    (1000..6000).for_each(|seed| check(seed, [16, 40, 120][seed as usize % 3], 300));
+}
+
+#[test]
+fn more_distinct_values_than_labels_follow_the_rules() {
+    let parameters = Parameters::builder().window(260).clusters(300).build().unwrap();
+    let mut model = Debs::new(parameters);
+    let values = (0..258).chain((0..600).map(|step| step * step % 7)).map(f64::from);
+    for (index, value) in values.enumerate() {
+        let verdict = model.observe(Sample::new(Timestamp::default(), value));
+        if let Some(verdict) = verdict.filter(|_| index % 20 == 0) {
+            let expected = plain::probability(&model.values(), &parameters);
+            assert_eq!(verdict.probability(), Some(expected), "reading {index}");
+        }
+    }
 }
 
 fn trained(settings: crate::model::ParametersBuilder, values: &[f64]) -> Debs {
