@@ -140,6 +140,8 @@ fn a_signal_saves_what_a_pipe_has_brought() {
 
         plant.detect("--state state").fails(1, "another process");
         signal(&child, name);
+        // As `timeout` does.
+        signal(&child, name);
         assert!(child.wait().unwrap().success());
         let next = plant.command("--state state --emit scores").feed(rows(2, 3)).ok();
         assert_eq!(next.column("index"), ["2"; 3]);
