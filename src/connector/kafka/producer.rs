@@ -86,8 +86,9 @@ impl Producer {
 
     /// Also says how many partitions the topic has.
     pub(super) fn to(cluster: &Cluster, link: Link, topic: &NewTopic<'_>) -> Result<(Self, i32)> {
-        let (awaited, failure, refused, refusals) = Default::default();
-        let reports = Reports { watcher: Watcher::new(link), awaited, failure, refused, refusals };
+        let (awaited, failed, refused, refusals) = Default::default();
+        let reports =
+            Reports { watcher: Watcher::new(link), awaited, failure: failed, refused, refusals };
         let config = cluster.config(&[
             ("enable.idempotence", "true"),
             ("message.timeout.ms", "0"),
