@@ -103,8 +103,4 @@ impl<'a, T> Emitter<'a, T> {
     pub fn emit(&mut self, result: T) {
         self.results.push(result);
     }
-
-    pub(crate) fn reserve(&mut self, additional: usize) {
-        self.results.reserve(additional);
-    }
 }

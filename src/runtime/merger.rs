@@ -1,6 +1,6 @@
 //! The last stage: results in stream order go through the user's merger to the sink.
 
-use std::{sync::Arc, time::Instant};
+use std::{iter, sync::Arc, time::Instant};
 
 use super::{Sink, splitter::Stateful};
 use crate::{
@@ -100,7 +100,7 @@ impl<M, W> Outlet<M, W> {
         W: Sink<M::Output>,
     {
         let began = Instant::now();
-        let outcome = self.pass(M::finish);
+        let outcome = self.pass(iter::once(()), |merger, (), out| merger.finish(out));
         self.record(&[], Shift::default(), began);
         outcome
     }
@@ -110,24 +110,26 @@ impl<M, W> Outlet<M, W> {
         self.instruments.merged(Shift { busy: now - began, ..shift }, arrivals, self.written, now);
     }
 
-    /// Writes what `merge` emits, even if it goes on to fail.
-    fn pass<U>(
+    /// Writes what `merge` emits for each of the `steps`, even if it goes on to fail.
+    fn pass<T, U>(
         &mut self,
-        merge: impl FnOnce(&mut M, &mut Emitter<'_, U>) -> Result<()>,
+        mut steps: impl Iterator<Item = T>,
+        merge: impl Fn(&mut M, T, &mut Emitter<'_, U>) -> Result<()>,
     ) -> Result<()>
     where
         W: Sink<U>,
     {
-        let mut merged = Vec::new();
-        let outcome = guard("merger", || merge(&mut self.merger, &mut Emitter::new(&mut merged)));
-        if !merged.is_empty() {
+        // A step at a time, so that results are copied only within the cache.
+        let (mut merged, before) = (Vec::new(), self.written);
+        let outcome = steps.try_for_each(|step| {
+            let out = &mut Emitter::new(&mut merged);
+            let outcome = guard("merger", || merge(&mut self.merger, step, out));
             self.written += merged.len() as u64;
-            guard("sink", || {
-                merged.into_iter().try_for_each(|result| self.sink.write(result))?;
-                self.sink.flush()
-            })?;
-        }
-        outcome
+            guard("sink", || merged.drain(..).try_for_each(|it| self.sink.write(it))).and(outcome)
+        });
+        let flushed =
+            if self.written > before { guard("sink", || self.sink.flush()) } else { Ok(()) };
+        outcome.and(flushed)
     }
 }
 
@@ -142,10 +144,7 @@ impl<T, M: Merger<T> + Send, W: Sink<M::Output> + Send> Deliver<T> for Outlet<M,
         if !results.is_empty() {
             self.instruments.merging(arrivals);
         }
-        let outcome = self.pass(|merger, out| {
-            out.reserve(results.len());
-            results.drain(..).try_for_each(|result| merger.merge(result, out))
-        });
+        let outcome = self.pass(results.drain(..), M::merge);
         self.record(arrivals, shift, began);
         outcome
     }
