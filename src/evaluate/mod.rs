@@ -29,7 +29,7 @@ mod track;
 use self::track::Tracks;
 pub use self::{
     label::Label,
-    score::{Profile, Score},
+    score::{NabProfile, Score},
 };
 use crate::{
     error::Result,

@@ -13,7 +13,7 @@ use crate::event::Timestamp;
 /// NAB's weighings of a false alarm and a miss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Profile {
+pub enum NabProfile {
     /// A false alarm costs 0.11 of a timely alarm, and a miss 1.
     Standard,
     /// A false alarm costs 0.22.
@@ -93,11 +93,11 @@ impl Score {
     }
 
     /// NAB's score: 0 for never raising an alarm, 100 for perfect. `None` with nothing to find.
-    pub fn nab(&self, profile: Profile) -> Option<f64> {
+    pub fn nab(&self, profile: NabProfile) -> Option<f64> {
         let (false_alarm, miss) = match profile {
-            Profile::Standard => (0.11, 1.0),
-            Profile::LowFalsePositives => (0.22, 1.0),
-            Profile::LowFalseNegatives => (0.11, 2.0),
+            NabProfile::Standard => (0.11, 1.0),
+            NabProfile::LowFalsePositives => (0.22, 1.0),
+            NabProfile::LowFalseNegatives => (0.11, 2.0),
         };
         let Nab { windows, found, reward, penalty } = self.nab;
         let gain = reward + miss * found - false_alarm * penalty;
@@ -196,7 +196,7 @@ impl Sum for Score {
 
 #[cfg(test)]
 mod tests {
-    use super::{Profile::*, *};
+    use super::{NabProfile::*, *};
 
     fn score(alarms: &[usize]) -> Score {
         let times: Vec<_> = (0..1000).map(|row| Timestamp::from_secs(row * 60)).collect();

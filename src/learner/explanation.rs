@@ -59,7 +59,9 @@ impl fmt::Display for Cause {
 /// ```
 /// use streamlearner::{Cause, Explanation};
 ///
-/// let why = Explanation::new(Cause::Value, 97.25).expecting(18.0312..=24.4871).one_in(5000.0);
+/// let why = Explanation::new(Cause::Value, 97.25)
+///     .with_expected(18.0312..=24.4871)
+///     .with_rarity(5000.0);
 /// assert_eq!(
 ///     why.to_string(),
 ///     "The value 97.25 is out of range; expected 18.03 to 24.49; about 1 in 5000 readings."
@@ -81,13 +83,13 @@ impl Explanation {
 
     /// Adds what would have been ordinary, in the units of what was seen.
     #[must_use]
-    pub fn expecting(self, range: RangeInclusive<f64>) -> Self {
+    pub fn with_expected(self, range: RangeInclusive<f64>) -> Self {
         Self { expected: Some(range.into_inner()), ..self }
     }
 
     /// Adds that this happens about once in so many `readings`.
     #[must_use]
-    pub fn one_in(self, readings: f64) -> Self {
+    pub fn with_rarity(self, readings: f64) -> Self {
         Self { rarity: Some(readings.round()), ..self }
     }
 
@@ -185,7 +187,7 @@ mod tests {
             (1e300, -1.0, 1.0, "1e300 is out of range; expected -1 to 1."),
             (0.0, 0.123_456, 0.234_567, "0 is out of range; expected 0.1235 to 0.2346."),
         ] {
-            let why = Explanation::new(Cause::Value, seen).expecting(low..=high);
+            let why = Explanation::new(Cause::Value, seen).with_expected(low..=high);
             assert_eq!(why.to_string(), format!("The value {text}"));
         }
     }

@@ -1,9 +1,7 @@
 //! Online linear regression.
 
-use serde::{Deserialize, Serialize};
-
 /// The least-squares line through all points so far, by Welford's updates.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Line {
     count: f64,
     mean: (f64, f64),

@@ -5,15 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 const MAX_KNOTS: usize = 4;
 /// About how many places are tried for a knot.
 const CANDIDATES: usize = 24;
 /// The most points between one fit and the next.
 const REFIT_EVERY: u64 = 256;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Mars {
     /// Points are pooled, 16 pools for each doubling of x, so memory and fitting are bounded.
     pools: BTreeMap<u64, Pool>,
@@ -22,21 +20,21 @@ pub(super) struct Mars {
 }
 
 /// The mean of some points.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Pool {
     x: f64,
     y: f64,
     weight: f64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 enum Term {
     Constant,
     Above(f64),
     Below(f64),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 struct Fit {
     terms: Vec<Term>,
     factors: Vec<f64>,

@@ -5,8 +5,6 @@ mod mars;
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use self::{line::Line, mars::Mars};
 use super::Split;
 use crate::{event::Timestamp, metrics::Forecast};
@@ -46,7 +44,7 @@ pub enum Regression {
 /// println!("the splitter will take {:?}", next.latency());
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct LatencyPredictor {
     /// Of a selection, and from one opening to the next, in seconds.
     lifetime: Forecast,

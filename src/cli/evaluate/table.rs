@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use crate::{
     error::Result,
-    evaluate::{Profile, Score},
+    evaluate::{NabProfile, Score},
     format::{Cell, Row, printable},
 };
 
@@ -55,9 +55,9 @@ impl Row for Line {
             [score.readings(), score.labels(), score.found(), score.alarms(), score.false_alarms()];
         counts.into_iter().map(Cell::Count).for_each(&mut put);
         let measures = [
-            score.nab(Profile::Standard),
-            score.nab(Profile::LowFalsePositives),
-            score.nab(Profile::LowFalseNegatives),
+            score.nab(NabProfile::Standard),
+            score.nab(NabProfile::LowFalsePositives),
+            score.nab(NabProfile::LowFalseNegatives),
             score.precision(),
             score.recall(),
             score.false_alarm_rate(),

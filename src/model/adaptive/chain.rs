@@ -69,8 +69,8 @@ pub(super) struct Surprise {
 impl Surprise {
     pub(super) fn explain(self, value: f64) -> Explanation {
         Explanation::new(Cause::Pattern, value)
-            .expecting(self.expected.into())
-            .one_in(1.0 / self.probability)
+            .with_expected(self.expected.into())
+            .with_rarity(1.0 / self.probability)
     }
 }
 

@@ -58,7 +58,7 @@ impl Stay {
     }
 
     pub(super) fn explain(self, cause: Cause) -> Explanation {
-        Explanation::new(cause, self.readings).expecting(1.0..=self.usual.round().max(1.0))
+        Explanation::new(cause, self.readings).with_expected(1.0..=self.usual.round().max(1.0))
     }
 }
 

@@ -241,6 +241,6 @@ impl Views {
             TREND => (self.values[FAST], excess.usual.shifted(self.values[SLOW])),
             view => (self.values[view], excess.usual),
         };
-        Explanation::new(VIEWS[excess.view].cause, seen).expecting(expected.into())
+        Explanation::new(VIEWS[excess.view].cause, seen).with_expected(expected.into())
     }
 }

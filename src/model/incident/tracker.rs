@@ -136,8 +136,8 @@ impl Tracker {
         (duration > limit).then(|| {
             self.silences += 1;
             let explanation = Explanation::new(Cause::Silence, duration.as_secs_f64())
-                .expecting(0.0..=limit.as_secs_f64())
-                .one_in((start_index + 1) as f64 / self.silences as f64);
+                .with_expected(0.0..=limit.as_secs_f64())
+                .with_rarity((start_index + 1) as f64 / self.silences as f64);
             let incident = Incident {
                 explanation,
                 start_index,
@@ -244,14 +244,15 @@ impl Tracker {
         let explanation = detector.explain().unwrap_or_else(|| {
             let plain = match verdict.probability() {
                 Some(p) if p > 0.0 => {
-                    Explanation::new(Cause::Sequence, sample.value()).one_in(1.0 / p)
+                    Explanation::new(Cause::Sequence, sample.value()).with_rarity(1.0 / p)
                 }
                 Some(_) => Explanation::new(Cause::Sequence, sample.value()),
                 None => Explanation::new(Cause::Other, sample.value()),
             };
-            self.recent.range().map_or(plain, |range| plain.expecting(range.into()))
+            self.recent.range().map_or(plain, |range| plain.with_expected(range.into()))
         });
-        explanation.one_in(explanation.rarity().unwrap_or((index + 1) as f64 / self.runs as f64))
+        explanation
+            .with_rarity(explanation.rarity().unwrap_or((index + 1) as f64 / self.runs as f64))
     }
 }
 
