@@ -2,15 +2,11 @@
 
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
+use crate::event::parse_duration;
 
 /// A length of time that may be zero, such as `0`, `250ms`, `30s` or `2d`.
 pub(super) fn duration(text: &str) -> Result<Duration, String> {
-    let parse = || {
-        let span: Span = text.parse().ok()?;
-        span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
-    };
-    let length = if text == "0" { Some(Duration::ZERO) } else { parse() };
+    let length = if text == "0" { Some(Duration::ZERO) } else { parse_duration(text) };
     length.ok_or_else(|| "expected a length of time, such as 250ms, 30s, 5m, 2h or 7d".into())
 }
 

@@ -7,3 +7,4 @@ mod time;
 pub use reading::{Reading, Sample};
 pub use sensor::Sensor;
 pub use time::Timestamp;
+pub(crate) use time::parse_duration;

@@ -48,6 +48,12 @@ impl Timestamp {
     }
 }
 
+/// Reads a length of time such as `250ms`, `1h30m` or `2d`. A day is 24 hours.
+pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
+    let span: jiff::Span = text.parse().ok()?;
+    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+}
+
 fn nanos(span: Duration) -> u64 {
     span.as_nanos().try_into().unwrap_or(u64::MAX)
 }

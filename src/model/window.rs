@@ -2,10 +2,13 @@
 
 use std::{fmt, str::FromStr, time::Duration};
 
-use jiff::{SignedDuration, Span, SpanRelativeTo};
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    event::parse_duration,
+};
 
 /// How far back a model looks: a number of readings, or a length of time.
 ///
@@ -62,11 +65,8 @@ impl FromStr for Window {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let length = || {
-            let span: Span = text.parse().ok()?;
-            span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
-        };
-        text.parse().ok().map(Self::Count).or_else(|| length().map(Self::Time)).ok_or_else(|| {
+        let length = || parse_duration(text).map(Self::Time);
+        text.parse().ok().map(Self::Count).or_else(length).ok_or_else(|| {
             let expected = "a number of readings such as 10, or a time such as 30s, 5m or 2h";
             Error::parameter("window", expected, format_args!("{text:?}"))
         })
