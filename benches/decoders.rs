@@ -97,7 +97,7 @@ fn tables(c: &mut Criterion) {
     for (layout, first_value) in [("long", 3), ("wide", 2)] {
         run(
             folder.path(),
-            &["--format", layout, "--machines", "10", "--rows", "2500", "-o", "a.csv"],
+            &["--output-format", layout, "--machines", "10", "--rows", "2500", "-o", "a.csv"],
         );
         let decode = || drain(Files::builder().path(&path));
         let plain = || parse_plainly(&path, first_value);

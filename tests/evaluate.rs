@@ -63,7 +63,8 @@ fn each_kind_of_label_gives_the_same_scores_and_never_reaches_a_model() {
 #[test]
 fn the_labels_of_generate_are_read() {
     let folder = tempfile::tempdir().unwrap();
-    let generate = "generate --format wide --machines 2 --dimensions 8 --rows 2000 --faults 4";
+    let generate =
+        "generate --output-format wide --machines 2 --dimensions 8 --rows 2000 --faults 4";
     let mut generate = streamlearner(&format!("{generate} -o plant.csv --labels faults.csv"));
     generate.current_dir(&folder).run().ok();
     let ran = evaluate(&folder, ". --labels faults.csv").ok();

@@ -76,7 +76,10 @@ fn every_format_holds_the_factorys_readings() {
 
     let size = "--machines 2 --rows 6 --seed 9";
     for (format, name) in [("wide", "wide.csv"), ("long", "long.csv.gz")] {
-        generate(folder.path(), &format!("{size} --dimensions 55 --format {format} -o {name}"));
+        generate(
+            folder.path(),
+            &format!("{size} --dimensions 55 --output-format {format} -o {name}"),
+        );
         assert_eq!(read(file(name)), expected);
     }
     for name in ["debs.csv", "debs.nt", "debs.nt.zst"] {
@@ -112,7 +115,7 @@ fn impossible_flags_are_refused_by_name() {
         ("--dimensions 0", "dimensions must be"),
         ("--modelled 117", "--modelled must be from 1 to 116"),
         ("--rows 150 --faults 2", "faults must be at most 1"),
-        ("--format wide --metadata m.nt", "--format debs or ntriples"),
+        ("--output-format wide --metadata m.nt", "--output-format debs or ntriples"),
         ("-o same.csv --labels ./same.csv", "the same file"),
     ] {
         streamlearner(&format!("generate {flags}")).current_dir(&folder).run().fails(2, words);

@@ -10,7 +10,7 @@ use common::{Ran, Run, streamlearner};
 const DETECT: &str = "detect --model debs --transitions 2 --emit scores";
 
 fn generated(format: &str) -> String {
-    let flags = format!("generate --format {format} --machines 2 --dimensions 3 --rows 60");
+    let flags = format!("generate --output-format {format} --machines 2 --dimensions 3 --rows 60");
     streamlearner(&flags).run().ok().stdout
 }
 

@@ -57,8 +57,8 @@ pub(super) struct Args {
     output: Option<PathBuf>,
 
     /// The layout of the data [default: ntriples if -o is named .nt, else debs]
-    #[arg(long, alias = "output-format", help_heading = "Output")]
-    format: Option<Layout>,
+    #[arg(long, value_name = "FORMAT", alias = "format", help_heading = "Output")]
+    output_format: Option<Layout>,
 
     /// Also write the challenge's metadata, for `detect --metadata`
     #[arg(long, value_name = "FILE", help_heading = "Output")]
@@ -118,7 +118,7 @@ impl Args {
     fn layout(&self) -> Layout {
         let name = self.output.as_deref().unwrap_or(Path::new("")).to_string_lossy().to_lowercase();
         let triples = [".nt", ".nt.gz", ".nt.zst"].iter().any(|ending| name.ends_with(ending));
-        self.format.unwrap_or(if triples { Layout::Ntriples } else { Layout::Debs })
+        self.output_format.unwrap_or(if triples { Layout::Ntriples } else { Layout::Debs })
     }
 
     /// How many dimensions there are, and how many of them are the factory's sensors.
@@ -128,7 +128,7 @@ impl Args {
         let numeric = numeric_dimensions(dimensions)?;
         if !layout.is_challenge() {
             if self.metadata.is_some() || self.modelled.is_some() {
-                let cause = "--metadata and --modelled go only with --format debs or ntriples";
+                let cause = "--metadata and --modelled need --output-format debs or ntriples";
                 return Err(Error::new(ErrorKind::Parameter, cause));
             }
             return Ok((dimensions, dimensions));

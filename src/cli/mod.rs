@@ -32,9 +32,14 @@ use clap::{Parser, Subcommand};
 
 use crate::error::ErrorKind;
 
+const FIRST_STEPS: &str = "\
+To try it:
+  streamlearner generate --output-format wide -o plant.csv
+  streamlearner detect plant.csv --report plant.html";
+
 /// Learns a model for every sensor in a stream, and reports when a machine behaves oddly.
 #[derive(Debug, Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = 100, after_help = FIRST_STEPS)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -46,8 +51,8 @@ enum Command {
     Rules(Box<rules::Args>),
     Evaluate(Box<evaluate::Args>),
     Generate(generate::Args),
-    Bench(bench::Args),
     Replay(Box<replay::Args>),
+    Bench(bench::Args),
     Plan(Box<plan::Args>),
 }
 
@@ -58,8 +63,8 @@ pub fn main() -> ExitCode {
         Command::Rules(args) => rules::run(*args),
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
-        Command::Bench(args) => bench::run(&args),
         Command::Replay(args) => replay::run(&args),
+        Command::Bench(args) => bench::run(&args),
         Command::Plan(args) => plan::run(&args),
     };
     match outcome {

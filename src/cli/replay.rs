@@ -32,7 +32,11 @@ const BATCH: usize = 1024;
 /// Send recorded readings to standard output or a broker, as if they were live
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("output_format", |arg| {
-    arg.help("How to spell readings [default: by the extension of -o, else jsonl]")
+    arg.help("How to spell readings, as csv or jsonl [default: by the extension of -o, else jsonl]")
+        .hide_possible_values(true)
+}))]
+#[command(mut_arg("output", |arg| {
+    arg.help("Write readings to this file or broker, not to standard output")
 }))]
 pub(super) struct Args {
     /// Send this many readings a second [default: as fast as they are taken]

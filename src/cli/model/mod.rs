@@ -35,7 +35,7 @@ pub(super) struct ModelArgs {
     #[command(flatten)]
     tuning: Tuning,
 
-    /// A TOML file that sets any of the above for some sensors, by name or pattern
+    /// A TOML file that gives some sensors, by name or pattern, settings of their own
     #[arg(long, value_name = "FILE")]
     overrides: Option<PathBuf>,
 
