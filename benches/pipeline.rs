@@ -36,7 +36,8 @@ impl Mean {
     }
 }
 
-/// The same job by hand. Like a pipeline, it takes a stream of readings by value.
+/// The same job by hand.
+#[expect(clippy::unnecessary_to_owned, reason = "like a pipeline, it takes readings by value")]
 fn by_hand<H: BuildHasher + Default>(readings: &[Reading]) -> Vec<Timestamp> {
     let (mut means, mut far) = (HashMap::<Sensor, Mean, H>::default(), Vec::new());
     for reading in readings.iter().cloned() {

@@ -103,6 +103,14 @@ fn rounded_up(span: Duration) -> String {
     format!("{}{unit}", millis.div_ceil(size))
 }
 
+#[cfg(feature = "kafka")]
+pub(super) fn report_late(count: u64) {
+    if count > 0 {
+        let late = counted(count, "reading");
+        console::warn(format_args!("{late} came late; --max-lateness puts them in order"));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -120,13 +128,5 @@ mod tests {
             assert_eq!(rounded_up(span), text);
             assert!(values::duration(text).unwrap() >= span);
         }
-    }
-}
-
-#[cfg(feature = "kafka")]
-pub(super) fn report_late(count: u64) {
-    if count > 0 {
-        let late = counted(count, "reading");
-        console::warn(format_args!("{late} came late; --max-lateness puts them in order"));
     }
 }

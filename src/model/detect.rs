@@ -180,9 +180,11 @@ pub struct Watch<D> {
     detector: D,
 }
 
+type Limit = dyn Fn(&Sensor) -> Option<Duration> + Send + Sync;
+
 /// Says how long each sensor may be silent.
 #[derive(Clone)]
-struct Silence(Arc<dyn Fn(&Sensor) -> Option<Duration> + Send + Sync>);
+struct Silence(Arc<Limit>);
 
 impl Silence {
     fn limit(&self, sensor: &Sensor) -> Option<Duration> {

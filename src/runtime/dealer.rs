@@ -12,7 +12,7 @@ use std::{
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{
-    front::Engine,
+    front::{Engine, Visit},
     lock,
     merger::Deliver,
     pipeline::Settings,
@@ -30,6 +30,8 @@ use crate::{
 /// A round that has left the merger: how many tasks it had, and its emptied jobs.
 type Receipt<J> = Result<(usize, Vec<J>)>;
 
+type ToMerger<J> = Sender<Arc<Round<J>>>;
+
 pub(super) struct Dealer<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
     tubes: &'a Tubes<'a, S, V, K, O>,
     threads: usize,
@@ -41,7 +43,7 @@ pub(super) struct Dealer<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
     jobs: Vec<JobOf<S, V, K, O>>,
     spare: Vec<JobOf<S, V, K, O>>,
     spare_batches: Vec<Vec<Reading<S, V>>>,
-    to_merger: Sender<Arc<Round<JobOf<S, V, K, O>>>>,
+    to_merger: ToMerger<JobOf<S, V, K, O>>,
     receipts: Receiver<Receipt<JobOf<S, V, K, O>>>,
     rounds_out: usize,
     tasks_out: usize,
@@ -231,7 +233,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Dealer<'_,
         self.collect(|dealer| dealer.rounds_out > 0)
     }
 
-    fn with_cell(&mut self, slot: Slot, visit: &mut dyn FnMut(&mut Option<(K, O::State)>)) {
+    fn with_cell(&mut self, slot: Slot, visit: &mut Visit<'_, K, O::State>) {
         let (shard, index) = locate(slot, self.jobs.len());
         self.tubes.with_shard(shard, |shard| visit(shard.cell(index as usize)));
     }

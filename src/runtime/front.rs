@@ -39,8 +39,11 @@ pub(super) trait Engine<S, V, K> {
     fn settle(&mut self) -> Result<()>;
 
     /// Visits a slot's state. Only for a settled engine.
-    fn with_cell(&mut self, slot: Slot, visit: &mut dyn FnMut(&mut Option<(K, Self::State)>));
+    fn with_cell(&mut self, slot: Slot, visit: &mut Visit<'_, K, Self::State>);
 }
+
+/// What is done with a slot, which holds a key and its state or is free.
+pub(super) type Visit<'a, K, T> = dyn FnMut(&mut Option<(K, T)>) + 'a;
 
 type AnyEngine<'a, S, V, K, T> = dyn Engine<S, V, K, State = T> + 'a;
 

@@ -3,7 +3,7 @@
 use std::{fmt::Debug, sync::Mutex, time::Instant};
 
 use super::{
-    front::Engine,
+    front::{Engine, Visit},
     lock,
     merger::Deliver,
     router::{Route, Slot},
@@ -74,7 +74,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Inline<'_,
         Ok(())
     }
 
-    fn with_cell(&mut self, slot: Slot, visit: &mut dyn FnMut(&mut Option<(K, O::State)>)) {
+    fn with_cell(&mut self, slot: Slot, visit: &mut Visit<'_, K, O::State>) {
         visit(self.shard.cell(slot as usize));
     }
 }

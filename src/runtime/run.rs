@@ -107,6 +107,7 @@ where
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "a run has only one")]
 enum Back<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
     Inline(Inline<'a, S, V, K, O>),
     Threads(Dealer<'a, S, V, K, O>),

@@ -15,8 +15,9 @@ use std::{
 pub fn skip(what: &str) {
     assert!(std::env::var("CI").as_deref() != Ok("true"), "CI=true, but {what} is missing");
     let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    let line = format!("skipped {test}: {what} is missing\n");
     // Unlike `eprintln!`, this gets past the test harness's capture.
-    writeln!(std::io::stderr(), "skipped {test}: {what} is missing").unwrap();
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
 /// A file or folder of the reference data that is kept beside the checkout, in `../shared`.

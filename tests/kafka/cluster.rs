@@ -16,6 +16,9 @@ use streamlearner::{Sink, connector::Broker};
 
 use crate::common::{self, Run};
 
+/// A message's key and payload.
+type Record = (String, Option<Vec<u8>>);
+
 pub(crate) struct Cluster {
     server: String,
     /// `KEY=VALUE&...` for librdkafka.
@@ -98,8 +101,8 @@ impl Cluster {
         Sink::<(String, String)>::save(&mut producer).unwrap();
     }
 
-    /// Every message's key and payload, by partition and offset.
-    pub(crate) fn read(&self, topic: &str) -> BTreeMap<(i32, i64), (String, Option<Vec<u8>>)> {
+    /// Every message, by partition and offset.
+    pub(crate) fn read(&self, topic: &str) -> BTreeMap<(i32, i64), Record> {
         let topic = format!("{}{}", self.prefix, topic.replace("{prefix}", &self.prefix));
         let own = [
             ("bootstrap.servers", &self.server[..]),

@@ -154,7 +154,7 @@ fn rule(entry: &Entry, labels: &Labels, earlier: &[Rule]) -> Checked<Rule> {
         None => names.formula(value),
     })?;
     let condition = entry.get("when", |value| names.formula(value))?;
-    let output = (silence.map(Output::Silence).or(formula.map(Output::Formula)))
+    let output = (silence.map(Output::Silence).or(formula.map(Box::new).map(Output::Formula)))
         .unwrap_or_else(|| Output::Terms(listed.unwrap_or(vec![(String::new(), Term::Value)])));
 
     let failed = |error: Error| (entry.span.clone(), error.to_string());

@@ -109,7 +109,7 @@ pub(super) enum Term {
 pub(super) enum Output {
     /// A result for each, named by what it adds to the rule's name.
     Terms(Vec<(String, Term)>),
-    Formula(Formula<Term>),
+    Formula(Box<Formula<Term>>),
     Silence(Duration),
 }
 

@@ -11,9 +11,10 @@ use crate::{
 
 /// Checkpoints store a variant by its number: add new ones at the end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "a short window is read with no pointer to follow")]
 pub(in crate::cli) enum BuiltIn {
     Debs(Debs),
-    /// Boxed, so that the others stay small.
+    /// Boxed, so that the others do not take its size.
     Adaptive(Box<Adaptive>),
     Incremental(Box<Incremental>),
 }

@@ -21,6 +21,9 @@ fn ms(time: Duration) -> f64 {
     time.as_nanos() as f64 / 1e6
 }
 
+/// One of a row's numbers, to plot.
+type Figure = fn(&Row) -> f64;
+
 impl Row {
     pub(super) fn new(experiment: Experiment, outcome: Outcome) -> Self {
         let Experiment { queue, events, .. } = experiment;
@@ -128,8 +131,8 @@ impl Results {
 
     pub(super) fn svg(&self) -> Result<String> {
         // Along the interval, unless only the workers or the stages were swept.
-        let varies = |of: fn(&Row) -> f64| self.0.iter().any(|row| of(row) != of(&self.0[0]));
-        let axes: [(&str, fn(&Row) -> f64); 3] = [
+        let varies = |of: Figure| self.0.iter().any(|row| of(row) != of(&self.0[0]));
+        let axes: [(&str, Figure); 3] = [
             ("interval (ms)", |row| ms(row.queue.interval)),
             ("workers", |row| row.queue.workers as f64),
             ("stages", |row| row.queue.stages as f64),
@@ -161,7 +164,7 @@ impl Results {
             name.extend(
                 extras.iter().filter(|extra| extra.0).map(|extra| format!(", {}", extra.1)),
             );
-            let line = |name: &str, stroke, y: fn(&Row) -> f64| {
+            let line = |name: &str, stroke, y: Figure| {
                 let mut points: Vec<_> =
                     curve.iter().map(|row| Point::new(x(row), y(row))).collect();
                 points.sort_by(|a, b| a.x.total_cmp(&b.x));
