@@ -123,6 +123,8 @@ pub(crate) struct TimeParser {
     /// Its `order` is filled in by the first date that proves it.
     pub(crate) style: TimeStyle,
     last: Option<i64>,
+    /// Whether the latest step went back in time, as in a file saved newest first.
+    falling: bool,
     /// How the first time was written.
     form: Option<Form>,
 }
@@ -139,7 +141,7 @@ enum Form {
 
 impl TimeParser {
     pub(crate) fn new(style: TimeStyle) -> Self {
-        Self { style, last: None, form: None }
+        Self { style, last: None, falling: false, form: None }
     }
 
     /// The time in the trimmed `cell`.
@@ -158,7 +160,9 @@ impl TimeParser {
             }
         };
         let nanos = i64::try_from(nanos).map_err(|_| TimeFault::OutOfRange)?;
-        self.last = Some(nanos);
+        if let Some(last) = self.last.replace(nanos).filter(|&last| last != nanos) {
+            self.falling = nanos < last;
+        }
         self.form.get_or_insert(form);
         Ok(Timestamp::from_nanos(nanos))
     }
@@ -195,7 +199,8 @@ impl TimeParser {
     fn on_current_day(&self, clock: i128) -> i128 {
         let day = i128::from(DAY);
         let ahead = self.last.map_or(0, |last| i128::from(last) - clock + day / 2);
-        clock + ahead.div_euclid(day).max(0) * day
+        let days = ahead.div_euclid(day);
+        clock + if self.falling { days } else { days.max(0) } * day
     }
 
     fn date(&mut self, numbers: [i16; 3], separator: u8) -> Result<Date, TimeFault> {
@@ -232,11 +237,12 @@ impl TimeParser {
             // In a skipped hour, the logger has yet to put its clock forward.
             AmbiguousOffset::Unambiguous { offset }
             | AmbiguousOffset::Gap { before: offset, .. } => at(offset),
-            // In a repeated hour, the pass that is nearer to the time before.
-            AmbiguousOffset::Fold { before, after } => match self.last.map(i128::from) {
-                Some(last) if last.abs_diff(at(after)) <= last.abs_diff(at(before)) => at(after),
-                _ => at(before),
-            },
+            // In a repeated hour, the pass that is nearer to the time before, or else lies ahead.
+            AmbiguousOffset::Fold { before, after } => {
+                let Some(last) = self.last.map(i128::from) else { return Ok(at(before)) };
+                let (ahead, behind) = if self.falling { (before, after) } else { (after, before) };
+                std::cmp::min_by_key(at(ahead), at(behind), |&pass| last.abs_diff(pass))
+            }
         })
     }
 }

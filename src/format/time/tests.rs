@@ -96,14 +96,19 @@ fn settings_overrule_guesses() {
 fn times_of_day_run_on_across_midnight() {
     let times = parse_all(TimeStyle::default(), &["23:59:59", "0:00:01"]);
     assert_eq!(times[1].as_deref(), Ok("1970-01-02T00:00:01Z"));
+    let newest_first = parse_all(TimeStyle::default(), &["0:00:01", "0:00:00", "23:59:59"]);
+    assert_eq!(newest_first[2].as_deref(), Ok("1969-12-31T23:59:59Z"));
 }
 
 #[test]
 fn local_times_keep_their_pace_through_both_changes_of_the_clocks() {
     let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-    for (start, step) in
-        [("2024-03-30T23:00Z", 600), ("2024-10-26T23:00Z", 1800), ("2024-10-27T03:00Z", -600)]
-    {
+    for (start, step) in [
+        ("2024-03-30T23:00Z", 600),
+        ("2024-10-26T23:00Z", 1800),
+        ("2024-10-27T03:00Z", -600),
+        ("2024-10-27T03:00Z", -1800),
+    ] {
         let mut parser =
             TimeParser::new(TimeStyle { zone: Some(zone.clone()), ..Default::default() });
         let start: jiff::Timestamp = start.parse().unwrap();
