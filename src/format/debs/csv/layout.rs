@@ -30,7 +30,10 @@ impl Layout {
     }
 
     fn of_line(line: &[u8]) -> Option<Self> {
-        let delimiter = *line.iter().find(|byte| b",;\t".contains(byte))?;
+        b",;\t".iter().find_map(|&delimiter| Self::split_by(line, delimiter))
+    }
+
+    fn split_by(line: &[u8], delimiter: u8) -> Option<Self> {
         let cells: Vec<_> = row::cells(line, delimiter).collect();
         row::machine_and_time(&cells).ok()?;
         row::whole(cells.get(3)?)?;

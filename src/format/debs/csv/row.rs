@@ -91,17 +91,20 @@ pub(super) fn time(date: u64, clock: &[u8]) -> Option<Timestamp> {
     Some(Timestamp::from_nanos(ZONE.to_timestamp(civil).ok()?.as_nanosecond().try_into().ok()?))
 }
 
-/// A whole number, also as tools save it that hold every number as a float: `59.0`, `5.9E1`.
+/// A whole number, also as tools save it that hold every number as a float: `59.0`, `5,9E1`.
 pub(super) fn whole(cell: &[u8]) -> Option<u64> {
     let exact = |value: &f64| value.fract() == 0.0 && (0.0..1e15).contains(value);
-    number::whole(cell).or_else(|| Some(number::parse(cell).filter(exact)? as u64))
+    let float = || number::parse(cell).or_else(|| with_decimal_comma(cell));
+    number::whole(cell).or_else(|| Some(float().filter(exact)? as u64))
 }
 
 /// The number in a cell; NaN if it is missing.
 fn value(cell: &[u8], delimiter: u8) -> Option<f64> {
-    literal::value(cell).or_else(|| {
-        // Spreadsheets that save with semicolons also write decimal commas.
-        let comma = cell.iter().position(|&byte| byte == b',' && delimiter != b',')?;
-        number::parse(&[&cell[..comma], b".", &cell[comma + 1..]].concat())
-    })
+    literal::value(cell).or_else(|| with_decimal_comma(cell).filter(|_| delimiter != b','))
+}
+
+/// Spreadsheets that save with semicolons also write decimal commas.
+fn with_decimal_comma(cell: &[u8]) -> Option<f64> {
+    let comma = cell.iter().position(|&byte| byte == b',')?;
+    number::parse(&[&cell[..comma], b".", &cell[comma + 1..]].concat())
 }

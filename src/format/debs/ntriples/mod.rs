@@ -24,19 +24,24 @@ use crate::{
 
 /// Whether `head` is N-Triples; an error if it is the metadata.
 pub(super) fn recognise(head: &[u8]) -> Result<bool> {
-    let mut lines = first_lines(head).filter(|line| !line.starts_with(b"#")).peekable();
-    let begins_like_a_triple = |line: &&[u8]| match line {
+    let lines = || first_lines(head).filter(|line| !line.starts_with(b"#")).take(32);
+    let is_triple = |line: &[u8]| triple::general(line, |_| Ok(())).is_ok();
+    let begins_like_a_triple = |line: &[u8]| match line {
         [b'<', rest @ ..] => {
             let scheme = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-            rest[scheme..].starts_with(b":/") || triple::general(line, |_| Ok(())).is_ok()
+            rest[scheme..].starts_with(b":/") || is_triple(line)
         }
         _ => line.starts_with(b"_:"),
     };
-    if !lines.peek().is_some_and(begins_like_a_triple) {
+    // The first line may be the damaged one, as in a file that has lost its beginning.
+    let mut first = lines();
+    if !first.next().is_some_and(begins_like_a_triple)
+        && !first.next().is_some_and(|line| line.starts_with(b"<") && is_triple(line))
+    {
         return Ok(false);
     }
     let (mut data, mut metadata) = (false, false);
-    for line in lines.take(32) {
+    for line in lines() {
         // The decoder will report a malformed line, with its number.
         let _ = triple::general(line, |triple| {
             data |= triple.subject.0 == Space::Debs;

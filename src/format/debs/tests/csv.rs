@@ -79,7 +79,9 @@ fn a_bad_row_is_rejected_whole_even_if_it_is_the_first() {
 fn whole_numbers_may_be_saved_as_floats() {
     let sample = Sample::small();
     let text = sample.csv().replace("59, 20170101", "59.0, 2.0170101E7").replace(" 13,", " 13.0,");
-    assert_eq!(decode(text, sample.metadata.as_ref()), sample.expected());
+    for text in [text.replace(',', ";").replace('.', ","), text] {
+        assert_eq!(decode(text, sample.metadata.as_ref()), sample.expected());
+    }
 }
 
 #[test]

@@ -131,6 +131,13 @@ fn faults_name_their_line_and_keep_earlier_readings() {
 }
 
 #[test]
+fn a_damaged_first_line_is_named() {
+    let sample = Sample::small();
+    let error = decode(&sample.ntriples()[20..], sample.metadata.as_ref()).error.unwrap();
+    assert!(error.starts_with("line 1: malformed or truncated triple"), "{error}");
+}
+
+#[test]
 fn an_absent_observation_is_missing_and_a_bad_literal_rejects_its_group() {
     assert_eq!(edited(|it| _ = it.drain(40..48)), (vec![1.0, 2.0, 5.0, 7.0, 8.0], String::new()));
 
