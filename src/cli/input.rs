@@ -173,7 +173,7 @@ pub(super) fn left_out(progress: &Progress) -> impl Iterator<Item = String> {
     let counts = [
         (progress.rejected(), "malformed row", ""),
         (progress.missing(), "missing value", " (empty, NaN or infinite)"),
-        (progress.unlisted(), "row", " or readings that the metadata does not list"),
+        (progress.unlisted(), "record", " whose machine or sensor is not in the metadata"),
     ];
     let some = counts.into_iter().filter(|&(count, ..)| count > 0);
     some.map(|(count, noun, why)| format!("skipped {}{why}", counted(count, noun)))

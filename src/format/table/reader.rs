@@ -22,6 +22,8 @@ use crate::{
 const UNIT_ROWS: u8 = 3;
 /// How often late columns may change the plan.
 const MAX_PLANS: u8 = 8;
+/// For how many bad rows the summary waits, since they do not show which columns are sensors.
+const SUMMARY_WAITS: u8 = 3;
 
 /// Why a row was not read, or not all of it.
 #[derive(Debug)]
@@ -45,6 +47,7 @@ pub(super) struct Reader {
     unit_rows_left: u8,
     plans: u8,
     pub(super) summary_due: bool,
+    waits_left: u8,
     pub(super) warned: Warned,
     /// The current row's values, each with its cell's position.
     values: Vec<(usize, Value)>,
@@ -62,6 +65,7 @@ impl Reader {
             unit_rows_left: 0,
             plans: 0,
             summary_due: false,
+            waits_left: SUMMARY_WAITS,
             warned: Warned::default(),
             values: Vec::new(),
             table,
@@ -88,13 +92,25 @@ impl Reader {
             self.add_columns(row, line, records, out)?;
         }
         let result = self.read_data(row, line, records, out);
-        if self.summary_due && !matches!(result, Err(Fault::Unsure(_))) {
+        if self.summary_due && !self.summary_waits(&result) {
             self.summary_due = false;
             let from =
                 if self.plans > 1 { format!("from line {line} on: ") } else { String::new() };
             out.notes.push(Note::Understood(from + &self.summary(records)));
         }
         result
+    }
+
+    /// Whether the row with that `result` showed too little for the summary.
+    fn summary_waits(&mut self, result: &Result<(), Fault>) -> bool {
+        let blind = self.waits_left > 0 && self.columns.iter().all(|column| column.numbers == 0);
+        match result {
+            Err(Fault::Bad(_)) if blind => {
+                self.waits_left -= 1;
+                true
+            }
+            _ => matches!(result, Err(Fault::Unsure(_))),
+        }
     }
 
     /// Deals with what comes before the first row that holds a number or a time.

@@ -138,6 +138,14 @@ fn the_summary_is_one_line() {
 }
 
 #[test]
+fn a_bad_first_row_does_not_spoil_the_summary() {
+    let good = read("time,a,b\n@1,1,2\n");
+    assert_eq!(read("time,a,b\nsoon,1,2\n@1,1,2\n").notes, good.notes);
+    let all_bad = read(&format!("time,a,b\n{}", "soon,1,2\n".repeat(9)));
+    assert!(all_bad.notes[0].contains("time from time"));
+}
+
+#[test]
 fn a_sensor_may_begin_late() {
     let outcome = read("time,a,b,c\n@1,1,,offline\n@2,,2,3\n");
     assert_eq!(outcome.readings, ["machine/a 1 1", "machine/b 2 2", "machine/c 2 3"]);
