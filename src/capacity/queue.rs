@@ -30,13 +30,12 @@ impl Variation {
 
 /// How events get to a stage's workers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Dealing {
-    /// One queue, from which the next free worker takes, as with many keys or none
+    /// One queue, from which the next free worker takes, as with many keys or none.
     #[default]
     Shared,
-    /// A queue for each worker, filled in turn, as with one key a worker
+    /// A queue for each worker, filled in turn, as with one key a worker.
     Each,
 }
 

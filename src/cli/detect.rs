@@ -30,7 +30,7 @@ pub(super) struct Args {
 
     /// Which rows to write [default: incidents for adaptive, else anomalies]
     #[arg(long, value_name = "ROWS", help_heading = "Output")]
-    emit: Option<Emit>,
+    emit: Option<Rows>,
 
     #[command(flatten)]
     output: OutputArgs,
@@ -54,9 +54,29 @@ pub(super) struct Args {
     state: StateArgs,
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Rows {
+    /// A row for every anomalous reading
+    Anomalies,
+    /// A row when a run of anomalies opens, and one when it closes
+    Incidents,
+    /// A row for every reading
+    Scores,
+}
+
+impl From<Rows> for Emit {
+    fn from(rows: Rows) -> Self {
+        match rows {
+            Rows::Anomalies => Self::Anomalies,
+            Rows::Incidents => Self::Incidents,
+            Rows::Scores => Self::Scores,
+        }
+    }
+}
+
 pub(super) fn run(args: &Args) -> Result<()> {
     let models = args.model.load()?;
-    let emit = args.emit.unwrap_or(models.default_rows());
+    let emit = args.emit.map_or(models.default_rows(), Emit::from);
     if emit != Emit::Incidents && models.tick().is_some() {
         return Err(Error::new(
             ErrorKind::Parameter,

@@ -17,15 +17,14 @@ use crate::{
 
 /// Which rows [`Detect`] makes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Emit {
-    /// A row for every anomalous reading
+    /// A row for every anomalous reading.
     #[default]
     Anomalies,
-    /// A row when a run of anomalies opens, and one when it closes
+    /// A row when a run of anomalies opens, and one when it closes.
     Incidents,
-    /// A row for every reading
+    /// A row for every reading.
     Scores,
 }
 

@@ -73,7 +73,7 @@ pub(super) struct Args {
 
     /// How events get to a stage's workers
     #[arg(long, value_name = "KIND", default_value = "shared")]
-    queue: Dealing,
+    queue: Queues,
 
     /// The seed of the random times
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -136,6 +136,23 @@ fn length(&Experiment { queue, events, .. }: &Experiment) -> f64 {
     queue.service_time.as_secs_f64() + (events - 1) as f64 * pace.as_secs_f64()
 }
 
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Queues {
+    /// One queue, from which the next free worker takes
+    Shared,
+    /// A queue for each worker, filled in turn
+    Each,
+}
+
+impl From<Queues> for Dealing {
+    fn from(queues: Queues) -> Self {
+        match queues {
+            Queues::Shared => Self::Shared,
+            Queues::Each => Self::Each,
+        }
+    }
+}
+
 impl Args {
     /// Every combination, with the interval changing fastest.
     fn experiments(&self) -> Result<Vec<Experiment>> {
@@ -146,7 +163,7 @@ impl Args {
             return Err(Error::parameter("--workers times --stages", expected, workers));
         }
         let variation = |fixed| if fixed { Variation::FIXED } else { Variation::EXPONENTIAL };
-        let queue = Queue::new(Duration::ZERO, Duration::ZERO).dealing(self.queue);
+        let queue = Queue::new(Duration::ZERO, Duration::ZERO).dealing(self.queue.into());
         let mut all = vec![Experiment { queue, events: 0, seed: self.seed }];
         sweep(&mut all, &self.arrivals, |it, kind| {
             it.queue.arrivals = variation(matches!(kind, Spacing::Fixed));
