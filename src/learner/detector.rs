@@ -7,6 +7,33 @@ use crate::{
 /// A model of one sensor that learns from each sample and says how odd it was.
 ///
 /// **Invariant:** a verdict depends only on the samples seen so far, in their order.
+///
+/// ```
+/// use streamlearner::model::{Detect, Finding};
+/// use streamlearner::{Detector, Pipeline, Reading, Sample, Sensor, Timestamp, Verdict, source};
+///
+/// /// Reports a value that is more than 5 from the one before.
+/// #[derive(Default)]
+/// struct Jump(Option<f64>);
+///
+/// impl Detector for Jump {
+///     fn observe(&mut self, sample: Sample) -> Option<Verdict> {
+///         let step = (sample.value() - self.0.replace(sample.value())?).abs();
+///         Some(Verdict::new(step / (step + 5.0), step > 5.0))
+///     }
+/// }
+///
+/// let oven = Sensor::new("oven-1", "air");
+/// let readings = (0..).zip([20.0, 21.0, 40.0, 41.0]).map(|(second, value)| {
+///     Reading::new(oven.clone(), Timestamp::from_secs(second), value)
+/// });
+/// let mut findings = Vec::new();
+/// Pipeline::builder()
+///     .operator(Detect::new(|_sensor| Ok(Jump::default())))
+///     .run(source::iter(readings), &mut findings)?;
+/// assert_eq!(findings.iter().map(Finding::index).collect::<Vec<_>>(), [2]);
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
 pub trait Detector {
     /// Learns from the sensor's next sample, and judges it. `None` while it is warming up.
     fn observe(&mut self, sample: Sample) -> Option<Verdict>;

@@ -11,6 +11,39 @@ use crate::{
 /// **Invariant:** all that changes lives in [`State`](Self::State), and results depend only
 /// on it and on the arguments. That is what makes a run the same on any number of threads,
 /// and lets a state be saved or moved.
+///
+/// ```
+/// use streamlearner::generate::Factory;
+/// use streamlearner::{Emitter, Ending, Operator, Pipeline, Reading, Result, Sensor};
+///
+/// /// Gives each sensor's number of readings, at the end.
+/// struct Count;
+///
+/// impl Operator for Count {
+///     type State = u64;
+///     type Output = u64;
+///
+///     fn init(&self, _: &Sensor) -> Result<u64> {
+///         Ok(0)
+///     }
+///
+///     fn process(&self, count: &mut u64, _: &Reading, _: &mut Emitter<'_, u64>) -> Result<()> {
+///         *count += 1;
+///         Ok(())
+///     }
+///
+///     fn finish(&self, _: &Sensor, n: u64, _: Ending, out: &mut Emitter<'_, u64>) -> Result<()> {
+///         out.emit(n);
+///         Ok(())
+///     }
+/// }
+///
+/// let readings = Factory::builder().sensors(2).rows(500).build()?;
+/// let mut counts = Vec::new();
+/// Pipeline::builder().operator(Count).run(readings, &mut counts)?;
+/// assert_eq!(counts, [500, 500]);
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "this pipeline's tubes cannot run `{Self}`",
     note = "a pipeline needs `.model(…)`, `.train(…)` and `.predict(…)`, or `.learner(…)`, or `.operator(…)`"

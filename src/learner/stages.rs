@@ -12,6 +12,35 @@ use crate::{
 ///
 /// It trains on `T` and predicts from `P`. Both are the reading, unless a shaper makes
 /// something else of it.
+///
+/// ```
+/// use streamlearner::{Learner, Order, Pipeline, Reading, Sensor, Timestamp, source};
+///
+/// /// Reports a value that is higher than any before.
+/// struct Record(f64);
+///
+/// impl Learner for Record {
+///     type Output = f64;
+///
+///     fn train(&mut self, reading: &Reading) {
+///         self.0 = self.0.max(reading.value());
+///     }
+///
+///     fn predict(&self, reading: &Reading) -> Option<f64> {
+///         Some(reading.value()).filter(|&value| value > self.0)
+///     }
+/// }
+///
+/// let oven = Sensor::new("oven-1", "air");
+/// let readings = [2.0, 1.0, 3.0].map(|it| Reading::new(oven.clone(), Timestamp::default(), it));
+/// let mut records = Vec::new();
+/// Pipeline::builder()
+///     .learner(|_sensor| Record(f64::NEG_INFINITY))
+///     .order(Order::PredictThenTrain)
+///     .run(source::iter(readings), &mut records)?;
+/// assert_eq!(records, [2.0, 3.0]);
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
 pub trait Learner<T = Reading, P = T> {
     /// What the predictor reports.
     type Output;

@@ -17,6 +17,29 @@ use crate::{
 /// **Invariant:** [`fill`](Self::fill) never holds back a reading to wait for more, and with
 /// none at hand it returns within about a tenth of a second. So a reading on a quiet stream
 /// comes out at once, and a run can always be ended.
+///
+/// ```
+/// use streamlearner::{Batch, Flow, Pipeline, Reading, Result, Sensor, Source, Timestamp};
+///
+/// struct Countdown(Sensor, u8);
+///
+/// impl Source for Countdown {
+///     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
+///         while self.1 > 0 && !batch.is_full() {
+///             batch.push(Reading::new(self.0.clone(), Timestamp::default(), self.1.into()));
+///             self.1 -= 1;
+///         }
+///         Ok(if self.1 > 0 { Flow::More } else { Flow::End })
+///     }
+/// }
+///
+/// let mut values = Vec::new();
+/// Pipeline::builder()
+///     .round_robin(|reading| Some(reading.value()))
+///     .run(Countdown(Sensor::new("press", "timer"), 3), &mut values)?;
+/// assert_eq!(values, [3.0, 2.0, 1.0]);
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
 pub trait Source<S = Sensor, V = f64> {
     /// Adds the next readings to the empty `batch`, until it [is full](Batch::is_full) or no
     /// more are at hand.
