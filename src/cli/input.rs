@@ -24,8 +24,8 @@ const REJECTS_SHOWN: u64 = 5;
 #[derive(Debug, clap::Args)]
 pub(super) struct InputArgs {
     /// Files to read, plain, .gz or .zst; `-` or nothing for standard input; or one broker,
-    /// as mqtt://HOST:PORT/TOPIC, amqp://HOST:PORT/VHOST?queue=NAME or, if built with Kafka,
-    /// kafka://HOST:PORT/TOPIC?group=NAME
+    /// as mqtt://HOST:PORT/TOPIC, amqp://HOST:PORT/VHOST?queue=NAME or, for `detect` built with
+    /// Kafka, kafka://HOST:PORT/TOPIC?group=NAME
     #[arg(value_name = "INPUT", help_heading = None)]
     inputs: Vec<PathBuf>,
 
