@@ -14,7 +14,7 @@ use super::{
     state::StateArgs,
 };
 #[cfg(feature = "kafka")]
-use crate::connector::Group;
+use crate::connector::KafkaGroup;
 use crate::{
     connector::{Broker, InOrder, Link, Progress},
     error::Result,
@@ -45,7 +45,7 @@ pub(super) struct Feed {
 enum Driver {
     Source(Box<(InOrder<Until<Input>>, Option<Checkpoints>)>),
     #[cfg(feature = "kafka")]
-    Group(Box<Group>),
+    Group(Box<KafkaGroup>),
 }
 
 impl Feed {

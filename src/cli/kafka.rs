@@ -2,7 +2,7 @@
 
 use super::signals;
 use crate::{
-    connector::{Broker, Link, Producer},
+    connector::{Broker, KafkaProducer, Link},
     error::{Error, Result},
     event::Timestamp,
     format::{Encoder, Row},
@@ -13,18 +13,22 @@ use crate::{
 const PACKED_BYTES: usize = 1 << 17;
 
 pub(super) struct KeyedMessages {
-    producer: Producer,
+    producer: KafkaProducer,
     encoder: Encoder,
     by_sensor: bool,
     /// Whether successive rows with one key and one time share a message, a line each.
-    pub(super) packs: bool,
+    packs: bool,
     /// The message that is being filled.
     key: (String, Timestamp),
     payload: Vec<u8>,
 }
 
 impl KeyedMessages {
-    pub(super) fn open(mut broker: Broker, encoder: Encoder) -> Result<Self> {
+    pub(super) fn open(mut broker: Broker, encoder: Encoder, readings: bool) -> Result<Self> {
+        if readings {
+            // A repeated result is known by its id, but a repeated reading would be learnt twice.
+            broker.address.options.insert(0, ("enable.idempotence".into(), "true".into()));
+        }
         let by_sensor = match broker.address.text("key")?.as_deref() {
             None | Some("machine") => false,
             Some("sensor") => true,
@@ -32,7 +36,7 @@ impl KeyedMessages {
         };
         let (producer, (key, payload)) =
             (broker.produce()?.give_up_on(signals::stop()), Default::default());
-        Ok(Self { producer, encoder, by_sensor, packs: false, key, payload })
+        Ok(Self { producer, encoder, by_sensor, packs: readings, key, payload })
     }
 
     pub(super) fn link(&self) -> Link {

@@ -41,8 +41,8 @@ impl OrderArgs {
     #[cfg(feature = "kafka")]
     pub(super) fn apply_to_group(
         &self,
-        mut group: crate::connector::Group,
-    ) -> crate::Result<crate::connector::Group> {
+        mut group: crate::connector::KafkaGroup,
+    ) -> crate::Result<crate::connector::KafkaGroup> {
         if self.max_lateness == Lateness::All {
             return Err(crate::Error::parameter(
                 "max-lateness",

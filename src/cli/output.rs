@@ -27,6 +27,10 @@ pub(super) struct OutputArgs {
     /// How to spell results [default: by the extension of -o, else csv; jsonl for a broker]
     #[arg(long, value_name = "FORMAT")]
     output_format: Option<OutputFormat>,
+
+    /// Whether the rows are readings, for a detector to learn from.
+    #[arg(skip)]
+    readings: bool,
 }
 
 impl OutputArgs {
@@ -54,7 +58,11 @@ impl OutputArgs {
     /// The same, with `format` unless the flag or the file's name gives one.
     pub(super) fn or_format(&self, format: OutputFormat) -> Self {
         let given = self.output_format.or(self.path().and_then(OutputFormat::of_path));
-        Self { output: self.output.clone(), output_format: given.or(Some(format)) }
+        Self { output: self.output.clone(), output_format: given.or(Some(format)), ..*self }
+    }
+
+    pub(super) fn of_readings(self) -> Self {
+        Self { readings: true, ..self }
     }
 
     /// Whether results would be mixed up with a progress bar.
@@ -72,7 +80,8 @@ impl OutputArgs {
         if let Some(broker) = self.broker()? {
             #[cfg(feature = "kafka")]
             if broker.is_kafka() {
-                return super::kafka::KeyedMessages::open(broker, encoder).map(Output::Kafka);
+                return super::kafka::KeyedMessages::open(broker, encoder, self.readings)
+                    .map(Output::Kafka);
             }
             return Messages::open(broker, encoder).map(Output::Broker);
         }

@@ -84,7 +84,7 @@ impl Row for Reading {
 
 pub(super) fn run(args: &Args) -> Result<()> {
     // Unlike CSV, which guards spreadsheets against formulas, it keeps every name as it is.
-    let output = args.output.or_format(OutputFormat::Jsonl);
+    let output = args.output.or_format(OutputFormat::Jsonl).of_readings();
     if output.format() == OutputFormat::Ntriples {
         let cause = "readings are written as csv or jsonl; name one with --output-format";
         return Err(Error::new(ErrorKind::Parameter, cause));
@@ -96,10 +96,6 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let inputs = [args.input.paths(), args.metadata.iter().cloned().collect()].concat();
     let mut sink =
         output.open(&COLUMNS, &inputs, Opening { append: false, checkpointed: false })?;
-    #[cfg(feature = "kafka")]
-    if let super::ends::Output::Kafka(messages) = &mut sink {
-        messages.packs = true;
-    }
 
     // A file that was saved newest first is turned round, as `detect` would do.
     let source = Until(args.pace(args.order.apply(source))?, signals::stop());

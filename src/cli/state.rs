@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 
 use super::{console, signals, values};
 #[cfg(feature = "kafka")]
-use crate::connector::Group;
+use crate::connector::KafkaGroup;
 use crate::{
     error::{Error, ErrorKind, Result},
     event::Sensor,
@@ -39,14 +39,14 @@ pub(super) struct StateArgs {
 impl StateArgs {
     /// The Kafka group of `broker`, which keeps its state in a topic.
     #[cfg(feature = "kafka")]
-    pub(super) fn join(&self, broker: crate::connector::Broker, model: &str) -> Result<Group> {
+    pub(super) fn join(&self, broker: crate::connector::Broker, model: &str) -> Result<KafkaGroup> {
         if self.state.is_some() {
             let cause = "a Kafka group keeps its state in a topic; leave out --state";
             return Err(Error::new(ErrorKind::Parameter, cause));
         }
         let mut group = broker.join(model)?.stop_on(signals::stop());
         group.on_saved = note_saved;
-        Ok(self.checkpoint_every.into_iter().fold(group, Group::every))
+        Ok(self.checkpoint_every.into_iter().fold(group, KafkaGroup::checkpoint_every))
     }
 
     /// The checkpoints, if any were asked for. `model` says what the state depends on.

@@ -22,7 +22,7 @@ pub(crate) use broker::{Address, Inbox, TERMINATION};
 pub use broker::{Broker, Link, Publisher, Subscriber};
 pub use files::{Files, FilesBuilder};
 #[cfg(feature = "kafka")]
-pub use kafka::{Group, Producer};
+pub use kafka::{KafkaGroup, KafkaProducer};
 pub use notice::{Notice, NoticeKind};
 #[cfg(feature = "cli")]
 pub(crate) use order::MAX_HELD;

@@ -84,7 +84,8 @@ impl Cluster {
         let Self { server, settings, prefix, .. } = self;
         format!(
             "kafka://{server}/{prefix}{topic}?{settings}&{}",
-            options.replace("group=", &format!("group={prefix}"))
+            ["group=", "state-topic="].iter().fold(options.to_owned(), |options, key| options
+                .replace(key, &format!("{key}{prefix}")))
         )
     }
 

@@ -33,7 +33,7 @@ impl Plant {
     fn start(&self, options: &str, every: &str) -> Live {
         let mut detect =
             streamlearner("detect --metadata generated/ten.metadata.nt.zst --metrics 0");
-        let options = format!("group=plant&session.timeout.ms=6000&{options}");
+        let options = format!("group=plant&state-topic=state&session.timeout.ms=6000&{options}");
         detect.arg(self.cluster.url("readings", &options)).args(["--checkpoint-every", every]);
         detect.arg("-o").arg(self.cluster.url("alerts", "partitions=2"));
         let live = Live::start(detect.current_dir(&self.data));
@@ -48,7 +48,8 @@ impl Plant {
             instance.until_metric("readings_total", 1.0);
             instance.stop().ok();
         }
-        self.start("stop-at-end", "10s").wait().ok();
+        // In a group of its own, so that it need not wait for the others to be missed.
+        self.start("stop-at-end&group=last", "10s").wait().ok();
 
         let messages = self.cluster.read("alerts");
         let mut alerts = BTreeMap::new();

@@ -2,7 +2,7 @@
 
 use super::{Broker, Link, ledger};
 use crate::{
-    connector::{Group, Producer, kafka::Cluster},
+    connector::{KafkaGroup, KafkaProducer, kafka::Cluster},
     error::{Error, Result},
 };
 
@@ -17,10 +17,10 @@ impl Broker {
     ///
     /// # Errors
     /// If the URL is not Kafka's, names no topic or group, or has a setting that librdkafka refuses.
-    pub fn join(mut self, model: &str) -> Result<Group> {
+    pub fn join(mut self, model: &str) -> Result<KafkaGroup> {
         let link = self.kafka_link()?;
         let ledger = ledger(link.clone(), self.strict, self.rejects);
-        Group::new(&mut self.address, (link, ledger), (self.context, self.header), model)
+        KafkaGroup::new(&mut self.address, (link, ledger), (self.context, self.header), model)
             .map_err(|error| error.at(&self.address))
     }
 
@@ -28,11 +28,11 @@ impl Broker {
     ///
     /// # Errors
     /// If the URL is not Kafka's or names no topic, or the broker cannot be reached.
-    pub fn produce(mut self) -> Result<Producer> {
+    pub fn produce(mut self) -> Result<KafkaProducer> {
         let link = self.kafka_link()?;
         let mut open = || {
             let partitions = self.address.take("partitions", "a whole number")?;
-            Producer::open(
+            KafkaProducer::open(
                 &Cluster::new(&mut self.address)?,
                 link.clone(),
                 partitions.unwrap_or(PARTITIONS),

@@ -41,7 +41,7 @@ use crate::{
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
 #[must_use]
-pub struct Group {
+pub struct KafkaGroup {
     pub(super) cluster: Cluster,
     pub(super) name: String,
     pub(super) state_topic: String,
@@ -61,7 +61,7 @@ pub struct Group {
     pub(crate) on_saved: fn(),
 }
 
-impl Group {
+impl KafkaGroup {
     pub(in crate::connector) fn new(
         address: &mut Address,
         (link, ledger): (Link, Ledger),
@@ -95,7 +95,7 @@ impl Group {
     }
 
     /// The wall-clock time from one snapshot of the partitions to the next. Default: 10 s.
-    pub fn every(self, every: Duration) -> Self {
+    pub fn checkpoint_every(self, every: Duration) -> Self {
         Self { every, ..self }
     }
 
@@ -120,8 +120,8 @@ impl Group {
     }
 }
 
-impl fmt::Debug for Group {
+impl fmt::Debug for KafkaGroup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Group").field("link", &self.link).finish_non_exhaustive()
+        f.debug_struct("KafkaGroup").field("link", &self.link).finish_non_exhaustive()
     }
 }

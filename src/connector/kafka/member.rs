@@ -239,7 +239,14 @@ pub(super) fn is_final(error: &KafkaError) -> bool {
 /// Whether the broker says that `group` is in the middle of a rebalance.
 fn is_rebalancing(consumer: &BaseConsumer<Changes>, group: &str) -> bool {
     let list = consumer.fetch_group_list(Some(group), Duration::from_secs(2));
-    list.is_ok_and(|list| {
-        list.groups().iter().any(|it| !matches!(it.state(), "Stable" | "Empty" | "Dead"))
-    })
+    match list {
+        Ok(list) => {
+            list.groups().iter().any(|it| !matches!(it.state(), "Stable" | "Empty" | "Dead"))
+        }
+        // A broker that is there may only be slow to say.
+        Err(error) => {
+            error.rdkafka_error_code() == Some(Code::OperationTimedOut)
+                && consumer.context().watcher.link.is_up()
+        }
+    }
 }

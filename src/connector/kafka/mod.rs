@@ -16,4 +16,4 @@ mod shelf;
 mod store;
 
 pub(super) use self::client::Cluster;
-pub use self::{group::Group, producer::Producer};
+pub use self::{group::KafkaGroup, producer::KafkaProducer};

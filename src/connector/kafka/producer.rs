@@ -36,7 +36,7 @@ const MOST_REFUSALS: usize = 60;
 /// Made by [`Broker::produce`](crate::connector::Broker::produce). Messages with one key keep
 /// their order. While the broker is away they queue up, and then it blocks.
 /// [`save`](Sink::save) waits until the broker has acknowledged them all.
-pub struct Producer {
+pub struct KafkaProducer {
     client: ThreadedProducer<Reports>,
     topic: String,
     stop: Arc<AtomicBool>,
@@ -73,7 +73,7 @@ impl ProducerContext for Reports {
     }
 }
 
-impl Producer {
+impl KafkaProducer {
     /// Connects, and makes the topic with this many `partitions` unless it is there.
     pub(in crate::connector) fn open(
         cluster: &Cluster,
@@ -90,7 +90,9 @@ impl Producer {
         let reports =
             Reports { watcher: Watcher::new(link), awaited, failure: failed, refused, refusals };
         let config = cluster.config(&[
-            ("enable.idempotence", "true"),
+            // It keeps the order through retries. Idempotence would also spare the repeats, but
+            // Tansu crashes when such a producer recovers from a restart.
+            ("max.in.flight.requests.per.connection", "1"),
             ("message.timeout.ms", "0"),
             // As the Java client does, so that both put a key in the same partition.
             ("partitioner", "murmur2_random"),
@@ -171,7 +173,7 @@ impl Producer {
     }
 }
 
-impl<K: AsRef<[u8]>, P: AsRef<[u8]>> Sink<(K, P)> for Producer {
+impl<K: AsRef<[u8]>, P: AsRef<[u8]>> Sink<(K, P)> for KafkaProducer {
     fn write(&mut self, (key, payload): (K, P)) -> Result<()> {
         if !lock(&self.client.context().refused).is_empty() {
             self.settle()?;
@@ -184,8 +186,8 @@ impl<K: AsRef<[u8]>, P: AsRef<[u8]>> Sink<(K, P)> for Producer {
     }
 }
 
-impl fmt::Debug for Producer {
+impl fmt::Debug for KafkaProducer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Producer").field("link", &self.link()).finish_non_exhaustive()
+        f.debug_struct("KafkaProducer").field("link", &self.link()).finish_non_exhaustive()
     }
 }

@@ -11,7 +11,7 @@ use rdkafka::Message;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    Group,
+    KafkaGroup,
     homes::Homes,
     member::{Heard, Member, SKIP},
     partition::Partition,
@@ -52,7 +52,11 @@ where
     ///
     /// As [`run`](Self::run); or if the broker cannot be reached at the start, the topic is missing,
     /// messages have expired unread, or the group has another model.
-    pub fn run_in_group(self, group: Group, sink: impl Sink<M::Output> + Send) -> Result<Summary> {
+    pub fn run_in_group(
+        self,
+        group: KafkaGroup,
+        sink: impl Sink<M::Output> + Send,
+    ) -> Result<Summary> {
         let name = group.link.to_string();
         let summary = self.drive(sink, |run| {
             let outcome = Instance::join(group).and_then(|mut instance| {
@@ -71,7 +75,7 @@ where
 }
 
 struct Instance {
-    group: Group,
+    group: KafkaGroup,
     member: Member,
     store: Store,
     owned: BTreeMap<i32, Partition>,
@@ -87,8 +91,8 @@ enum Change {
 }
 
 impl Instance {
-    fn join(group: Group) -> Result<Self> {
-        let Group { cluster, link, .. } = &group;
+    fn join(group: KafkaGroup) -> Result<Self> {
+        let KafkaGroup { cluster, link, .. } = &group;
         let (member, partitions) = Member::connect(cluster, &group.name, link.clone())?;
         let (topic, stop) = (group.state_topic.clone(), Arc::clone(&group.stop));
         let store = Store::open(cluster, link, topic, partitions, stop)?;
@@ -148,7 +152,7 @@ impl Instance {
 
     /// Decodes the messages that are at hand into their partitions, up to any rebalance.
     fn gather(&mut self) -> Result<Option<Change>> {
-        let Self { member, owned, homes, group: Group { ledger, link, .. }, .. } = self;
+        let Self { member, owned, homes, group: KafkaGroup { ledger, link, .. }, .. } = self;
         let (mut patience, mut gathered) = (PATIENCE, 0);
         while gathered < LOT {
             match member.poll(std::mem::take(&mut patience))? {
@@ -271,7 +275,7 @@ impl Instance {
 
     /// A partition that has read nothing, and the contents of its best sound snapshot.
     fn open(&self, number: i32, shelf: &Shelf) -> Result<(Partition, Option<Vec<u8>>)> {
-        let Group { context, header, link, lateness, max_held, .. } = &self.group;
+        let KafkaGroup { context, header, link, lateness, max_held, .. } = &self.group;
         let mut partition =
             Partition::new(MessageDecoder::new(context.clone(), header.clone()), |feed| {
                 let link = link.clone();

@@ -16,7 +16,7 @@ use rdkafka::{
 };
 
 use super::{
-    Producer,
+    KafkaProducer,
     client::{Cluster, failure},
     member::is_final,
     shelf::{Key, Shelf, Version},
@@ -32,7 +32,7 @@ const MODEL: &str = "model/";
 pub(super) struct Store {
     pub(super) topic: String,
     partitions: i32,
-    producer: Producer,
+    producer: KafkaProducer,
     reader: BaseConsumer,
     piece_bytes: usize,
     stop: Arc<AtomicBool>,
@@ -54,7 +54,7 @@ impl Store {
             .set("segment.ms", "600000");
         // The group's consumer tells of the connection, so this link has no listener.
         let (producer, partitions) =
-            Producer::to(cluster, Link::new(link.to_string(), None), &new)?;
+            KafkaProducer::to(cluster, Link::new(link.to_string(), None), &new)?;
         let mut config =
             cluster.config(&[("fetch.wait.max.ms", "10"), ("fetch.queue.backoff.ms", "10")]);
         // It joins no group, but librdkafka wants the name of one to assign partitions.
