@@ -110,7 +110,7 @@ impl Settings {
 
     /// Alone, a batch should stay in the cache. Shared, it should be worth waking a thread for.
     pub(super) fn batch_size(&self) -> usize {
-        self.batch_size.unwrap_or(if self.threads == 1 { 1024 } else { 16_384 })
+        self.batch_size.unwrap_or(if self.threads == 1 { 1024 } else { 4096 })
     }
 }
 
