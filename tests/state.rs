@@ -186,26 +186,46 @@ fn a_reset_closes_the_sensors_incident_and_leaves_the_others_alone() {
     assert_eq!(ran.says("matches no sensor").column("index"), ["400", "400", "1"]);
 }
 
+const RULES: &str = r#"
+[[rule]]
+name = "sliding"
+window = "10m"
+aggregates = ["p95", "variance", "max"]
+
+[[rule]]
+name = "tumbling"
+by = "machine"
+window = "7m"
+tumbling = true
+formula = "average + sensors"
+"#;
+
 /// The fixtures were saved after `rows(0, 399)`. They must never be made again: see docs/state.md.
 #[test]
 fn state_of_version_1_opens_whole() {
-    for (model, words) in [
-        ("adaptive", "--max-lateness 2s --silence 1m"),
-        ("debs", "--window 30s"),
-        ("incremental", "--window 50"),
+    for (name, words) in [
+        ("adaptive", "detect --max-lateness 2s --silence 1m"),
+        ("debs", "detect --model debs --window 30s --emit incidents"),
+        ("incremental", "detect --model incremental --window 50 --emit incidents"),
+        ("rules", "rules rules.toml"),
     ] {
-        let plant = Plant::new(&[("mon.csv", rows(0, 399)), ("tue.csv", rows(399, 910))]);
-        let words = format!("--model {model} {words} --emit incidents");
+        let files =
+            [("mon.csv", rows(0, 399)), ("tue.csv", rows(399, 910)), ("rules.toml", RULES.into())];
+        let Plant(folder) = Plant::new(&files);
+        let run = |file, state| {
+            streamlearner(&format!("{words} {file} --state {state}"))
+                .current_dir(&folder)
+                .run()
+                .ok()
+        };
         let fixture =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/state-v1").join(model);
-        fs::create_dir(plant.0.path().join("old")).unwrap();
-        fs::copy(fixture, plant.0.path().join("old/checkpoint-0000000001")).unwrap();
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/state-v1").join(name);
+        fs::create_dir(folder.path().join("old")).unwrap();
+        fs::copy(fixture, folder.path().join("old/checkpoint-0000000001")).unwrap();
 
-        plant.detect(&format!("mon.csv {words} --state old")).ok().says("passed over");
-        plant.detect(&format!("mon.csv {words} --state new")).ok();
-        let [old, new] = ["old", "new"]
-            .map(|state| plant.detect(&format!("tue.csv {words} --state {state}")).ok());
-        assert!(old.column("status").contains(&"closed".into()));
-        assert_eq!(old.stdout, new.stdout);
+        run("mon.csv", "old").says("passed over");
+        run("mon.csv", "new");
+        let [old, new, none] = ["old", "new", "none"].map(|state| run("tue.csv", state).stdout);
+        assert!(old == new && old != none, "{name}");
     }
 }
