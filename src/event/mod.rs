@@ -1,10 +1,14 @@
 //! Readings, and the times and sensors that they carry.
 
 mod reading;
+#[cfg(feature = "cli")]
+mod remarks;
 mod sensor;
 mod time;
 
 pub use reading::{Reading, Sample};
+#[cfg(feature = "cli")]
+pub(crate) use remarks::Remarks;
 pub use sensor::Sensor;
 pub use time::Timestamp;
 pub(crate) use time::parse_duration;

@@ -35,7 +35,7 @@ pub(crate) use unpack::{Reopen, is_packed, unpack};
 pub(crate) use {
     output::{Cell, Encoder, OutputFormat, Row, finding_columns},
     printable::printable,
-    table::result::{OF_RULES, Remarks},
+    table::result::OF_RULES,
 };
 
 /// Settings for a property test that tries the same `cases` on every run, unless

@@ -13,4 +13,4 @@ mod operator;
 mod rule;
 
 pub(crate) use book::{Book, Input};
-pub(crate) use operator::{Counts, Rules};
+pub(crate) use operator::{Counts, Derived, Rules};

@@ -15,7 +15,6 @@ use super::{
 use crate::{
     error::Result,
     event::{Reading, Sensor, Timestamp},
-    format::{Cell, Row},
     learner::{Emitter, Ending, Operator},
     model::{Id, Numbering},
 };
@@ -52,9 +51,9 @@ pub(crate) struct State {
 /// A result, which is an event again.
 #[derive(Debug)]
 pub(crate) struct Derived {
-    reading: Reading,
-    rule: String,
-    id: Id,
+    pub(crate) reading: Reading,
+    pub(crate) rule: String,
+    pub(crate) id: Id,
 }
 
 impl Rules {
@@ -174,20 +173,5 @@ impl Derived {
     fn new(reading: Reading, rule: &str, numbering: &mut Numbering) -> Self {
         let id = Id::new(reading.sensor(), reading.time(), numbering.next(&reading).rank, KIND);
         Self { reading, rule: rule.to_owned(), id }
-    }
-}
-
-impl Row for Derived {
-    fn cells(&self, mut put: impl FnMut(Cell<'_>)) {
-        put(Cell::Time(self.reading.time()));
-        put(Cell::Text(self.reading.sensor().machine()));
-        put(Cell::Text(self.reading.sensor().name()));
-        put(Cell::Number(self.reading.value()));
-        put(Cell::Text(&self.rule));
-        put(Cell::Id(self.id));
-    }
-
-    fn about(&self) -> Option<(&Sensor, Timestamp)> {
-        Some((self.reading.sensor(), self.reading.time()))
     }
 }

@@ -7,8 +7,7 @@ use wildmatch::WildMatch;
 use super::formula::Formula;
 use crate::{
     cep::{Aggregate, Aggregator, Windowing},
-    event::Reading,
-    format::Remarks,
+    event::{Reading, Remarks},
     model::Window,
 };
 

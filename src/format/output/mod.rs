@@ -2,6 +2,7 @@
 
 mod cell;
 mod challenge;
+mod derived;
 mod finding;
 mod time;
 
