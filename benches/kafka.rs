@@ -56,7 +56,7 @@ impl Case {
 
     /// Readings a second, from the first that any of the instances has to the last.
     fn rate(&self, cluster: &Cluster, folder: &Path, count: usize) {
-        let url = cluster.url(self.name, &format!("group=of{count}"));
+        let url = cluster.url(self.name, &format!("group={}{count}", self.name));
         let instances: Vec<_> = (0..count)
             .map(|_| Live::start(self.detect(folder, &url).args(["--metrics", "0"])))
             .collect();
@@ -103,8 +103,10 @@ fn main() {
 
     for signal in ["TERM", "KILL"] {
         let start = || {
-            let live =
-                Live::start(&mut TEN.detect(folder.path(), &cluster.url("ten", "group=of1")));
+            let live = Live::start(&mut TEN.detect(
+                folder.path(),
+                &cluster.url("ten", &format!("group={signal}&state-topic=ten.ten1.state")),
+            ));
             live.until_it_says("took on");
             live
         };

@@ -8,10 +8,14 @@ mod common;
 mod cluster;
 mod scenarios;
 
-use std::{net::TcpListener, ops::Range};
+use std::{
+    net::TcpListener,
+    ops::Range,
+    sync::atomic::{AtomicU32, Ordering},
+};
 
 use cluster::Cluster;
-use common::{Ran, Run, streamlearner};
+use common::{Ran, Run, live::Live, streamlearner};
 use rdkafka::mocking::MockCluster;
 use streamlearner::{Pipeline, connector::Broker};
 
@@ -29,7 +33,11 @@ fn messages(machines: u32, seconds: Range<u32>) -> impl Iterator<Item = (String,
 }
 
 fn detect(cluster: &Cluster, options: &str, words: &str) -> Ran {
-    let url = cluster.url("readings", &format!("group=g&stop-at-end&{options}"));
+    // A new group on the same state, so that it need not wait for the last run to be missed.
+    static RUNS: AtomicU32 = AtomicU32::new(0);
+    let group = RUNS.fetch_add(1, Ordering::Relaxed);
+    let url =
+        cluster.url("readings", &format!("group=g{group}&state-topic=state&stop-at-end&{options}"));
     streamlearner(&format!("detect --emit scores {words}")).arg(url).run()
 }
 
@@ -93,6 +101,17 @@ fn each_mistake_has_its_message() {
 }
 
 #[test]
+fn the_only_instance_is_killed_and_started_again_at_once() {
+    let Some(cluster) = Cluster::open() else { return };
+    cluster.send("readings", 2, messages(2, 0..3));
+    let mut detect = streamlearner("detect --emit scores");
+    detect.arg(cluster.url("readings", "group=g&session.timeout.ms=6000"));
+    for _ in 0..2 {
+        Live::start(&mut detect).until("six rows", |it| it.stdout().lines().count() == 7);
+    }
+}
+
+#[test]
 fn a_wrong_url_is_refused_with_no_secret_shown() {
     for (url, words, cause) in [
         ("kafka://127.0.0.1:1/t", "", "group must be given"),
@@ -119,7 +138,7 @@ fn a_broker_that_does_not_answer_is_an_error() {
 fn expired_offsets_are_an_error_unless_the_gap_is_accepted() {
     let mock = MockCluster::new(1).unwrap();
     mock.create_topic("readings", 1, 1).unwrap();
-    mock.create_topic("readings.g.state", 1, 1).unwrap();
+    mock.create_topic("state", 1, 1).unwrap();
     let cluster = Cluster::at(mock.bootstrap_servers());
     let options = "session.timeout.ms=3000";
     cluster.send("readings", 1, messages(1, 0..3));

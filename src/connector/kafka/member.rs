@@ -25,9 +25,6 @@ use crate::{
     metrics::lock,
 };
 
-/// The longest that leaving the group may take.
-const FAREWELL: Duration = Duration::from_secs(20);
-
 pub(super) enum Heard<'a> {
     Message(BorrowedMessage<'a>),
     /// A partition has nothing more for now.
@@ -124,27 +121,32 @@ impl Member {
         Ok((member, partitions))
     }
 
-    /// Leaves `group`, but does not wait for ever for a broker that has gone.
+    /// Leaves `group` at once if the broker says that it is stable, and otherwise a little later.
+    ///
+    /// Tansu never recovers if a group's leader leaves during a rebalance. If the process has
+    /// ended by then, the group just waits for the session to time out.
     pub(super) fn leave(self, group: &str) {
-        let (consumer, group) = (self.consumer, group.to_owned());
+        let consumer = self.consumer;
+        let list = consumer.fetch_group_list(Some(group), Duration::from_secs(2));
+        let stable = list.is_ok_and(|list| list.groups().iter().any(|it| it.state() == "Stable"));
         let (leaving, left) = mpsc::channel::<()>();
         // If no thread can be had, the consumer is dropped here, which leaves as well.
         let _ = thread::Builder::new().name("leaving".into()).spawn(move || {
-            // Tansu never recovers if a group's leader leaves during a rebalance. So wait for one to
-            // end, and keep out of step with instances that were stopped at the same moment.
-            let deadline = Instant::now() + FAREWELL / 2;
-            loop {
-                let pause = Instant::now() + Duration::from_millis(fastrand::u64(..400));
-                while Instant::now() < pause {
-                    consumer.poll(Duration::from_millis(10));
-                }
-                if Instant::now() > deadline || !is_rebalancing(&consumer, &group) {
-                    break;
-                }
+            let until = Instant::now() + if stable { Duration::ZERO } else { TIMEOUT / 2 };
+            while Instant::now() < until {
+                consumer.poll(Duration::from_millis(50));
             }
             drop((consumer, leaving));
         });
-        let _ = left.recv_timeout(FAREWELL);
+        if stable {
+            let _ = left.recv_timeout(TIMEOUT);
+        }
+    }
+
+    /// Leaves the group and joins it again, which makes it share out its partitions anew.
+    pub(super) fn rejoin(&self) -> Result<()> {
+        self.consumer.unsubscribe();
+        self.join()
     }
 
     pub(super) fn join(&self) -> Result<()> {
@@ -234,19 +236,4 @@ pub(super) fn is_final(error: &KafkaError) -> bool {
                     | Code::NotImplemented
             )
         )
-}
-
-/// Whether the broker says that `group` is in the middle of a rebalance.
-fn is_rebalancing(consumer: &BaseConsumer<Changes>, group: &str) -> bool {
-    let list = consumer.fetch_group_list(Some(group), Duration::from_secs(2));
-    match list {
-        Ok(list) => {
-            list.groups().iter().any(|it| !matches!(it.state(), "Stable" | "Empty" | "Dead"))
-        }
-        // A broker that is there may only be slow to say.
-        Err(error) => {
-            error.rdkafka_error_code() == Some(Code::OperationTimedOut)
-                && consumer.context().watcher.link.is_up()
-        }
-    }
 }

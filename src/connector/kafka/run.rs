@@ -34,6 +34,9 @@ use crate::{
 
 /// The most readings that are gathered before they go to the pipeline.
 const LOT: usize = 8192;
+/// An instance that was given no partition joins again after about this long, this often. Tansu
+/// gives none to anybody if its leader has died just before; a spare instance soon stops asking.
+const REJOIN: (Duration, usize) = (Duration::from_secs(6), 3);
 
 impl<P, O, M> Pipeline<Sensor, f64, P, O, M>
 where
@@ -115,6 +118,7 @@ impl Instance {
         W: Sink<U>,
     {
         let (mut saved_at, mut lapped_at) = (Instant::now(), Instant::now());
+        let (mut rejoin_at, mut rejoins) = (None, 0);
         loop {
             let change = self.gather();
             // A lost broker is not a silent sensor.
@@ -134,12 +138,18 @@ impl Instance {
                     // Taking them on may be cut short, which must not cost the others their progress.
                     self.save(run, &all, false)?;
                     self.take_on(run, &partitions)?;
+                    rejoins = if self.owned.is_empty() { rejoins + 1 } else { 0 };
+                    let due = Instant::now() + REJOIN.0.mul_f64(1.0 + fastrand::f64());
+                    rejoin_at = (1..=REJOIN.1).contains(&rejoins).then_some(due);
                 }
                 Some(Change::Revoked(partitions)) => self.give_up(run, &partitions)?,
                 None => {
                     let at_end = !all.is_empty() && self.owned.values().all(|it| it.caught_up);
                     if self.group.stop.load(Relaxed) || (at_end && self.group.stop_at_end) {
                         return self.save(run, &all, true);
+                    }
+                    if rejoin_at.take_if(|due| *due <= Instant::now()).is_some() {
+                        self.member.rejoin()?;
                     }
                     if saved_at.elapsed() >= self.group.every {
                         self.save(run, &all, false)?;
