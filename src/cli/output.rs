@@ -30,6 +30,7 @@ pub(super) struct OutputArgs {
 
     /// Whether the rows are readings, for a detector to learn from.
     #[arg(skip)]
+    #[cfg_attr(not(feature = "kafka"), expect(dead_code))]
     readings: bool,
 }
 

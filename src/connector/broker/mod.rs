@@ -156,7 +156,7 @@ impl Broker {
     ///
     /// # Errors
     /// If `output` is all that the subscription covers.
-    pub fn skipping(mut self, output: &Self) -> Result<Self> {
+    pub(crate) fn skipping(mut self, output: &Self) -> Result<Self> {
         let terms = self.protocol().and_then(|protocol| protocol.subscription());
         let topic = output.protocol().and_then(|protocol| protocol.destination().map(String::from));
         // A broker can have many names, so only what would be lost entirely is told apart by host.

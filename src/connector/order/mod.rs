@@ -140,7 +140,7 @@ impl<T: Source> InOrder<T> {
 
     /// Stops waiting for late readings: those held go into the next batches, as when a live feed
     /// has gone quiet. [`Lateness::All`] still waits for the end.
-    pub fn release(&mut self) {
+    fn release(&mut self) {
         let mut released = Vec::new();
         self.state.timekeeper.release(&mut released, &mut self.run.report);
         self.state.ready.extend(released);
