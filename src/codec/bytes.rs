@@ -1,4 +1,4 @@
-//! Values to the bytes that a checkpoint keeps, and back.
+//! Values as postcard, which stores fields by position and with no names.
 
 use serde::{Deserialize, Serialize};
 
