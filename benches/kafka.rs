@@ -3,7 +3,7 @@
 //! `scripts/brokers run cargo bench --features kafka --bench kafka`. It needs the challenge's data
 //! in `../shared`. `STREAMLEARNER_KAFKA` aims it at a cluster, as it does the tests.
 
-#[path = "../tests/kafka/cluster.rs"]
+#[path = "../tests/external/kafka/cluster.rs"]
 #[allow(dead_code)]
 mod cluster;
 #[path = "../tests/common/mod.rs"]

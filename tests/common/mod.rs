@@ -1,6 +1,6 @@
 //! What the integration tests share.
 
-// Each test binary uses only some of it.
+// Each binary that includes this module uses only some of it.
 #![allow(dead_code, unreachable_pub)]
 
 pub mod live;

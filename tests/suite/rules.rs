@@ -2,8 +2,6 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
@@ -11,9 +9,10 @@ use std::{
     process::Command,
 };
 
-use common::{Ran, Run, live::Live, streamlearner};
 use streamlearner::Timestamp;
 use tempfile::TempDir;
+
+use crate::common::{Ran, Run, live::Live, streamlearner};
 
 const HEADER: &str = "timestamp,machine,sensor,value\n";
 const START: i64 = 1_700_000_040;

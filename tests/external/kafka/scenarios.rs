@@ -2,10 +2,8 @@
 
 use std::{collections::BTreeMap, fs::File, path::PathBuf};
 
-use crate::{
-    cluster::Cluster,
-    common::{Run, column, live::Live, shared, skip, streamlearner},
-};
+use super::cluster::Cluster;
+use crate::common::{Run, column, live::Live, shared, skip, streamlearner};
 
 struct Plant {
     cluster: Cluster,

@@ -2,11 +2,9 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::fs;
 
-use common::{Run, column, streamlearner};
+use crate::common::{Run, column, streamlearner};
 
 fn readings() -> String {
     streamlearner("generate --machines 2 --rows 300").run().ok().stdout

@@ -1,11 +1,9 @@
 //! `streamlearner bench throughput`.
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::fs;
 
-use common::{Ran, Run, column, streamlearner};
+use crate::common::{Ran, Run, column, streamlearner};
 
 const SAMPLE: &str = "datasets/sample.csv --metadata datasets/sample.metadata.nt";
 

@@ -1,10 +1,7 @@
 //! The adaptive detector, through the library's public API.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod false_alarms;
 mod faults;
-mod labelled;
 mod signals;
 
 use std::time::Duration;

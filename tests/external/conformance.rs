@@ -2,11 +2,9 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::fs::{self, File};
 
-use common::{Run, column, shared, streamlearner};
+use crate::common::{Run, column, shared, streamlearner};
 
 /// Each anomaly's machine, sensor and start index, and the bits of its probability.
 fn anomalies(csv: &str) -> Vec<String> {

@@ -1,17 +1,16 @@
 //! Users' own files, through the command.
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::{
     fs,
     io::{BufRead, BufReader, Write},
     process::{Command, Stdio},
 };
 
-use common::{Ran, Run, streamlearner};
 use flate2::{Compression, write::GzEncoder};
 use tempfile::TempDir;
+
+use crate::common::{self, Ran, Run, streamlearner};
 
 /// A folder to run the command in.
 struct Folder(TempDir);

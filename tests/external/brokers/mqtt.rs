@@ -11,12 +11,8 @@ use std::{
 
 use streamlearner::{Batch, Flow, Sink, Source, connector::Broker};
 
-use crate::{
-    SCORES,
-    common::{Run, column, live::Live, streamlearner},
-    detector,
-    server::Server,
-};
+use super::{SCORES, detector, server::Server};
+use crate::common::{Run, column, live::Live, streamlearner};
 
 #[test]
 fn every_kind_of_payload_is_read_and_a_bad_one_blocks_nothing() {

@@ -6,7 +6,7 @@ use streamlearner::{
     model::{Adaptive, Incident, Reason},
 };
 
-use crate::signals::{incidents, normal, series, sine, when};
+use super::signals::{incidents, normal, series, sine, when};
 
 /// A signal's value, given the reading's number and how long after the fault's start that is.
 type Faulty<'a> = &'a dyn Fn(usize, isize, &mut Rng) -> f64;

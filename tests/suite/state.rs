@@ -2,8 +2,6 @@
 
 #![cfg(all(feature = "cli", unix))]
 
-mod common;
-
 use std::{
     fs,
     io::{BufRead, BufReader, Write},
@@ -13,8 +11,9 @@ use std::{
     time::Duration,
 };
 
-use common::{Ran, Run, column, streamlearner};
 use tempfile::TempDir;
+
+use crate::common::{Ran, Run, column, streamlearner};
 
 /// Rows `from..to` of three noisy sensors. `a` spikes every 300 rows, and `c` shifts at row 395.
 /// Every seventh row comes one place late.

@@ -2,11 +2,9 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::time::{Duration, Instant};
 
-use common::{Run, streamlearner};
+use crate::common::{Run, streamlearner};
 
 #[test]
 fn detect_makes_the_same_of_it_as_of_the_file() {

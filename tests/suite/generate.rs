@@ -1,17 +1,16 @@
 //! `streamlearner generate`, and the sample that it made.
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::{fs, path::Path};
 
-use common::{Run, column, streamlearner};
 use streamlearner::{
     Batch, Flow, Reading, Source, Timestamp,
     connector::{Files, FilesBuilder},
     format::debs::Metadata,
     generate::Factory,
 };
+
+use crate::common::{self, Run, column, streamlearner};
 
 const DATASETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/datasets");
 

@@ -2,9 +2,6 @@
 
 #![cfg(all(feature = "cli", feature = "mqtt", feature = "amqp"))]
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod amqp;
 mod mqtt;
 mod outages;
@@ -12,7 +9,7 @@ mod server;
 
 use std::{fs, path::Path};
 
-use common::{Run, live::Live, streamlearner};
+use crate::common::{Run, live::Live, streamlearner};
 
 /// A row for every reading, with results that any repeated or lost reading would change.
 const SCORES: &str = "--model debs --emit scores";

@@ -2,12 +2,11 @@
 
 use std::fs;
 
-use crate::{
-    SCORES,
-    common::{Run, live::Live, streamlearner},
-    detector, recording,
+use super::{
+    SCORES, detector, recording,
     server::{PASSWORD, Server},
 };
+use crate::common::{Run, live::Live, streamlearner};
 
 const READINGS: usize = 3000;
 

@@ -2,11 +2,9 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::{fmt::Write, fs, path::Path, process::Command};
 
-use common::{Ran, Run, shared, skip, streamlearner};
+use crate::common::{Ran, Run, shared, skip, streamlearner};
 
 /// 1,000 rows of two calm sensors. `a` spikes at row 502, which is labelled, and `b` at row 800.
 fn recording(label_column: &str) -> String {

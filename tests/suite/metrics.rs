@@ -2,14 +2,12 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::{
     io::{Read, Write},
     net::TcpStream,
 };
 
-use common::{Run, live::Live, streamlearner};
+use crate::common::{Run, live::Live, streamlearner};
 
 #[test]
 fn it_counts_what_a_run_has_seen() {

@@ -2,11 +2,9 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::{fmt::Write, fs, path::Path, process::Command};
 
-use common::{Run, skip, streamlearner};
+use crate::common::{self, Run, skip, streamlearner};
 
 const HOSTILE: &str = "</bdi><script>document.title=1</script><img src=x onerror=alert(1)>&amp;";
 

@@ -2,9 +2,6 @@
 
 #![cfg(all(feature = "cli", feature = "kafka"))]
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod cluster;
 mod scenarios;
 
@@ -15,9 +12,10 @@ use std::{
 };
 
 use cluster::Cluster;
-use common::{Ran, Run, live::Live, streamlearner};
 use rdkafka::mocking::MockCluster;
 use streamlearner::{Pipeline, connector::Broker};
+
+use crate::common::{Ran, Run, live::Live, streamlearner};
 
 /// A message for each second, from each of these machines.
 fn messages(machines: u32, seconds: Range<u32>) -> impl Iterator<Item = (String, String)> {

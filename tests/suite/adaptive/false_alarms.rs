@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::signals::{Signal, normal, openings, series, sine};
+use super::signals::{Signal, normal, openings, series, sine};
 
 const SEEDS: u64 = 4;
 const READINGS: usize = 50_000;

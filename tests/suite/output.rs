@@ -2,15 +2,13 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::{
     fs,
     io::{BufRead, BufReader, Read, Write},
     process::Stdio,
 };
 
-use common::{Run, streamlearner};
+use crate::common::{Run, streamlearner};
 
 /// The paper's states 2, 3, 2, 2, 1.
 const PAPER: &str =

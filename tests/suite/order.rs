@@ -1,11 +1,9 @@
 //! Time order, through the command.
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::fs;
 
-use common::{Ran, Run, streamlearner};
+use crate::common::{self, Ran, Run, streamlearner};
 
 const DETECT: &str = "detect --model debs --transitions 2 --emit scores";
 

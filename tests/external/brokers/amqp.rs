@@ -4,12 +4,8 @@ use std::fs;
 
 use lapin::{Connection, options::BasicGetOptions};
 
-use crate::{
-    SCORES,
-    common::{self, Run, live::Live, streamlearner},
-    detector, recording,
-    server::Server,
-};
+use super::{SCORES, detector, recording, server::Server};
+use crate::common::{self, Run, live::Live, streamlearner};
 
 const TERMINATION: &str = "~~Termination Message~~";
 

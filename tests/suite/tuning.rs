@@ -2,11 +2,9 @@
 
 #![cfg(feature = "cli")]
 
-mod common;
-
 use std::{fmt::Write, fs};
 
-use common::{Ran, Run, streamlearner};
+use crate::common::{Ran, Run, streamlearner};
 
 /// Three noisy sensors that all spike in row 300 and shift in row 600. `flow` pauses before that.
 fn table() -> String {

@@ -1,0 +1,33 @@
+//! The tests that need nothing but this checkout, a module for each topic.
+//!
+//! They share one binary, since each further one would compile and link the library's generics again.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod adaptive;
+mod aggregates;
+mod capacity;
+mod chain;
+mod checkpoints;
+mod evaluate;
+mod event_time;
+mod files;
+mod generate;
+mod incidents;
+mod input;
+mod instruments;
+mod latency;
+mod metrics;
+mod models;
+mod order;
+mod output;
+mod patterns;
+mod pipeline;
+mod replay;
+mod report;
+mod rules;
+mod selections;
+mod state;
+mod throughput;
+mod tuning;
