@@ -3,6 +3,7 @@
 // Each binary that includes this module uses only some of it.
 #![allow(dead_code, unreachable_pub)]
 
+pub mod fixtures;
 pub mod live;
 
 use std::{

@@ -24,6 +24,7 @@ mod order;
 mod output;
 mod patterns;
 mod pipeline;
+mod release;
 mod replay;
 mod report;
 mod rules;

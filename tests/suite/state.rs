@@ -3,9 +3,10 @@
 #![cfg(all(feature = "cli", unix))]
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::{BufRead, BufReader, Write},
-    path::Path,
+    path::PathBuf,
     process::{Child, Command, Stdio},
     thread,
     time::Duration,
@@ -13,24 +14,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::common::{Ran, Run, column, streamlearner};
-
-/// Rows `from..to` of three noisy sensors. `a` spikes every 300 rows, and `c` shifts at row 395.
-/// Every seventh row comes one place late.
-fn rows(from: u64, to: u64) -> String {
-    let row = |place: u64| {
-        let second = match place % 7 {
-            3 => place + 1,
-            4 => place - 1,
-            _ => place,
-        };
-        let mut random = fastrand::Rng::with_seed(second.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let [a, b, c] = [second % 300 == 299, false, second >= 395]
-            .map(|odd| random.u8(..20) + 200 * u8::from(odd));
-        format!("{},{a},{b},{c}\n", 1_700_000_000 + second)
-    };
-    "time,a,b,c\n".to_owned() + &(from..to).map(row).collect::<String>()
-}
+use crate::common::{Ran, Run, column, fixtures::rows, streamlearner};
 
 struct Plant(TempDir);
 
@@ -52,7 +36,14 @@ impl Plant {
     }
 
     fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap_or_default()
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    /// The contents of each file in a `folder`, by its path.
+    fn files(&self, folder: &str) -> BTreeMap<PathBuf, Vec<u8>> {
+        let entries = fs::read_dir(self.0.path().join(folder)).unwrap();
+        let paths = entries.map(|entry| entry.unwrap().path());
+        paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
     }
 
     fn size(&self, name: &str) -> u64 {
@@ -61,7 +52,7 @@ impl Plant {
 }
 
 fn signal(child: &Child, name: &str) {
-    Command::new("sh").arg("-c").arg(format!("kill -s {name} {}", child.id())).run();
+    Command::new("sh").arg("-c").arg(format!("kill -s {name} {}", child.id())).run().ok();
 }
 
 #[test]
@@ -155,7 +146,8 @@ fn a_threshold_may_change_but_not_a_window() {
         plant.detect("mon.csv --state s --model debs --threshold 0 -o out.csv").ok().stdout,
         ""
     );
-    let (saved, output) = (plant.read("s/checkpoint-0000000002"), plant.read("out.csv"));
+    let (saved, output) = (plant.files("s"), plant.read("out.csv"));
+    assert!(saved.values().any(|bytes| !bytes.is_empty()), "there is a checkpoint");
     for (words, named) in [
         ("--model debs --window 11", "window 11"),
         ("--model debs --clusters 4", "clusters 4"),
@@ -163,7 +155,7 @@ fn a_threshold_may_change_but_not_a_window() {
     ] {
         plant.detect(&format!("tue.csv --state s -o out.csv {words}")).fails(1, named);
     }
-    assert_eq!((plant.read("s/checkpoint-0000000002"), plant.read("out.csv")), (saved, output));
+    assert_eq!((plant.files("s"), plant.read("out.csv")), (saved, output));
 
     let changed = plant.detect("tue.csv --state s --model debs --threshold 0.1").ok().stdout;
     let whole = plant.detect("all.csv --model debs --threshold 0.1").ok().stdout;
@@ -183,48 +175,4 @@ fn a_reset_closes_the_sensors_incident_and_leaves_the_others_alone() {
     assert_eq!([ran.column("sensor"), ran.column("reason")], [["c"], ["reset"]]);
     let ran = plant.detect("wed.csv --state state --reset x --emit scores").ok();
     assert_eq!(ran.says("matches no sensor").column("index"), ["400", "400", "1"]);
-}
-
-const RULES: &str = r#"
-[[rule]]
-name = "sliding"
-window = "10m"
-aggregates = ["p95", "variance", "max"]
-
-[[rule]]
-name = "tumbling"
-by = "machine"
-window = "7m"
-tumbling = true
-formula = "average + sensors"
-"#;
-
-/// The fixtures were saved after `rows(0, 399)`. They must never be made again: see docs/state.md.
-#[test]
-fn state_of_version_1_opens_whole() {
-    for (name, words) in [
-        ("adaptive", "detect --max-lateness 2s --silence 1m"),
-        ("debs", "detect --model debs --window 30s --emit incidents"),
-        ("incremental", "detect --model incremental --window 50 --emit incidents"),
-        ("rules", "rules rules.toml"),
-    ] {
-        let files =
-            [("mon.csv", rows(0, 399)), ("tue.csv", rows(399, 910)), ("rules.toml", RULES.into())];
-        let Plant(folder) = Plant::new(&files);
-        let run = |file, state| {
-            streamlearner(&format!("{words} {file} --state {state}"))
-                .current_dir(&folder)
-                .run()
-                .ok()
-        };
-        let fixture =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/state-v1").join(name);
-        fs::create_dir(folder.path().join("old")).unwrap();
-        fs::copy(fixture, folder.path().join("old/checkpoint-0000000001")).unwrap();
-
-        run("mon.csv", "old").says("passed over");
-        run("mon.csv", "new");
-        let [old, new, none] = ["old", "new", "none"].map(|state| run("tue.csv", state).stdout);
-        assert!(old == new && old != none, "{name}");
-    }
 }

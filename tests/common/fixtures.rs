@@ -1,0 +1,57 @@
+//! What release 0.1.0 stored, and the readings that it had seen. See tests/fixtures/README.md.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::Ran;
+
+/// The number of [`rows`] that the release had seen. The incident of sensor `c` is open by then.
+pub const SEEN: u64 = 399;
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/state-v1").join(name)
+}
+
+/// Makes a state `folder` whose only checkpoint is the fixture `name`.
+pub fn restore(name: &str, folder: impl AsRef<Path>) {
+    fs::create_dir(&folder).unwrap();
+    fs::copy(fixture(name), folder.as_ref().join("checkpoint-0000000001")).unwrap();
+}
+
+/// Rows `from..to` of three noisy sensors. `a` spikes every 300 rows, and `c` shifts at row 395.
+/// Every seventh row comes one place late. The fixtures depend on these very values.
+pub fn rows(from: u64, to: u64) -> String {
+    let row = |place: u64| {
+        let second = match place % 7 {
+            3 => place + 1,
+            4 => place - 1,
+            _ => place,
+        };
+        let mut random = fastrand::Rng::with_seed(second.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+        let [a, b, c] = [second % 300 == 299, false, second >= 395]
+            .map(|odd| random.u8(..20) + 200 * u8::from(odd));
+        format!("{},{a},{b},{c}\n", 1_700_000_000 + second)
+    };
+    "time,a,b,c\n".to_owned() + &(from..to).map(row).collect::<String>()
+}
+
+/// Asserts that the first row on sensor `c` closes the incident that the release opened as `id`.
+#[track_caller]
+pub fn assert_incident_closes(incidents: &Ran, id: &str) {
+    let row = incidents.column("sensor").iter().position(|sensor| sensor == "c").unwrap();
+    let cells = ["status", "incident", "start_index"].map(|it| incidents.column(it).remove(row));
+    assert_eq!(cells, ["closed", id, "395"]);
+}
+
+/// Asserts that each sensor's `scores` are numbered on from the release's, with no warming up.
+#[track_caller]
+pub fn assert_warm(scores: &Ran) {
+    for name in ["a", "b", "c"] {
+        let row = scores.column("sensor").iter().position(|sensor| sensor == name).unwrap();
+        assert_eq!(scores.column("index")[row], SEEN.to_string(), "{name}");
+        // A model that is warming up gives no verdict, and only a verdict has a start.
+        assert_ne!(scores.column("start_index")[row], "", "{name}");
+    }
+}
