@@ -1,3 +1,7 @@
+//! The trait for a model that judges each sample of one sensor, and its verdict.
+
+use serde::{Serialize, Serializer, ser::SerializeStruct};
+
 use super::Explanation;
 use crate::{
     error::Result,
@@ -78,7 +82,39 @@ pub trait Detector {
     }
 }
 
-/// A [`Detector`]'s judgement of one sample.
+/// Lets each sensor have a detector of another type.
+macro_rules! boxed_detector {
+    ($($bounds:tt)*) => {
+        impl Detector for Box<dyn Detector $($bounds)* + '_> {
+            fn observe(&mut self, sample: Sample) -> Option<Verdict> {
+                (**self).observe(sample)
+            }
+
+            fn explain(&self) -> Option<Explanation> {
+                (**self).explain()
+            }
+
+            fn has_changed(&self) -> Option<bool> {
+                (**self).has_changed()
+            }
+
+            fn is_learning(&self) -> bool {
+                (**self).is_learning()
+            }
+
+            fn state(&self) -> Option<f64> {
+                (**self).state()
+            }
+        }
+    };
+}
+
+// One impl for every `Box<D>` would clash with a user's own for `Box<TheirDetector>`.
+boxed_detector!();
+boxed_detector!(+ Send);
+boxed_detector!(+ Send + Sync);
+
+/// A [`Detector`]'s judgement of one sample. It serialises with a field for each of its getters.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Verdict {
     score: f64,
@@ -144,5 +180,18 @@ impl Verdict {
     /// The time of the sequence's first sample.
     pub fn start_time(&self) -> Option<Timestamp> {
         self.start.map(|(_, time)| time)
+    }
+}
+
+impl Serialize for Verdict {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Verdict", 6)?;
+        fields.serialize_field("score", &self.score)?;
+        fields.serialize_field("anomaly", &self.anomalous)?;
+        fields.serialize_field("onset", &self.onset)?;
+        fields.serialize_field("probability", &self.probability)?;
+        fields.serialize_field("start_index", &self.start_index())?;
+        fields.serialize_field("start_time", &self.start_time())?;
+        fields.end()
     }
 }

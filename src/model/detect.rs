@@ -10,13 +10,15 @@ use super::{
     incident::IncidentRows,
 };
 use crate::{
+    codec,
     error::Result,
     event::{Reading, Sensor, Timestamp},
     learner::{Detector, Emitter, Ending, Operator},
 };
 
-/// Which rows [`Detect`] makes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Which rows [`Detect`] makes. It serialises in lower case, such as `anomalies`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Emit {
     /// A row for every anomalous reading.
@@ -77,7 +79,6 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
     }
 
     /// If `traced`, makes all that a report needs: each reading with its state, and incidents.
-    #[cfg(feature = "cli")]
     pub(crate) fn traced(self, traced: bool) -> Self {
         Self { traced, emit: if traced { Emit::Incidents } else { self.emit }, ..self }
     }
@@ -87,18 +88,17 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
         out.emit(finding);
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn tally(&self) -> Arc<Tally> {
         Arc::clone(&self.tally)
     }
 }
 
 impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
-    type State = Watch<D>;
+    type State = SensorState<D>;
     type Output = Finding;
 
-    fn init(&self, sensor: &Sensor) -> Result<Watch<D>> {
-        Ok(Watch {
+    fn init(&self, sensor: &Sensor) -> Result<SensorState<D>> {
+        Ok(SensorState {
             numbering: Numbering::new(),
             incidents: IncidentRows::default(),
             silence: self.silence.limit(sensor),
@@ -109,23 +109,23 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
     #[inline]
     fn process(
         &self,
-        watch: &mut Watch<D>,
+        state: &mut SensorState<D>,
         reading: &Reading,
         out: &mut Emitter<'_, Finding>,
     ) -> Result<()> {
-        let place = watch.numbering.next(reading);
-        let verdict = watch.detector.observe(reading.sample());
+        let place = state.numbering.next(reading);
+        let verdict = state.detector.observe(reading.sample());
         self.tally.count(place.index, verdict.as_ref());
         if self.traced {
-            out.emit(Finding::new(reading, place, verdict).in_state(watch.detector.state()));
+            out.emit(Finding::new(reading, place, verdict).in_state(state.detector.state()));
         }
         if self.emit == Emit::Incidents {
             let mut emit = |finding| self.emit_incident(finding, out);
-            if let Some(limit) = watch.silence {
+            if let Some(limit) = state.silence {
                 // A gap can end before any tick has fallen in it.
-                watch.incidents.check_silence(reading.sensor(), reading.clock(), limit, &mut emit);
+                state.incidents.check_silence(reading.sensor(), reading.clock(), limit, &mut emit);
             }
-            watch.incidents.observe(reading, place, verdict, &watch.detector, emit);
+            state.incidents.observe(reading, place, verdict, &state.detector, emit);
         } else if self.emit == Emit::Scores || verdict.is_some_and(|verdict| verdict.is_anomaly()) {
             out.emit(Finding::new(reading, place, verdict));
         }
@@ -135,36 +135,36 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
     fn advance(
         &self,
         sensor: &Sensor,
-        watch: &mut Watch<D>,
+        state: &mut SensorState<D>,
         now: Timestamp,
         out: &mut Emitter<'_, Finding>,
     ) -> Result<()> {
-        if let (Emit::Incidents, Some(limit)) = (self.emit, watch.silence) {
-            watch.incidents.set_clock(now);
-            watch.incidents.check_silence(sensor, now, limit, |row| self.emit_incident(row, out));
+        if let (Emit::Incidents, Some(limit)) = (self.emit, state.silence) {
+            state.incidents.set_clock(now);
+            state.incidents.check_silence(sensor, now, limit, |row| self.emit_incident(row, out));
         }
         Ok(())
     }
 
-    fn interrupt(&self, _: &Sensor, watch: &mut Watch<D>) -> Result<()> {
-        watch.incidents.excuse_gap();
+    fn interrupt(&self, _: &Sensor, state: &mut SensorState<D>) -> Result<()> {
+        state.incidents.excuse_gap();
         Ok(())
     }
 
-    fn resume(&self, sensor: &Sensor, watch: &mut Watch<D>) -> Result<()> {
-        watch.silence = self.silence.limit(sensor);
-        watch.detector.retune((self.detector)(sensor)?)
+    fn resume(&self, sensor: &Sensor, state: &mut SensorState<D>) -> Result<()> {
+        state.silence = self.silence.limit(sensor);
+        state.detector.retune((self.detector)(sensor)?)
     }
 
     fn finish(
         &self,
         sensor: &Sensor,
-        mut watch: Watch<D>,
+        mut state: SensorState<D>,
         why: Ending,
         out: &mut Emitter<'_, Finding>,
     ) -> Result<()> {
         if self.emit == Emit::Incidents {
-            watch.incidents.finish(sensor, why.into(), |finding| out.emit(finding));
+            state.incidents.finish(sensor, why.into(), |finding| out.emit(finding));
         }
         Ok(())
     }
@@ -172,11 +172,18 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
 
 /// All that [`Detect`] keeps of a sensor.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Watch<D> {
+pub struct SensorState<D> {
     numbering: Numbering,
     incidents: IncidentRows,
     silence: Option<Duration>,
     detector: D,
+}
+
+/// Where the detector's bytes begin in a [`SensorState`] that was `saved` in format 1.
+pub(crate) fn detector_offset_v1(saved: &[u8]) -> Result<usize> {
+    let mut rest = saved;
+    codec::take::<SensorState<()>>(&mut rest)?;
+    Ok(saved.len() - rest.len())
 }
 
 type Limit = dyn Fn(&Sensor) -> Option<Duration> + Send + Sync;

@@ -37,7 +37,6 @@ impl Finding {
         Self { state, ..self }
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn state(&self) -> Option<f64> {
         self.state
     }
@@ -115,7 +114,6 @@ impl Id {
         Self(parts.iter().fold(kind, |seed, part| xxh3_64_with_seed(part, seed)))
     }
 
-    #[cfg(any(test, feature = "cli"))]
     pub(crate) fn digits(self) -> [u8; 16] {
         std::array::from_fn(|at| b"0123456789abcdef"[(self.0 >> (60 - 4 * at)) as usize & 15])
     }

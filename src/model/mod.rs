@@ -19,8 +19,8 @@ mod window;
 pub use adaptive::{Adaptive, AdaptiveSettings};
 pub use clustering::Clustering;
 pub use debs::Debs;
+pub(crate) use detect::detector_offset_v1;
 pub use detect::{Detect, Emit};
-#[cfg(feature = "cli")]
 pub(crate) use finding::Numbering;
 pub use finding::{Finding, Id};
 pub use incident::{Incident, Reason, Tracker};
@@ -29,3 +29,4 @@ pub use markov::MarkovChain;
 pub use parameters::{Parameters, ParametersBuilder};
 pub(crate) use tally::Tally;
 pub use window::Window;
+pub(crate) use window::text as window_text;

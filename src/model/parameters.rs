@@ -5,7 +5,7 @@ use std::{fmt::Display, ops::RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use super::Window;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Valid settings for [`Debs`](super::Debs) and [`Incremental`](super::Incremental).
 ///
@@ -160,7 +160,8 @@ fn unchanged<T: PartialEq + Display>(name: &str, saved: T, fresh: T) -> Result<(
     if saved == fresh {
         return Ok(());
     }
-    Err(Error::parameter(name, format_args!("{saved}, as when the state was saved"), fresh))
+    let cause = format!("the state was saved with {name} {saved}, but this run has {name} {fresh}");
+    Err(Error::new(ErrorKind::Parameter, cause))
 }
 
 fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {

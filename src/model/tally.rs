@@ -31,10 +31,7 @@ impl Tally {
     pub(super) fn count_incident(&self, row: &Finding) {
         self.incidents.fetch_add(row.incident().is_some_and(Incident::is_open).into(), Relaxed);
     }
-}
 
-#[cfg(feature = "cli")]
-impl Tally {
     pub(crate) fn any_judged(&self) -> bool {
         self.any_judged.load(Relaxed)
     }

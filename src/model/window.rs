@@ -85,6 +85,41 @@ impl fmt::Display for Window {
     }
 }
 
+/// For `#[serde(with)]`: an optional [`Window`] as users write it, such as `10` or `"5m"`.
+pub(crate) mod text {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    use super::Window;
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged, expecting = "a number of readings such as 10, or a time such as \"5m\"")]
+    enum Written {
+        Count(usize),
+        Text(String),
+    }
+
+    pub(crate) fn serialize<S: Serializer>(
+        window: &Option<Window>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        let written = window.map(|window| match window {
+            Window::Count(count) => Written::Count(count),
+            Window::Time(_) => Written::Text(window.to_string()),
+        });
+        written.serialize(to)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Option<Window>, D::Error> {
+        match Option::deserialize(from)? {
+            None => Ok(None),
+            Some(Written::Count(count)) => Ok(Some(Window::Count(count))),
+            Some(Written::Text(text)) => text.parse().map(Some).map_err(D::Error::custom),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -96,6 +131,17 @@ mod tests {
         }
         assert_eq!("2d".parse::<Window>().unwrap().to_string(), "48h");
         assert_eq!("1.5 min".parse::<Window>().unwrap().to_string(), "1m30s");
+    }
+
+    #[test]
+    fn a_setting_serialises_as_users_write_it() {
+        #[derive(Serialize, Deserialize)]
+        struct Setting(#[serde(with = "text")] Option<Window>);
+
+        let json = r#"[10,"1h30m",null]"#;
+        let settings: Vec<Setting> = serde_json::from_str(json).unwrap();
+        assert_eq!(settings[1].0, Some(Window::Time(Duration::from_secs(5400))));
+        assert_eq!(serde_json::to_string(&settings).unwrap(), json);
     }
 
     #[test]

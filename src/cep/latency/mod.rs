@@ -5,6 +5,8 @@ mod mars;
 
 use std::time::Duration;
 
+use serde::Serialize;
+
 use self::{line::Line, mars::Mars};
 use super::Split;
 use crate::{event::Timestamp, metrics::Forecast};
@@ -60,7 +62,7 @@ pub struct LatencyPredictor {
 }
 
 /// What a [`LatencyPredictor`] expects.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Prediction {
     time: Timestamp,
     overlap: usize,

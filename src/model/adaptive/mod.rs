@@ -68,7 +68,8 @@ pub struct Adaptive {
     /// The times of the last two samples, the earlier first.
     times: [Timestamp; 2],
     seed: [f64; SEED],
-    profile: Option<Profile>,
+    /// Boxed, so that a table of sensors' states stays small.
+    profile: Option<Box<Profile>>,
 }
 
 impl Adaptive {
@@ -101,7 +102,7 @@ impl Adaptive {
         if index == 0 {
             self.born = clock;
         } else if index + 1 == SEED {
-            self.profile = Some(Profile::new(&mut self.seed));
+            self.profile = Some(Box::new(Profile::new(&mut self.seed)));
         }
     }
 }
@@ -137,7 +138,7 @@ impl Detector for Adaptive {
     }
 
     fn has_changed(&self) -> Option<bool> {
-        self.profile.as_ref().map(Profile::has_changed)
+        self.profile.as_deref().map(Profile::has_changed)
     }
 
     fn is_learning(&self) -> bool {

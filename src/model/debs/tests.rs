@@ -91,7 +91,10 @@ fn the_threshold_is_strict_and_can_change() {
     model.retune(Debs::new(retuned.build().unwrap())).unwrap();
     assert!(!model.predict().unwrap().is_anomaly());
     let error = model.retune(Debs::new(retuned.clusters(4).build().unwrap())).unwrap_err();
-    assert_eq!(error.to_string(), "clusters must be 3, as when the state was saved, found 4");
+    assert_eq!(
+        error.to_string(),
+        "the state was saved with clusters 3, but this run has clusters 4"
+    );
 }
 
 #[test]
