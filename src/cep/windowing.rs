@@ -6,12 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     error::{Error, Result},
-    event::Timestamp,
+    event::{Patience, Streak, Timestamp},
     model::Window,
 };
-
-/// A clock is set back after this many successive times that are a window or more behind it.
-const SET_BACK_AFTER: u8 = 8;
 
 /// Which values an aggregate is taken over, and when it gives a result.
 ///
@@ -62,29 +59,6 @@ pub(super) fn check(name: &str, size: Window) -> Result<()> {
     }
 }
 
-/// Tells a clock that was set back from values that are merely late.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Lag {
-    latest: Timestamp,
-    /// How many successive times have been far behind.
-    run: u8,
-}
-
-impl Lag {
-    /// Takes the next `time`, and whether it is far behind the clock.
-    pub(super) fn is_set_back(&mut self, time: Timestamp, far_behind: bool) -> bool {
-        let run = if !far_behind {
-            0
-        } else if self.run == 0 || time < self.latest {
-            1
-        } else {
-            self.run + u8::from(time > self.latest)
-        };
-        *self = Self { latest: time, run: run % SET_BACK_AFTER };
-        run == SET_BACK_AFTER
-    }
-}
-
 /// What is kept of a window's values. They leave oldest first, and only if it slides.
 pub(super) trait Accumulator {
     fn add(&mut self, value: f64);
@@ -102,7 +76,7 @@ pub(super) struct Windowed<A> {
     pub(super) time: Timestamp,
     /// Of the values in a sliding window by time.
     arrivals: VecDeque<Timestamp>,
-    lag: Lag,
+    lag: Streak,
     pub(super) late: u64,
     pub(super) dropped: u64,
 }
@@ -118,7 +92,7 @@ impl<A: Accumulator> Windowed<A> {
             count: 0,
             time: Timestamp::MIN,
             arrivals: VecDeque::new(),
-            lag: Lag::default(),
+            lag: Streak::default(),
             late: 0,
             dropped: 0,
         })
@@ -205,7 +179,7 @@ impl<A: Accumulator> Windowed<A> {
         length: Duration,
         mut result: impl FnMut(&Self),
     ) {
-        if self.lag.is_set_back(time, due.since(time) >= length) {
+        if self.lag.sets_back(time, due.since(time) >= length, Patience::USUAL) {
             self.finish(&mut result);
             self.time = Timestamp::MIN;
         } else if time < due {

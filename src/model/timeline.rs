@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Parameters, Window};
 use crate::{
-    event::{Sample, Timestamp},
+    event::{Patience, Sample, Streak, Timestamp},
     learner::Verdict,
 };
 
@@ -101,25 +101,37 @@ struct Stopwatch {
     now: Option<Timestamp>,
     /// Where it stood before it was set back, until it gets there again.
     former: Option<Timestamp>,
-    late_in_a_row: u8,
+    #[serde(rename = "late_in_a_row", with = "length")]
+    late: Streak,
 }
 
 impl Stopwatch {
-    const SET_BACK_AFTER: u8 = 4;
+    /// The results of `debs` and `incremental` depend on this, so it must not change.
+    const PATIENCE: Patience = Patience::Readings(4);
 
     fn read(&mut self, clock: Timestamp) -> u64 {
         let now = self.now.unwrap_or(clock);
-        if clock >= now {
+        if self.late.sets_back(clock, clock < now, Self::PATIENCE) {
+            (self.former, self.now) = (Some(now), Some(clock));
+        } else if clock >= now {
             let since = self.former.take_if(|former| clock >= *former).unwrap_or(now);
             self.elapsed = self.elapsed.wrapping_add(clock.as_nanos().abs_diff(since.as_nanos()));
-        } else if self.late_in_a_row + 1 < Self::SET_BACK_AFTER {
-            self.late_in_a_row += 1;
-            return self.elapsed;
-        } else {
-            self.former = Some(now);
+            self.now = Some(clock);
         }
-        (self.now, self.late_in_a_row) = (Some(clock), 0);
         self.elapsed
+    }
+}
+
+/// Stores a streak of readings as its length.
+mod length {
+    use super::*;
+
+    pub(super) fn serialize<S: serde::Serializer>(it: &Streak, to: S) -> Result<S::Ok, S::Error> {
+        (it.length as u8).serialize(to)
+    }
+
+    pub(super) fn deserialize<'de, D: serde::Deserializer<'de>>(it: D) -> Result<Streak, D::Error> {
+        Ok(Streak { length: u8::deserialize(it)?.into(), ..Streak::default() })
     }
 }
 

@@ -7,21 +7,17 @@ use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::Timestamp;
-
-/// A clock is set back after this many successive times behind it. Fewer are merely late.
-const SET_BACK_AFTER: u8 = 8;
+use crate::event::{Patience, Streak, Timestamp};
 
 /// Names a clock: a hash that is the same in every run.
 pub(super) type ClockId = u64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Clock {
+struct MachineClock {
     now: Timestamp,
     /// The stream's [`Clocks::elapsed`] at this clock's latest reading.
     heard_at: Duration,
-    /// The latest of a run of rising times behind `now`, and the length of that run.
-    behind: (Timestamp, u8),
+    behind: Streak,
 }
 
 /// Says which clocks have passed a multiple of a period.
@@ -30,7 +26,7 @@ struct Clock {
 /// by the time that passes for the stream as a whole.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Clocks {
-    clocks: BTreeMap<ClockId, Clock>,
+    clocks: BTreeMap<ClockId, MachineClock>,
     /// The latest time on any clock.
     front: Option<Timestamp>,
     /// How far `front` has moved, with no step counting for more than a period. So a machine
@@ -56,11 +52,13 @@ impl Clocks {
             (*front, self.waited) = (time, Duration::ZERO);
         }
 
-        let new = Clock { now: time, heard_at: self.elapsed, behind: (time, 0) };
+        let new = MachineClock { now: time, heard_at: self.elapsed, behind: Streak::default() };
         let clock = self.clocks.entry(id).or_insert(new);
         clock.heard_at = self.elapsed.saturating_add(step);
         let before = clock.now;
-        clock.follow(time);
+        if clock.behind.sets_back(time, time < before, Patience::USUAL) || time > before {
+            clock.now = time;
+        }
         let now = clock.now;
         if periods(now.as_nanos().into(), period) > periods(before.as_nanos().into(), period) {
             ticked.push((id, now));
@@ -89,7 +87,7 @@ impl Clocks {
         self.elapsed = before.saturating_add(span);
         if self.elapsed.as_nanos() / period.as_nanos() > before.as_nanos() / period.as_nanos() {
             for (&id, clock) in &self.clocks {
-                let silence = self.elapsed - clock.heard_at;
+                let silence = self.elapsed.saturating_sub(clock.heard_at);
                 if silence > period {
                     ticked.push((id, clock.now.saturating_add(silence)));
                 }
@@ -99,23 +97,6 @@ impl Clocks {
 
     pub(super) fn forget(&mut self, id: ClockId) {
         self.clocks.remove(&id);
-    }
-}
-
-impl Clock {
-    fn follow(&mut self, time: Timestamp) {
-        let (latest, run) = self.behind;
-        let run = if time >= self.now {
-            0
-        } else if run == 0 || time < latest {
-            1
-        } else {
-            run + u8::from(time > latest)
-        };
-        if run == 0 || run == SET_BACK_AFTER {
-            self.now = time;
-        }
-        self.behind = (time, run % SET_BACK_AFTER);
     }
 }
 

@@ -8,9 +8,9 @@ use super::{
     worker::Message,
 };
 use crate::{
-    cep::windowing::{Lag, next_multiple},
+    cep::windowing::next_multiple,
     error::{Result, guard},
-    event::{Reading, Timestamp},
+    event::{Patience, Reading, Streak, Timestamp},
     model::Window,
     runtime::{Batch, Flow, Source},
 };
@@ -28,7 +28,7 @@ impl<'a, S, V, I> Splitting<'a, S, V, I> {
             open: Open::new(plan.threads, plan.batch),
             plan,
             now: Timestamp::MIN,
-            lag: Lag::default(),
+            lag: Streak::default(),
             next_start: Timestamp::MIN,
             closed: Vec::new(),
         };
@@ -66,7 +66,7 @@ struct Splitter<'a, S, V> {
     open: Open,
     /// The latest time. A late reading counts as coming now.
     now: Timestamp,
-    lag: Lag,
+    lag: Streak,
     /// Of the next window, if they slide by time.
     next_start: Timestamp,
     /// The selections that the reading at hand closes.
@@ -146,7 +146,7 @@ impl<S: Clone, V: Clone> Splitter<'_, S, V> {
         let Selections { size, slide, max_age, .. } = self.plan;
         let span = || size.and_then(length).or(slide.and_then(length)).or(max_age);
         let far_behind = !behind.is_zero() && span().is_none_or(|span| behind >= span);
-        if self.lag.is_set_back(time, far_behind) {
+        if self.lag.sets_back(time, far_behind, Patience::USUAL) {
             if span().is_some() {
                 self.cut_oldest(|_| true, out);
             }

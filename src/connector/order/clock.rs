@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{OrderReport, Run};
-use crate::event::{Reading, Sensor, Timestamp};
+use crate::event::{Patience, Reading, Sensor, Streak, Timestamp};
 
 /// A step is a *leap* if it is longer than this, than [`LEAP_PACES`] usual steps, and than the
 /// allowed lateness on top.
@@ -17,9 +17,8 @@ const LEAP_PACES: u32 = 32;
 /// A time is *far* if it is this long, and [`FAR_PACES`] usual steps, outside all times so far.
 pub(super) const FAR: Duration = Duration::from_secs(60 * 24 * 3600);
 pub(super) const FAR_PACES: u32 = 100;
-/// How many rows in a run make a jump lasting: to a far time, and back by a leap.
-const FAR_ROWS: u32 = 3;
-const LEAP_ROWS: u32 = 8;
+/// A jump to a far time is believed sooner than a leap back, which late rows could explain.
+const FAR_PATIENCE: Patience = Patience::Times(3);
 /// How many rows of one sensor alone show that the input is sorted by sensor.
 const SERIES_ROWS: u32 = 32;
 
@@ -73,8 +72,7 @@ pub(super) struct Clock {
 struct Doubt {
     timing: Timing,
     first: Timestamp,
-    latest: Timestamp,
-    rows: u32,
+    streak: Streak,
     readings: u64,
 }
 
@@ -219,30 +217,28 @@ impl Clock {
     fn doubt(&mut self, time: Timestamp, timing: Timing, run: &mut Run) -> (Timing, Option<Reset>) {
         let follows = |doubt: &Doubt| {
             doubt.timing == timing
-                && doubt.latest.since(time) <= run.lateness()
-                && time.since(doubt.latest) < distance(self.now, time)
+                && doubt.streak.admits(time, run.lateness())
+                && time.since(doubt.streak.latest) < distance(self.now, time)
         };
         if !self.doubt.as_ref().is_some_and(follows) {
             self.end_doubt(&mut run.report);
         }
-        let fresh = Doubt { timing, first: time, latest: time, rows: 1, readings: 0 };
+        let fresh = Doubt { timing, first: time, streak: Streak::starting_at(time), readings: 0 };
         let doubt = self.doubt.get_or_insert(fresh);
-        if time > doubt.latest {
-            (doubt.latest, doubt.rows) = (time, doubt.rows + 1);
-        }
+        doubt.streak.extend(time);
 
         let (from, to, far) = (self.now, doubt.first, timing == Timing::Wild);
-        let pace = doubt.latest.since(to) / (doubt.rows - 1).max(1);
+        let pace = doubt.streak.latest.since(to) / (doubt.streak.length - 1).max(1);
         let abrupt = distance(from, to) > pace * FAR_PACES;
         // A clock that has never stepped rests on one row, which may itself be the stray.
         let lone = self.pace.is_zero();
-        let lasting = match (lone, far) {
-            (true, true) if is_unlikely(from) && !is_unlikely(time) => 1,
-            (true, _) if far || abrupt => 2,
-            (_, true) => FAR_ROWS,
-            (_, false) => LEAP_ROWS,
+        let patience = match (lone, far) {
+            (true, true) if is_unlikely(from) && !is_unlikely(time) => Patience::Times(1),
+            (true, _) if far || abrupt => Patience::Times(2),
+            (_, true) => FAR_PATIENCE,
+            (_, false) => Patience::USUAL,
         };
-        if doubt.rows < lasting {
+        if !doubt.streak.has_lasted(patience) {
             return (timing, None);
         }
 
