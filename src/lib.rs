@@ -48,8 +48,6 @@ mod codec;
 mod error;
 mod event;
 mod learner;
-#[cfg(feature = "cli")]
-mod report;
 mod runtime;
 
 pub mod capacity;
@@ -63,6 +61,7 @@ pub mod format;
 pub mod generate;
 pub mod metrics;
 pub mod model;
+pub mod report;
 pub mod state;
 
 pub use error::{Error, ErrorKind, Result};

@@ -3,14 +3,12 @@
 //! [`Throughput`] measures its rate. A [`Queue`] predicts mean latency by queueing theory, and a
 //! [`Profile`] turns a model's measured costs into the threads that hold a latency budget.
 
-#[cfg(feature = "cli")]
 mod experiment;
 mod plan;
 mod profile;
 mod queue;
 mod throughput;
 
-#[cfg(feature = "cli")]
 pub(crate) use experiment::{Experiment, Outcome};
 pub use plan::{Limit, Profile};
 pub use queue::{Dealing, Queue, Variation};

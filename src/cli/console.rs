@@ -10,6 +10,7 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+pub(super) use crate::report::text::{counted, number};
 use crate::{connector::Progress, format::printable};
 
 /// The bar that is showing, which messages must get round.
@@ -28,20 +29,6 @@ pub(super) fn say(message: impl Display) {
 
 pub(super) fn warn(message: impl Display) {
     say(format_args!("warning: {message}"));
-}
-
-/// `1234567` as `1,234,567`.
-pub(super) fn number(count: u64) -> impl Display {
-    indicatif::HumanCount(count)
-}
-
-/// `1 sensor`, `1,200 sensors`, `2 anomalies`.
-pub(super) fn counted(count: u64, noun: &str) -> String {
-    match noun.strip_suffix('y') {
-        _ if count == 1 => format!("1 {noun}"),
-        Some(stem) => format!("{} {stem}ies", number(count)),
-        None => format!("{} {noun}s", number(count)),
-    }
 }
 
 /// Does `work`, and on a terminal shows meanwhile how much of the input has been read.

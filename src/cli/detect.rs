@@ -99,7 +99,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let opening = Opening { append: live, checkpointed: feed.checkpointed };
     let mut sink = args.output.open(finding_columns(emit), &inputs, opening)?;
 
-    let detect = models.detect(emit).traced(args.report.path().is_some());
+    let detect = models.detect(if args.report.path().is_some() { Emit::Trace } else { emit });
     let (tally, monitor) = (detect.tally(), Monitor::new());
     let pipeline = models.tick().into_iter().fold(args.runtime.pipeline(), Pipeline::tick);
     let pipeline = pipeline.operator(detect).monitor(&monitor);
@@ -111,14 +111,14 @@ pub(super) fn run(args: &Args) -> Result<()> {
         input: feed.link.clone(),
         output: sink.link(),
     })?;
-    let mut rows = args.report.gather(&mut sink, emit);
+    let mut rows = args.report.gather(&mut sink, emit, models.describe());
     let run = || feed.run(pipeline, &mut rows);
     let outcome = if args.output.is_terminal() { run() } else { console::with_bar(&progress, run) };
 
     input::report(&progress);
     let failure = outcome.as_ref().err().map(|error| format!("the run failed: {error}"));
     let notes: Vec<_> = failure.into_iter().chain(input::left_out(&progress)).collect();
-    let written = args.report.write(&rows, &models.describe(), &notes);
+    let written = args.report.write(rows, notes);
     let summary = outcome?;
     sink.finish(live)?;
     report(&summary, &tally, &models, emit);

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use clap::{ValueEnum, builder::PossibleValue};
 use flate2::{Compression, write::GzEncoder};
 use indicatif::ProgressBar;
 
@@ -67,6 +68,24 @@ pub(super) struct Args {
     /// Also write the faults as CSV, for `evaluate --labels`
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     labels: Option<PathBuf>,
+}
+
+impl ValueEnum for Layout {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Debs, Self::Ntriples, Self::Wide, Self::Long]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        let value = |name, help| PossibleValue::new(name).help(help);
+        Some(match self {
+            Self::Debs => value("debs", "The CSV of the DEBS 2017 Grand Challenge").alias("csv"),
+            Self::Ntriples => value("ntriples", "The N-Triples of the DEBS 2017 Grand Challenge"),
+            Self::Wide => {
+                value("wide", "CSV with a header: timestamp, machine, and a column for each sensor")
+            }
+            Self::Long => value("long", "CSV with a header: timestamp, machine, sensor, value"),
+        })
+    }
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {

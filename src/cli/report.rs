@@ -1,7 +1,7 @@
 //! `--report`: a page that is gathered on the results' way to the sink.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     path::{Path, PathBuf},
 };
 
@@ -9,7 +9,7 @@ use super::{console, output::refuse_overwriting};
 use crate::{
     error::{Error, Result},
     model::{Emit, Finding},
-    report::Page,
+    report::Report,
     runtime::Sink,
 };
 
@@ -34,19 +34,16 @@ impl ReportArgs {
     }
 
     /// Puts the page in front of `sink`, which is to get only the rows that `emit` asks for.
-    pub(super) fn gather<W>(&self, sink: W, emit: Emit) -> Gathering<W> {
-        Gathering { sink, emit, page: self.report.as_ref().map(|_| Page::default()) }
+    pub(super) fn gather<W>(&self, sink: W, emit: Emit, about: String) -> Gathering<W> {
+        Gathering { sink, emit, page: self.report.as_ref().map(|_| Report::new(about)) }
     }
 
-    pub(super) fn write<W>(
-        &self,
-        gathered: &Gathering<W>,
-        about: &str,
-        notes: &[String],
-    ) -> Result<()> {
-        let (Some(path), Some(page)) = (self.path(), &gathered.page) else { return Ok(()) };
-        let written = fs::write(path, page.html(about, notes).to_string());
-        written.map_err(|error| Error::from(error).at(path.display()))?;
+    pub(super) fn write<W>(&self, gathered: Gathering<W>, notes: Vec<String>) -> Result<()> {
+        let (Some(path), Some(mut page)) = (self.path(), gathered.page) else { return Ok(()) };
+        notes.into_iter().for_each(|note| page.warn(note));
+        let written =
+            File::create(path).map_err(Error::from).and_then(|file| page.write_html(file));
+        written.map_err(|error| error.at(path.display()))?;
         console::say(format_args!("wrote the report to {}", path.display()));
         Ok(())
     }
@@ -55,7 +52,7 @@ impl ReportArgs {
 pub(super) struct Gathering<W> {
     sink: W,
     emit: Emit,
-    page: Option<Page>,
+    page: Option<Report>,
 }
 
 impl<W: Sink<Finding>> Sink<Finding> for Gathering<W> {

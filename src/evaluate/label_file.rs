@@ -14,6 +14,27 @@ use crate::{
 /// Each recording's labels, by its name. Those under the empty name are for every recording.
 pub(crate) type LabelFile = BTreeMap<String, Vec<Label>>;
 
+/// Reads the labels of one `recording` from a `label_file`.
+///
+/// The file is NAB's JSON, or CSV with the columns `start` and `end`, and optionally `file`,
+/// `machine` and `sensor`. A label that names a file applies if `recording` ends with that name.
+///
+/// # Errors
+///
+/// If the file cannot be read, is malformed, or labels only other recordings.
+pub fn read_labels(
+    label_file: impl AsRef<Path>,
+    recording: impl AsRef<Path>,
+) -> Result<Vec<Label>> {
+    let (path, recording) = (label_file.as_ref(), std::path::absolute(recording)?);
+    let mut file = read(path)?;
+    file.retain(|name, _| recording.ends_with(name));
+    if file.is_empty() {
+        return Err(Error::input("it labels only other files").at(path.display()));
+    }
+    Ok(file.into_values().flatten().collect())
+}
+
 pub(crate) fn read(path: &Path) -> Result<LabelFile> {
     let read = || {
         let text = fs::read_to_string(path)?;

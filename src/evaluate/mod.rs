@@ -21,7 +21,6 @@
 //! ```
 
 mod label;
-#[cfg(feature = "cli")]
 pub(crate) mod label_file;
 mod score;
 mod track;
@@ -29,6 +28,7 @@ mod track;
 use self::track::Tracks;
 pub use self::{
     label::Label,
+    label_file::read_labels,
     score::{NabProfile, Score},
 };
 use crate::{

@@ -11,7 +11,6 @@ mod number;
 mod numeral;
 #[cfg(feature = "cli")]
 mod output;
-#[cfg(feature = "cli")]
 mod printable;
 mod shortcut;
 mod sniff;
@@ -28,13 +27,13 @@ pub(crate) use encoding::Utf8;
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 #[cfg(feature = "_broker")]
 pub(crate) use message::{Envelope, MessageDecoder, TopicNames};
+pub(crate) use printable::printable;
 pub(crate) use shortcut::{Attempt, Shortcut};
 pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
 pub(crate) use unpack::{Reopen, is_packed, unpack};
 #[cfg(feature = "cli")]
 pub(crate) use {
     output::{Cell, Encoder, OutputFormat, Row, finding_columns},
-    printable::printable,
     table::result::OF_RULES,
 };
 

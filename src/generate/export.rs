@@ -19,16 +19,15 @@ const TEXT: &str = "MOULD7";
 const CHUNK: usize = 1 << 16;
 
 /// How the data is laid out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
-    /// The CSV of the DEBS 2017 Grand Challenge
-    #[value(alias = "csv")]
+    /// The CSV of the DEBS 2017 Grand Challenge.
     Debs,
-    /// The N-Triples of the DEBS 2017 Grand Challenge
+    /// The N-Triples of the DEBS 2017 Grand Challenge.
     Ntriples,
-    /// CSV with a header: timestamp, machine, and a column for each sensor
+    /// CSV with a header: timestamp, machine, and a column for each sensor.
     Wide,
-    /// CSV with a header: timestamp, machine, sensor, value
+    /// CSV with a header: timestamp, machine, sensor, value.
     Long,
 }
 

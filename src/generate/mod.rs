@@ -3,15 +3,12 @@
 //! Every value is a function of the seed and its place, in integer arithmetic. So data of any
 //! size takes no memory, and is the same on every platform.
 
-#[cfg(feature = "cli")]
 mod export;
 mod factory;
 mod fault;
-#[cfg(feature = "cli")]
 mod rdf;
 mod signal;
 
-#[cfg(feature = "cli")]
 pub(crate) use export::{Export, Layout, numeric_dimensions};
 pub use factory::{Factory, FactoryBuilder};
 pub use fault::{Fault, FaultKind};

@@ -28,6 +28,14 @@ pub enum Emit {
     Incidents,
     /// A row for every reading.
     Scores,
+    /// The rows of both `Scores` and `Incidents`, for a [`Report`](crate::report::Report).
+    Trace,
+}
+
+impl Emit {
+    fn has_incidents(self) -> bool {
+        matches!(self, Self::Incidents | Self::Trace)
+    }
 }
 
 /// Runs one [`Detector`] for each sensor, and reports [`Finding`]s.
@@ -48,7 +56,6 @@ pub enum Emit {
 pub struct Detect<F> {
     detector: F,
     emit: Emit,
-    traced: bool,
     silence: Silence,
     tally: Arc<Tally>,
 }
@@ -57,7 +64,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
     /// `detector` makes a sensor's detector on first sight.
     pub fn new(detector: F) -> Self {
         let silence = Silence(Arc::new(|_| None));
-        Self { detector, emit: Emit::default(), traced: false, silence, tally: Arc::default() }
+        Self { detector, emit: Emit::default(), silence, tally: Arc::default() }
     }
 
     /// Which rows to make. By default, anomalies.
@@ -76,11 +83,6 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
         limit: impl Fn(&Sensor) -> Option<Duration> + Send + Sync + 'static,
     ) -> Self {
         Self { silence: Silence(Arc::new(limit)), ..self }
-    }
-
-    /// If `traced`, makes all that a report needs: each reading with its state, and incidents.
-    pub(crate) fn traced(self, traced: bool) -> Self {
-        Self { traced, emit: if traced { Emit::Incidents } else { self.emit }, ..self }
     }
 
     fn emit_incident(&self, finding: Finding, out: &mut Emitter<'_, Finding>) {
@@ -116,10 +118,10 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         let place = state.numbering.next(reading);
         let verdict = state.detector.observe(reading.sample());
         self.tally.count(place.index, verdict.as_ref());
-        if self.traced {
+        if self.emit == Emit::Trace {
             out.emit(Finding::new(reading, place, verdict).in_state(state.detector.state()));
         }
-        if self.emit == Emit::Incidents {
+        if self.emit.has_incidents() {
             let mut emit = |finding| self.emit_incident(finding, out);
             if let Some(limit) = state.silence {
                 // A gap can end before any tick has fallen in it.
@@ -139,7 +141,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         now: Timestamp,
         out: &mut Emitter<'_, Finding>,
     ) -> Result<()> {
-        if let (Emit::Incidents, Some(limit)) = (self.emit, state.silence) {
+        if let (true, Some(limit)) = (self.emit.has_incidents(), state.silence) {
             state.incidents.set_clock(now);
             state.incidents.check_silence(sensor, now, limit, |row| self.emit_incident(row, out));
         }
@@ -163,7 +165,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         why: Ending,
         out: &mut Emitter<'_, Finding>,
     ) -> Result<()> {
-        if self.emit == Emit::Incidents {
+        if self.emit.has_incidents() {
             state.incidents.finish(sensor, why.into(), |finding| out.emit(finding));
         }
         Ok(())

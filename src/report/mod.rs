@@ -1,6 +1,7 @@
-//! Plots and pages.
+//! A run as one HTML page: its incidents, and a plot of each affected sensor.
 
 mod page;
 pub(crate) mod plot;
+pub(crate) mod text;
 
-pub(crate) use page::Page;
+pub use page::Report;

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use super::{html::Time, series::Series};
+use super::series::Series;
+use crate::event::Timestamp;
 
 const LEFT: f64 = 76.0;
 const WIDTH: f64 = 920.0;
@@ -79,5 +80,15 @@ impl Display for Short {
         let decimals = (2.0 - scale.log10().floor()).clamp(0.0, 20.0) as usize;
         let plain = format!("{number:.decimals$}");
         if plain.len() <= 10 { f.write_str(&plain) } else { write!(f, "{number:.3e}") }
+    }
+}
+
+/// `2024-03-04 08:30:00`
+pub(super) struct Time(pub(super) Timestamp);
+
+impl Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = self.0.to_string();
+        write!(f, "{} {}", &text[..10], &text[11..19])
     }
 }

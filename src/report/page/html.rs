@@ -2,14 +2,16 @@
 
 use std::{
     fmt::{self, Display, Formatter, Write},
+    io,
     time::Duration,
 };
 
-use super::{Page, Watched, chart::Chart, incidents::LISTED};
-use crate::{
-    event::{Sensor, Timestamp},
-    format::printable,
+use super::{
+    Report, Watched,
+    chart::{Chart, Time},
+    incidents::LISTED,
 };
+use crate::{error::Result, event::Sensor, format::printable, report::text::number};
 
 /// With these limits the page stays under 5 MB, whatever the names and values.
 const CHARTS: usize = 80;
@@ -26,25 +28,30 @@ const HEAD: &str = concat!(
     "</style><h1>StreamLearner report</h1>",
 );
 
-impl Page {
-    /// The whole page. `about` says what was run, and `notes` what a reader should beware of.
-    pub(crate) fn html(&self, about: &str, notes: &[String]) -> impl Display {
-        fmt::from_fn(move |f| {
-            let sensors = self.worst_sensors();
-            write!(f, "{HEAD}<p class=note>{}</p>", Text(about))?;
-            self.summary(f, notes)?;
-            if self.incidents.count == 0 {
-                return f.write_str("<p>There were no incidents.</p></html>\n");
-            }
-            let charted = &sensors[..sensors.len().min(CHARTS)];
-            self.overview(f)?;
-            self.list(f, charted)?;
-            self.charts(f, charted)?;
-            f.write_str("</html>\n")
-        })
+impl Report {
+    /// Writes the page, which needs no network and no script, and stays under 5 MB.
+    ///
+    /// # Errors
+    /// If writing to `out` fails.
+    pub fn write_html(&self, mut out: impl io::Write) -> Result<()> {
+        Ok(out.write_all(fmt::from_fn(|f| self.page(f)).to_string().as_bytes())?)
     }
 
-    fn summary(&self, f: &mut Formatter<'_>, notes: &[String]) -> fmt::Result {
+    fn page(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{HEAD}<p class=note>{}</p>", Text(&self.subtitle))?;
+        self.summary(f)?;
+        if self.incidents.count == 0 {
+            return f.write_str("<p>There were no incidents.</p></html>\n");
+        }
+        let mut charted = self.worst_sensors();
+        charted.truncate(CHARTS);
+        self.overview(f)?;
+        self.list(f, &charted)?;
+        self.charts(f, &charted)?;
+        f.write_str("</html>\n")
+    }
+
+    fn summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_str("<dl id=summary>")?;
         for (name, count) in [
             ("incidents", self.incidents.count),
@@ -53,7 +60,7 @@ impl Page {
             ("machines", self.worst_machines().len() as u64),
             ("readings", self.readings),
         ] {
-            write!(f, "<div><dd>{}</dd><dt>{name}</dt></div>", indicatif::HumanCount(count))?;
+            write!(f, "<div><dd>{}</dd><dt>{name}</dt></div>", number(count))?;
         }
         f.write_str("</dl>")?;
         if let Some((first, last)) = self.span {
@@ -64,7 +71,7 @@ impl Page {
                 Time(last)
             )?;
         }
-        notes.iter().try_for_each(|note| write!(f, "<p class=warning>{}</p>", Text(note)))
+        self.warnings.iter().try_for_each(|note| write!(f, "<p class=warning>{}</p>", Text(note)))
     }
 
     fn overview(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -169,7 +176,7 @@ fn shown(f: &mut Formatter<'_>, count: usize, all: u64, what: &str) -> fmt::Resu
     if count as u64 >= all {
         return Ok(());
     }
-    write!(f, "<p class=note>The {count} {what}, of {}.</p>", indicatif::HumanCount(all))
+    write!(f, "<p class=note>The {count} {what}, of {}.</p>", number(all))
 }
 
 /// Users' text, which stays text, and of bounded length.
@@ -186,15 +193,5 @@ impl Display for Text<'_> {
             }
         }
         characters.next().map_or(Ok(()), |_| f.write_char('…'))
-    }
-}
-
-/// `2024-03-04 08:30:00`
-pub(super) struct Time(pub(super) Timestamp);
-
-impl Display for Time {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let text = self.0.to_string();
-        write!(f, "{} {}", &text[..10], &text[11..19])
     }
 }

@@ -14,8 +14,10 @@ use foldhash::HashMap;
 
 use self::{incidents::Incidents, series::Series};
 use crate::{
+    error::Result,
     event::{Sensor, Timestamp},
     model::Finding,
+    runtime::Sink,
 };
 
 /// Buckets for all sensors together, and for one.
@@ -25,9 +27,27 @@ const FEWEST_BUCKETS: usize = 16;
 /// The first so many sensors to have an incident keep all their detail.
 const DETAILED_SENSORS: usize = 1000;
 
-/// Gathers a run's findings: one for each reading, and those of incidents.
+/// Gathers the findings of a [`Detect`](crate::model::Detect) that emits
+/// [`Emit::Trace`](crate::model::Emit::Trace), and writes them as one HTML page.
+///
+/// ```
+/// use streamlearner::model::{Adaptive, Detect, Emit};
+/// use streamlearner::{Pipeline, generate::Factory, report::Report};
+///
+/// let mut report = Report::new("the adaptive model on generated data");
+/// Pipeline::builder()
+///     .operator(Detect::new(|_sensor| Ok(Adaptive::default())).emit(Emit::Trace))
+///     .run(Factory::builder().build()?, &mut report)?;
+///
+/// let mut page = Vec::new();
+/// report.write_html(&mut page)?;
+/// assert!(String::from_utf8_lossy(&page).contains("Incidents by severity"));
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
 #[derive(Debug, Default)]
-pub(crate) struct Page {
+pub struct Report {
+    subtitle: String,
+    warnings: Vec<String>,
     sensors: HashMap<Sensor, Watched>,
     incidents: Incidents,
     affected: usize,
@@ -48,7 +68,24 @@ struct Watched {
     open: u8,
 }
 
-impl Page {
+impl Sink<Finding> for Report {
+    fn write(&mut self, finding: Finding) -> Result<()> {
+        self.add(&finding);
+        Ok(())
+    }
+}
+
+impl Report {
+    /// An empty report, whose `subtitle` says what was run.
+    pub fn new(subtitle: impl Into<String>) -> Self {
+        Self { subtitle: subtitle.into(), ..Self::default() }
+    }
+
+    /// Adds a warning to the top of the page, such as that the run failed.
+    pub(crate) fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     pub(crate) fn add(&mut self, finding: &Finding) {
         if !self.sensors.contains_key(finding.sensor()) {
             self.make_room();
