@@ -7,12 +7,13 @@ mod broker;
 mod files;
 #[cfg(feature = "kafka")]
 mod kafka;
-mod ledger;
 #[cfg(feature = "mqtt")]
 mod mqtt;
 mod notice;
 mod order;
 mod progress;
+mod reject_log;
+mod settings;
 #[cfg(feature = "cli")]
 mod writer;
 

@@ -1,5 +1,7 @@
 use std::fmt;
 
+pub(super) type Listener = Box<dyn FnMut(&Notice<'_>) + Send>;
+
 /// Something that a source tells its user, short of an error.
 ///
 /// It displays as one line that names the input.

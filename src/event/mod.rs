@@ -1,15 +1,13 @@
 //! Readings, and the times and sensors that they carry.
 
+mod attributes;
 mod reading;
-#[cfg(feature = "cli")]
-mod remarks;
 mod sensor;
 mod streak;
 mod time;
 
+pub(crate) use attributes::Attributes;
 pub use reading::{Reading, Sample};
-#[cfg(feature = "cli")]
-pub(crate) use remarks::Remarks;
 pub use sensor::Sensor;
 pub(crate) use streak::{Patience, Streak};
 pub use time::Timestamp;

@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Sensor, Timestamp};
+use super::{Attributes, Sensor, Timestamp};
 
 /// A value at a time: what a model sees of a [`Reading`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,12 +47,15 @@ impl<V> Sample<V> {
 pub struct Reading<S = Sensor, V = f64> {
     sensor: S,
     sample: Sample<V>,
+    /// Only a result that was read back has them. The serialised form is public, and omits them.
+    #[serde(skip)]
+    attributes: Option<Arc<Attributes>>,
 }
 
 impl<S, V> Reading<S, V> {
     /// `value`, measured by `sensor` at `time`.
     pub fn new(sensor: S, time: Timestamp, value: V) -> Self {
-        Self { sensor, sample: Sample::new(time, value) }
+        Self { sensor, sample: Sample::new(time, value), attributes: None }
     }
 
     /// The sensor that took it.
@@ -95,7 +100,16 @@ impl<S, V> Reading<S, V> {
         S: Clone,
     {
         let Sample { time, clock, .. } = self.sample;
-        Reading { sensor: self.sensor.clone(), sample: Sample { time, clock, value } }
+        let sample = Sample { time, clock, value };
+        Reading { sensor: self.sensor.clone(), sample, attributes: self.attributes.clone() }
+    }
+
+    pub(crate) fn attributes(&self) -> Option<&Attributes> {
+        self.attributes.as_deref()
+    }
+
+    pub(crate) fn with_attributes(self, attributes: Attributes) -> Self {
+        Self { attributes: Some(Arc::new(attributes)), ..self }
     }
 
     pub(crate) fn set_clock(&mut self, clock: Timestamp) {

@@ -113,7 +113,7 @@ impl Book {
             }
             let key = match &rule.grouping {
                 Grouping::Sensor => {
-                    Sensor::new(event.machine, &[event.remarks.sensor, &rule.name].join("."))
+                    Sensor::new(event.machine, &[event.sensor, &rule.name].join("."))
                 }
                 Grouping::Machine => Sensor::new(event.machine, &rule.name),
                 Grouping::All => Sensor::new(all, &rule.name),

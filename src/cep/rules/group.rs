@@ -135,9 +135,7 @@ impl Group {
             let number = match *tap {
                 Tap::Stream(at) if !rule.streams[at].passes(event) => continue,
                 Tap::Values | Tap::Stream(_) => self.value,
-                Tap::Sensors => {
-                    xxh3_64_with_seed(event.remarks.sensor.as_bytes(), machine()) as f64
-                }
+                Tap::Sensors => xxh3_64_with_seed(event.sensor.as_bytes(), machine()) as f64,
                 Tap::Machines => machine() as f64,
             };
             window.push(time, number, |_| {});

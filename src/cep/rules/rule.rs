@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 use super::formula::Formula;
 use crate::{
     cep::{Aggregate, Aggregator, Windowing},
-    event::{Reading, Remarks},
+    event::{Attributes, Reading},
     model::Window,
 };
 
@@ -18,7 +18,8 @@ pub(super) const HEARTBEAT: &str = "heartbeat";
 #[derive(Clone, Copy)]
 pub(super) struct Event<'a> {
     pub(super) machine: &'a str,
-    pub(super) remarks: Remarks<'a>,
+    pub(super) sensor: &'a str,
+    attributes: &'a Attributes,
     value: f64,
 }
 
@@ -31,14 +32,21 @@ pub(super) enum Field {
 
 impl<'a> Event<'a> {
     pub(super) fn of(reading: &'a Reading) -> Self {
-        let sensor = reading.sensor();
-        Self { machine: sensor.machine(), remarks: Remarks::of(sensor), value: reading.value() }
+        static NONE: Attributes =
+            Attributes { status: String::new(), rule: String::new(), score: None };
+        let (sensor, attributes) = (reading.sensor(), reading.attributes().unwrap_or(&NONE));
+        Self {
+            machine: sensor.machine(),
+            sensor: sensor.name(),
+            attributes,
+            value: reading.value(),
+        }
     }
 
     pub(super) fn get(&self, field: Field) -> f64 {
         match field {
             Field::Value => self.value,
-            Field::Score => self.remarks.score.unwrap_or(f64::NAN),
+            Field::Score => self.attributes.score.unwrap_or(f64::NAN),
         }
     }
 }
@@ -64,8 +72,8 @@ pub(super) struct Filter {
 
 impl Filter {
     pub(super) fn passes(&self, event: &Event<'_>) -> bool {
-        let Remarks { sensor, status, rule, .. } = event.remarks;
-        self.sensor.matches(sensor)
+        let Attributes { status, rule, .. } = event.attributes;
+        self.sensor.matches(event.sensor)
             && self.machine.matches(event.machine)
             && self.status.as_ref().is_none_or(|wanted| wanted == status)
             && (self.from.0.is_empty() || (!rule.is_empty() && self.from.matches(rule)))
@@ -135,7 +143,7 @@ pub(crate) struct Rule {
 
 impl Rule {
     pub(super) fn takes(&self, event: &Event<'_>) -> bool {
-        (event.remarks.rule != HEARTBEAT || !self.filter.from.0.is_empty())
+        (event.attributes.rule != HEARTBEAT || !self.filter.from.0.is_empty())
             && self.filter.passes(event)
             && (self.streams.is_empty() || self.streams.iter().any(|stream| stream.passes(event)))
     }

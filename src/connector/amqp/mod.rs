@@ -15,8 +15,8 @@ use lapin::{
 use tokio::time::timeout;
 
 use super::broker::{
-    Address, Asks, Connection, Fault, Pattern, Post, Protocol, Queue, TERMINATION, TIMEOUT, Terms,
-    tls,
+    Address, Commands, Connection, Delivery, Disconnect, Pattern, Protocol, Queue, Subscription,
+    TERMINATION, TIMEOUT, tls,
 };
 use crate::error::{Error, ErrorKind, Result};
 
@@ -65,7 +65,7 @@ impl Amqp {
     }
 
     /// Connects, and sees that the exchange and the queue are there, and bound.
-    async fn open(&self, address: &Address) -> Result<(lapin::Connection, Channel), Fault> {
+    async fn open(&self, address: &Address) -> Result<(lapin::Connection, Channel), Disconnect> {
         let connection = transport::connect(address, self.tls.as_ref()).await?;
         let mut channel = connection.create_channel().await?;
         if !self.exchange.is_empty() {
@@ -95,12 +95,12 @@ impl Amqp {
 }
 
 impl Protocol for Amqp {
-    fn subscription(&self) -> Result<Terms> {
+    fn subscription(&self) -> Result<Subscription> {
         if self.queue.is_none() {
             return Err(Error::new(ErrorKind::Parameter, "name a queue with ?queue=NAME"));
         }
         let (pattern, in_flight) = (self.pattern(), self.in_flight);
-        Ok(Terms { pattern, in_flight, lasting_tags: false, last_word: Some(TERMINATION) })
+        Ok(Subscription { pattern, in_flight, lasting_tags: false, end_marker: Some(TERMINATION) })
     }
 
     fn destination(&self) -> Result<&str> {
@@ -113,10 +113,10 @@ impl Protocol for Amqp {
     fn receive<'a>(
         &'a self,
         to: &'a Address,
-        post: &'a Post,
-        asks: &'a mut Asks,
+        delivery: &'a Delivery,
+        commands: &'a mut Commands,
     ) -> Connection<'a> {
-        Box::pin(receive::run(self, to, post, asks))
+        Box::pin(receive::run(self, to, delivery, commands))
     }
 
     fn send<'a>(&'a self, to: &'a Address, queue: &'a mut Queue) -> Connection<'a> {
@@ -133,7 +133,7 @@ async fn leave(connection: lapin::Connection, channel: Channel) {
     _ = timeout(TIMEOUT, close).await;
 }
 
-impl From<lapin::Error> for Fault {
+impl From<lapin::Error> for Disconnect {
     fn from(error: lapin::Error) -> Self {
         match error.kind() {
             Kind::IOError(error) => error.as_ref().into(),

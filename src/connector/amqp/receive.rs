@@ -9,36 +9,36 @@ use tokio::time::timeout;
 use tokio_stream::StreamExt;
 
 use super::{Amqp, leave};
-use crate::connector::broker::{Address, Ask, Asks, Fault, Post, TIMEOUT};
+use crate::connector::broker::{Address, Command, Commands, Delivery, Disconnect, TIMEOUT};
 
 pub(super) async fn run(
     amqp: &Amqp,
     address: &Address,
-    post: &Post,
-    asks: &mut Asks,
-) -> Result<(), Fault> {
+    delivery: &Delivery,
+    commands: &mut Commands,
+) -> Result<(), Disconnect> {
     let (connection, channel) = timeout(TIMEOUT, amqp.open(address)).await??;
     limit(amqp, &channel).await?;
     let queue = amqp.queue.as_deref().unwrap_or_default().into();
     let (options, arguments) = (BasicConsumeOptions::default(), FieldTable::default());
     let consumer = channel.basic_consume(queue, "".into(), options, arguments);
     let mut consumer = timeout(TIMEOUT, consumer).await??;
-    post.link.up("subscribed");
+    delivery.link.up("subscribed");
 
     let answer = async {
         loop {
-            match asks.next().await {
-                Ask::Acknowledge(tags) => {
+            match commands.next().await {
+                Command::Acknowledge(tags) => {
                     let Some(&last) = tags.last() else { continue };
                     channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
                 }
-                Ask::Probe => limit(amqp, &channel).await.map(|()| post.link.hear())?,
-                Ask::Close => return Ok::<_, Fault>(()),
+                Command::Probe => limit(amqp, &channel).await.map(|()| delivery.link.hear())?,
+                Command::Close => return Ok::<_, Disconnect>(()),
             }
         }
     };
     tokio::select! {
-        outcome = listen(&mut consumer, post) => outcome?,
+        outcome = listen(&mut consumer, delivery) => outcome?,
         outcome = answer => outcome?,
     }
     leave(connection, channel).await;
@@ -46,15 +46,15 @@ pub(super) async fn run(
 }
 
 /// Says how many messages may be in flight. Saying it again changes nothing, and is answered.
-async fn limit(amqp: &Amqp, channel: &Channel) -> Result<(), Fault> {
+async fn limit(amqp: &Amqp, channel: &Channel) -> Result<(), Disconnect> {
     Ok(timeout(TIMEOUT, channel.basic_qos(amqp.in_flight, BasicQosOptions::default())).await??)
 }
 
-async fn listen(consumer: &mut Consumer, post: &Post) -> Result<(), Fault> {
+async fn listen(consumer: &mut Consumer, delivery: &Delivery) -> Result<(), Disconnect> {
     while let Some(it) = consumer.next().await.transpose()? {
         // Through the default exchange, the key is only the queue's name.
         let key = if it.exchange.as_str().is_empty() { "" } else { it.routing_key.as_str() };
-        post.deliver(key.to_owned(), it.data, Some(it.delivery_tag), it.redelivered);
+        delivery.deliver(key.to_owned(), it.data, Some(it.delivery_tag), it.redelivered);
     }
-    Err(Fault::Lost("it ended the subscription".into()))
+    Err(Disconnect::Lost("it ended the subscription".into()))
 }

@@ -9,27 +9,31 @@ use lapin::{
 use tokio::time::{interval, timeout};
 
 use super::{Amqp, leave};
-use crate::connector::broker::{Address, Fault, Queue, TIMEOUT};
+use crate::connector::broker::{Address, Disconnect, Queue, TIMEOUT};
 
 /// The most messages on their way at once, and so the most that a lost connection repeats.
 const IN_FLIGHT: usize = 256;
 /// The delivery mode of a message that a durable queue writes to disk.
 const PERSISTENT: u8 = 2;
 
-pub(super) async fn run(amqp: &Amqp, address: &Address, queue: &mut Queue) -> Result<(), Fault> {
+pub(super) async fn run(
+    amqp: &Amqp,
+    address: &Address,
+    queue: &mut Queue,
+) -> Result<(), Disconnect> {
     let (connection, channel) = timeout(TIMEOUT, amqp.open(address)).await??;
     timeout(TIMEOUT, channel.confirm_select(ConfirmSelectOptions::default())).await??;
     queue.link.up("connected");
     match feed(amqp, &channel, queue).await {
         Ok(()) => leave(connection, channel).await,
         // It would refuse the same message again.
-        Err(Fault::Refused(cause)) => return Err(Fault::Fatal(cause)),
-        Err(fault) => return Err(fault),
+        Err(Disconnect::Refused(cause)) => return Err(Disconnect::Fatal(cause)),
+        Err(disconnect) => return Err(disconnect),
     }
     Ok(())
 }
 
-async fn feed(amqp: &Amqp, channel: &Channel, queue: &mut Queue) -> Result<(), Fault> {
+async fn feed(amqp: &Amqp, channel: &Channel, queue: &mut Queue) -> Result<(), Disconnect> {
     // With a queue named, a message that reaches none comes back, and the queue is made anew.
     let options = BasicPublishOptions { mandatory: amqp.queue.is_some(), immediate: false };
     let properties = BasicProperties::default().with_delivery_mode(PERSISTENT);
@@ -40,8 +44,8 @@ async fn feed(amqp: &Amqp, channel: &Channel, queue: &mut Queue) -> Result<(), F
             biased;
             answer = oldest(&mut sent) => match answer? {
                 Confirmation::Ack(None) => queue.confirm(),
-                Confirmation::Ack(Some(_)) => return Err(Fault::Lost("the queue has gone".into())),
-                _ => return Err(Fault::Lost("it refused a message".into())),
+                Confirmation::Ack(Some(_)) => return Err(Disconnect::Lost("the queue has gone".into())),
+                _ => return Err(Disconnect::Lost("it refused a message".into())),
             },
             payload = queue.next(), if has_room => {
                 let Some(payload) = payload else { return Ok(()) };
@@ -51,7 +55,7 @@ async fn feed(amqp: &Amqp, channel: &Channel, queue: &mut Queue) -> Result<(), F
                 sent.push_back(sending.await?);
             }
             _ = look.tick() => if !channel.status().connected() {
-                return Err(Fault::Lost("it closed the connection".into()));
+                return Err(Disconnect::Lost("it closed the connection".into()));
             }
         }
     }

@@ -27,14 +27,17 @@ use tokio::{
 use tokio_rustls::TlsConnector;
 use tokio_stream::Stream;
 
-use crate::connector::broker::{Address, Fault, TIMEOUT, tls::Tls};
+use crate::connector::broker::{Address, Disconnect, TIMEOUT, tls::Tls};
 
 trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
 
-pub(super) async fn connect(address: &Address, tls: Option<&Tls>) -> Result<Connection, Fault> {
-    let socket = open(address, tls).await.map_err(|error| Fault::from(&error))?;
+pub(super) async fn connect(
+    address: &Address,
+    tls: Option<&Tls>,
+) -> Result<Connection, Disconnect> {
+    let socket = open(address, tls).await.map_err(|error| Disconnect::from(&error))?;
     let socket = Mutex::new(Some(AsyncTcpStream::Plain(Compat::new(socket))));
     let hand_over = async move |_, _| {
         let socket = socket.lock().ok().and_then(|mut socket| socket.take());

@@ -13,7 +13,9 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::{
     Address, Link,
     link::Keeper,
-    protocol::{Asks, Identity, Message, PROBE_EVERY, Post, Protocol, Receipt, Terms},
+    protocol::{
+        Commands, Delivery, Identity, Message, PROBE_EVERY, Protocol, Receipt, Subscription,
+    },
     repeats::Repeats,
 };
 use crate::{codec, error::Result, runtime::Batch};
@@ -36,7 +38,7 @@ const THRIFT: u32 = 5;
 /// Messages as they come. It connects when it is first asked for one.
 pub(crate) struct Inbox {
     pub(super) link: Link,
-    pub(super) terms: Terms,
+    pub(super) subscription: Subscription,
     address: Address,
     protocol: Arc<dyn Protocol>,
     identity: Identity,
@@ -64,15 +66,19 @@ struct Line {
 
 impl Inbox {
     pub(super) fn new(address: Address, protocol: Arc<dyn Protocol>, link: Link) -> Result<Self> {
-        let terms = protocol.subscription().map_err(|error| error.at(&address))?;
+        let subscription = protocol.subscription().map_err(|error| error.at(&address))?;
         // Every broker must take 23 letters and digits.
         let client = format!("sl{:016x}", unique());
-        let identity =
-            Identity { client, filter: terms.pattern.filter(), lasting: false, known: false };
+        let identity = Identity {
+            client,
+            filter: subscription.pattern.filter(),
+            lasting: false,
+            known: false,
+        };
         let now = Instant::now();
         Ok(Self {
             link,
-            terms,
+            subscription,
             address,
             protocol,
             identity,
@@ -94,17 +100,17 @@ impl Inbox {
         let ((sender, messages), (receipts, receiver)) =
             (crossbeam_channel::unbounded(), unbounded_channel());
         let (address, protocol) = (self.address.clone(), self.protocol.clone());
-        let mut asks = Asks { connection: 0, receipts: receiver };
-        let mut post = Post {
+        let mut commands = Commands { connection: 0, receipts: receiver };
+        let mut delivery = Delivery {
             link: self.link.clone(),
             identity: self.identity.clone(),
             connection: 0,
             messages: sender,
         };
         let _keeper = self.link.keep_up(async move || {
-            post.connection += 1;
-            asks.connection += 1;
-            protocol.receive(&address, &post, &mut asks).await
+            delivery.connection += 1;
+            commands.connection += 1;
+            protocol.receive(&address, &delivery, &mut commands).await
         })?;
         Ok(Line { messages, receipts, _keeper })
     }
@@ -145,26 +151,28 @@ impl Inbox {
             take();
             return;
         };
-        let seed = if self.terms.lasting_tags { receipt.tag } else { 0 };
+        let seed = if self.subscription.lasting_tags { receipt.tag } else { 0 };
         let seed = xxh3_64_with_seed(message.topic.as_bytes(), seed);
         let fingerprint = xxh3_64_with_seed(&message.payload, seed);
         let repeat = message.redelivered && self.repeats.is_repeat(fingerprint);
-        if !message.redelivered && (self.terms.lasting_tags || self.connected.elapsed() > REQUEUE) {
+        if !message.redelivered
+            && (self.subscription.lasting_tags || self.connected.elapsed() > REQUEUE)
+        {
             self.repeats.expect_no_more();
         }
-        if repeat || take() || self.terms.lasting_tags {
+        if repeat || take() || self.subscription.lasting_tags {
             self.repeats.remember(fingerprint);
         }
     }
 
     /// Whether `message` ends the input.
     pub(crate) fn is_last(&self, message: &Message) -> bool {
-        self.terms.last_word == Some(message.payload.trim_ascii())
+        self.subscription.end_marker == Some(message.payload.trim_ascii())
     }
 
     /// Whether to commit now, while the broker still has room to send.
     pub(crate) fn is_half_full(&self) -> bool {
-        self.owed.len() * 2 >= self.terms.in_flight.into()
+        self.owed.len() * 2 >= self.subscription.in_flight.into()
     }
 
     /// Whether to return [`Flow::Commit`](crate::Flow::Commit).
@@ -211,7 +219,7 @@ impl Inbox {
         self.identity.lasting |= self.line.is_none();
         let identity = &mut self.identity;
         if self.link.is_up() {
-            (identity.filter, identity.known) = (self.terms.pattern.filter(), true);
+            (identity.filter, identity.known) = (self.subscription.pattern.filter(), true);
         }
         codec::encode(&(identity, &self.repeats))
     }

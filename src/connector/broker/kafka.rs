@@ -1,6 +1,6 @@
 //! A [`Broker`] as a Kafka cluster.
 
-use super::{Broker, Link, ledger};
+use super::{Broker, Link};
 use crate::{
     connector::{KafkaGroup, KafkaProducer, kafka::Cluster},
     error::{Error, Result},
@@ -19,8 +19,8 @@ impl Broker {
     /// If the URL is not Kafka's, names no topic or group, or has a setting that librdkafka refuses.
     pub fn join(mut self, model: &str) -> Result<KafkaGroup> {
         let link = self.kafka_link()?;
-        let ledger = ledger(link.clone(), self.strict, self.rejects);
-        KafkaGroup::new(&mut self.address, (link, ledger), (self.context, self.header), model)
+        let log = self.reject_log(link.clone());
+        KafkaGroup::new(&mut self.address, (link, log), (self.settings.context, self.header), model)
             .map_err(|error| error.at(&self.address))
     }
 
@@ -51,6 +51,6 @@ impl Broker {
                 Error::parameter("the scheme", "kafka", &self.address.scheme).at(&self.address)
             );
         }
-        Ok(Link::new(self.address.to_string(), self.listener.take()))
+        Ok(self.link())
     }
 }

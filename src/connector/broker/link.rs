@@ -14,7 +14,7 @@ use std::{
 use tokio::sync::oneshot;
 
 use crate::{
-    connector::{Notice, NoticeKind, ledger::Listener},
+    connector::{Notice, NoticeKind, notice::Listener},
     error::{Error, ErrorKind, Result, guard},
 };
 
@@ -30,7 +30,7 @@ const FAREWELL: Duration = Duration::from_secs(3);
 
 /// Why a connection ended.
 #[derive(Debug)]
-pub(in crate::connector) enum Fault {
+pub(in crate::connector) enum Disconnect {
     Lost(String),
     /// At first contact this is final. Later it may be a broker that is still starting.
     Refused(String),
@@ -38,7 +38,7 @@ pub(in crate::connector) enum Fault {
     Fatal(String),
 }
 
-impl From<tokio::time::error::Elapsed> for Fault {
+impl From<tokio::time::error::Elapsed> for Disconnect {
     fn from(_: tokio::time::error::Elapsed) -> Self {
         Self::Lost("it does not answer".into())
     }
@@ -182,7 +182,7 @@ impl Link {
     /// Runs `connection` on a new thread, again and again until it returns `Ok`.
     pub(super) fn keep_up(
         &self,
-        connection: impl AsyncFnMut() -> Result<(), Fault> + Send + 'static,
+        connection: impl AsyncFnMut() -> Result<(), Disconnect> + Send + 'static,
     ) -> Result<Keeper> {
         let ((_abort, aborted), (running, ended)) = (oneshot::channel(), mpsc::channel());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -204,23 +204,26 @@ impl Link {
         Ok(Keeper { link: self.clone(), ended, _abort })
     }
 
-    async fn retry(&self, mut connection: impl AsyncFnMut() -> Result<(), Fault>) -> Result<()> {
+    async fn retry(
+        &self,
+        mut connection: impl AsyncFnMut() -> Result<(), Disconnect>,
+    ) -> Result<()> {
         let (first, mut pause, mut told) = (Instant::now(), SHORTEST_PAUSE, String::new());
         loop {
             let started = Instant::now();
-            let Err(fault) = connection().await else { return Ok(()) };
+            let Err(disconnect) = connection().await else { return Ok(()) };
             let (was_up, reached) = {
                 let mut state = self.state();
                 state.losses += u64::from(state.heard.is_some());
                 (state.heard.take().is_some(), state.reached)
             };
-            let cause = match fault {
-                Fault::Fatal(cause) => return Err(Error::other(cause)),
-                Fault::Refused(cause) if !reached => return Err(cannot_connect(&cause)),
-                Fault::Lost(cause) if !reached && first.elapsed() > FIRST_CONTACT => {
+            let cause = match disconnect {
+                Disconnect::Fatal(cause) => return Err(Error::other(cause)),
+                Disconnect::Refused(cause) if !reached => return Err(cannot_connect(&cause)),
+                Disconnect::Lost(cause) if !reached && first.elapsed() > FIRST_CONTACT => {
                     return Err(cannot_connect(&cause));
                 }
-                Fault::Lost(cause) | Fault::Refused(cause) => cause,
+                Disconnect::Lost(cause) | Disconnect::Refused(cause) => cause,
             };
             if was_up {
                 self.warn(&format!("lost the broker: {cause}; reconnecting"));

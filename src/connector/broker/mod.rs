@@ -4,8 +4,8 @@
 //! thread. On the run's side, an [`inbox`] takes messages and decides when to acknowledge them,
 //! a [`subscriber`] makes them readings, and a [`publisher`] sends results.
 
-// With the command alone, there is no protocol to use most of this.
-#![cfg_attr(not(all(feature = "mqtt", feature = "amqp", feature = "cli")), allow(unused))]
+// Each protocol uses only a part of this module.
+#![cfg_attr(not(all(feature = "mqtt", feature = "amqp")), allow(unused))]
 
 mod address;
 mod inbox;
@@ -20,23 +20,24 @@ mod subscriber;
 pub(super) mod tls;
 mod topic;
 
-use std::{fmt, io::Write, sync::Arc};
+use std::{fmt, sync::Arc};
 
 pub(crate) use self::{address::Address, inbox::Inbox};
 pub(super) use self::{
     inbox::unique,
-    link::{Fault, TIMEOUT},
-    protocol::{Ask, Asks, Connection, Post, Protocol, Queue, Terms},
+    link::{Disconnect, TIMEOUT},
+    protocol::{Command, Commands, Connection, Delivery, Protocol, Queue, Subscription},
     topic::Pattern,
 };
 pub use self::{link::Link, publisher::Publisher, subscriber::Subscriber};
 use super::{
     Notice, Progress,
-    ledger::{Ledger, Listener},
+    reject_log::RejectLog,
+    settings::{ReadSettings, read_setters},
 };
 use crate::{
     error::{Error, ErrorKind, Result},
-    format::{Context, MessageDecoder, Table, debs::Metadata},
+    format::MessageDecoder,
 };
 
 /// Ends a queue in the DEBS 2017 challenge.
@@ -78,10 +79,7 @@ pub struct Broker {
     /// Whether its queue is one of the DEBS 2017 challenge.
     pub(crate) challenge: bool,
     header: Option<String>,
-    context: Context,
-    strict: bool,
-    listener: Option<Listener>,
-    rejects: Option<Box<dyn Write + Send>>,
+    settings: ReadSettings,
     skipped: Option<String>,
 }
 
@@ -101,18 +99,8 @@ impl Broker {
         if protocol.is_some() {
             address.refuse_others().map_err(named)?;
         }
-        let (context, strict, listener, rejects, skipped) = Default::default();
-        Ok(Self {
-            address,
-            protocol,
-            challenge,
-            header,
-            context,
-            strict,
-            listener,
-            rejects,
-            skipped,
-        })
+        let settings = ReadSettings::default();
+        Ok(Self { address, protocol, challenge, header, settings, skipped: None })
     }
 
     /// Logs in as `user`, whatever the URL says.
@@ -121,50 +109,21 @@ impl Broker {
         self
     }
 
-    /// Overrules guesses about the fields of messages.
-    pub fn table(mut self, table: Table) -> Self {
-        self.context.table = table;
-        self
-    }
-
-    /// Reads only these sensors.
-    pub fn metadata(mut self, metadata: Metadata) -> Self {
-        self.context.metadata = Some(metadata);
-        self
-    }
-
-    /// Makes the first bad message an error. It is not acknowledged, so it comes again.
-    pub fn strict(mut self, strict: bool) -> Self {
-        self.strict = strict;
-        self
-    }
-
-    /// Writes each bad row to `writer`, as [`FilesBuilder::rejects`](super::FilesBuilder::rejects).
-    pub fn rejects(mut self, writer: impl Write + Send + 'static) -> Self {
-        self.rejects = Some(Box::new(writer));
-        self
-    }
-
-    /// Calls `listener` when the connection comes or goes, with how messages are read, and with
-    /// each bad one. It may be called on another thread.
-    pub fn on_notice(mut self, listener: impl FnMut(&Notice<'_>) + Send + 'static) -> Self {
-        self.listener = Some(Box::new(listener));
-        self
-    }
+    read_setters!();
 
     /// Leaves out what is published to `output`, should the subscription cover it.
     ///
     /// # Errors
     /// If `output` is all that the subscription covers.
     pub(crate) fn skipping(mut self, output: &Self) -> Result<Self> {
-        let terms = self.protocol().and_then(|protocol| protocol.subscription());
+        let subscription = self.protocol().and_then(|protocol| protocol.subscription());
         let topic = output.protocol().and_then(|protocol| protocol.destination().map(String::from));
         // A broker can have many names, so only what would be lost entirely is told apart by host.
         let (ours, theirs) = (&self.address, &output.address);
         let kafka = |it: &Address| {
             (it.scheme == "kafka").then(|| (it.host.clone(), it.port, it.path.clone()))
         };
-        if terms.is_ok_and(|terms| terms.pattern.has_wildcards())
+        if subscription.is_ok_and(|subscription| subscription.pattern.has_wildcards())
             && ours.scheme[..4] == theirs.scheme[..4]
         {
             self.skipped = topic.ok();
@@ -182,19 +141,15 @@ impl Broker {
     /// # Errors
     /// If the URL names no topic or queue that can be read.
     pub fn subscribe(mut self) -> Result<Subscriber> {
-        let decoder = MessageDecoder::new(self.context.clone(), self.header.take());
-        let (strict, rejects, skipped) = (self.strict, self.rejects.take(), self.skipped.take());
-        let inbox = self.inbox()?;
-        let ledger = ledger(inbox.link.clone(), strict, rejects);
-        let mut subscriber = Subscriber::new(inbox, decoder, ledger);
-        subscriber.skipped = skipped;
-        Ok(subscriber)
+        let (protocol, link) = (self.protocol()?, self.link());
+        let log = self.reject_log(link.clone());
+        let decoder = MessageDecoder::new(self.settings.context, self.header);
+        Ok(Subscriber::new(Inbox::new(self.address, protocol, link)?, decoder, log, self.skipped))
     }
 
     /// Its messages as they are.
-    pub(crate) fn inbox(self) -> Result<Inbox> {
-        let (protocol, link) =
-            (self.protocol()?, Link::new(self.address.to_string(), self.listener));
+    pub(crate) fn inbox(mut self) -> Result<Inbox> {
+        let (protocol, link) = (self.protocol()?, self.link());
         Inbox::new(self.address, protocol, link)
     }
 
@@ -202,10 +157,20 @@ impl Broker {
     ///
     /// # Errors
     /// If the URL names no topic, queue or exchange that can be written.
-    pub fn publish(self) -> Result<Publisher> {
-        let (protocol, link) =
-            (self.protocol()?, Link::new(self.address.to_string(), self.listener));
+    pub fn publish(mut self) -> Result<Publisher> {
+        let (protocol, link) = (self.protocol()?, self.link());
         Publisher::new(self.address, protocol, link)
+    }
+
+    /// A link that is not connected yet. It takes over the listener.
+    fn link(&mut self) -> Link {
+        Link::new(self.address.to_string(), self.settings.listener.take())
+    }
+
+    /// A log whose notices go to the listener that `link` has taken over.
+    fn reject_log(&mut self, link: Link) -> RejectLog {
+        self.settings.listener = Some(Box::new(move |notice| link.pass_on(notice)));
+        RejectLog::new(Progress::new(None), &mut self.settings)
     }
 
     fn protocol(&self) -> Result<Arc<dyn Protocol>> {
@@ -214,11 +179,6 @@ impl Broker {
             .clone()
             .ok_or_else(|| Error::new(ErrorKind::Parameter, cause).at(&self.address))
     }
-}
-
-fn ledger(link: Link, strict: bool, rejects: Option<Box<dyn Write + Send>>) -> Ledger {
-    let listener: Listener = Box::new(move |notice| link.pass_on(notice));
-    Ledger::new(Progress::new(None), strict, Some(listener), rejects)
 }
 
 fn protocol(address: &mut Address) -> Result<Option<Arc<dyn Protocol>>> {

@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tokio::{sync::mpsc::UnboundedReceiver, time::timeout};
 
-use super::{Address, Fault, Link, Pattern};
+use super::{Address, Disconnect, Link, Pattern};
 use crate::error::Result;
 
 /// How often an idle subscription asks the broker for a sign of life.
@@ -19,30 +19,34 @@ const BACKLOG_BYTES: usize = 256 << 20;
 
 /// One connection, from opening to closing. It ends well only when it has been asked to.
 pub(in crate::connector) type Connection<'a> =
-    Pin<Box<dyn Future<Output = Result<(), Fault>> + 'a>>;
+    Pin<Box<dyn Future<Output = Result<(), Disconnect>> + 'a>>;
 
 pub(in crate::connector) trait Protocol: Send + Sync {
     /// What a subscription is like, if the URL allows one.
-    fn subscription(&self) -> Result<Terms>;
+    fn subscription(&self) -> Result<Subscription>;
 
     /// The topic that messages are sent to, if the URL allows that.
     fn destination(&self) -> Result<&str>;
 
-    fn receive<'a>(&'a self, to: &'a Address, post: &'a Post, asks: &'a mut Asks)
-    -> Connection<'a>;
+    fn receive<'a>(
+        &'a self,
+        to: &'a Address,
+        delivery: &'a Delivery,
+        commands: &'a mut Commands,
+    ) -> Connection<'a>;
 
     fn send<'a>(&'a self, to: &'a Address, queue: &'a mut Queue) -> Connection<'a>;
 }
 
 #[derive(Debug)]
-pub(in crate::connector) struct Terms {
+pub(in crate::connector) struct Subscription {
     pub(in crate::connector) pattern: Pattern,
     /// How many messages the broker sends before it waits for an acknowledgement.
     pub(in crate::connector) in_flight: u16,
     /// Whether a message keeps its tag when it is delivered again.
     pub(in crate::connector) lasting_tags: bool,
     /// The payload that ends the input.
-    pub(in crate::connector) last_word: Option<&'static [u8]>,
+    pub(in crate::connector) end_marker: Option<&'static [u8]>,
 }
 
 /// How a broker knows a subscriber again.
@@ -81,7 +85,7 @@ pub(super) struct Receipt {
 }
 
 /// Takes a connection's messages. It never blocks, so the connection keeps answering.
-pub(in crate::connector) struct Post {
+pub(in crate::connector) struct Delivery {
     pub(in crate::connector) link: Link,
     pub(in crate::connector) identity: Identity,
     /// Counts from 1.
@@ -89,7 +93,7 @@ pub(in crate::connector) struct Post {
     pub(super) messages: crossbeam_channel::Sender<Message>,
 }
 
-impl Post {
+impl Delivery {
     pub(in crate::connector) fn deliver(
         &self,
         topic: String,
@@ -109,7 +113,7 @@ impl Post {
     }
 }
 
-pub(in crate::connector) enum Ask {
+pub(in crate::connector) enum Command {
     /// The tags, oldest first.
     Acknowledge(Vec<u64>),
     /// Make the broker answer.
@@ -118,20 +122,20 @@ pub(in crate::connector) enum Ask {
 }
 
 /// What a source wants of its connection.
-pub(in crate::connector) struct Asks {
+pub(in crate::connector) struct Commands {
     pub(super) connection: u64,
     pub(super) receipts: UnboundedReceiver<Vec<Receipt>>,
 }
 
-impl Asks {
-    pub(in crate::connector) async fn next(&mut self) -> Ask {
+impl Commands {
+    pub(in crate::connector) async fn next(&mut self) -> Command {
         let Ok(receipts) = timeout(PROBE_EVERY, self.receipts.recv()).await else {
-            return Ask::Probe;
+            return Command::Probe;
         };
-        let Some(receipts) = receipts else { return Ask::Close };
+        let Some(receipts) = receipts else { return Command::Close };
         // The messages of an earlier connection come again, and are acknowledged then.
         let current = receipts.iter().filter(|receipt| receipt.connection == self.connection);
-        Ask::Acknowledge(current.map(|receipt| receipt.tag).collect())
+        Command::Acknowledge(current.map(|receipt| receipt.tag).collect())
     }
 }
 

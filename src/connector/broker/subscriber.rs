@@ -9,7 +9,7 @@ use std::{
 use super::{Link, inbox::Inbox, protocol::Message};
 use crate::{
     codec,
-    connector::{Progress, ledger::Ledger},
+    connector::{Progress, reject_log::RejectLog},
     error::{Error, Result},
     event::Timestamp,
     format::{Decoded, Envelope, MessageDecoder},
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How long [`Source::fill`] goes on.
-const PATIENCE: Duration = Duration::from_millis(50);
+const POLL_TIMEOUT: Duration = Duration::from_millis(50);
 /// Tells its saved state from that of another kind of source.
 const STATE: &str = "subscriber 1";
 
@@ -32,23 +32,28 @@ const STATE: &str = "subscriber 1";
 pub struct Subscriber {
     inbox: Inbox,
     decoder: MessageDecoder,
-    ledger: Ledger,
+    log: RejectLog,
     /// The topic of the run's own results.
-    pub(super) skipped: Option<String>,
+    skipped: Option<String>,
     messages: u64,
     last_arrival: Timestamp,
     ended: bool,
 }
 
 impl Subscriber {
-    pub(super) fn new(inbox: Inbox, decoder: MessageDecoder, ledger: Ledger) -> Self {
-        let (skipped, messages, last_arrival, ended) = Default::default();
-        Self { inbox, decoder, ledger, skipped, messages, last_arrival, ended }
+    pub(super) fn new(
+        inbox: Inbox,
+        decoder: MessageDecoder,
+        log: RejectLog,
+        skipped: Option<String>,
+    ) -> Self {
+        let last_arrival = Timestamp::default();
+        Self { inbox, decoder, log, skipped, messages: 0, last_arrival, ended: false }
     }
 
     /// A handle on its counts, which stays current after the source is given to a pipeline.
     pub fn progress(&self) -> Progress {
-        self.ledger.progress.clone()
+        self.log.progress.clone()
     }
 
     /// A handle on the connection, which stays current as well.
@@ -57,17 +62,17 @@ impl Subscriber {
     }
 
     fn read(&mut self, message: &Message, batch: &mut Batch) -> Result<()> {
-        let Self { inbox, decoder, ledger, .. } = self;
+        let Self { inbox, decoder, log, .. } = self;
         self.messages += 1;
-        ledger.progress.0.bytes_read.fetch_add(message.payload.len() as u64, Relaxed);
+        log.progress.0.bytes_read.fetch_add(message.payload.len() as u64, Relaxed);
         // Reading two clocks jitters, which must not let one message overtake another.
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let arrived =
             Timestamp::default().saturating_add(now).saturating_sub(message.arrived.elapsed());
         let next = self.last_arrival.saturating_add(Duration::from_nanos(1));
         self.last_arrival =
-            if next.since(arrived) < PATIENCE { arrived.max(next) } else { arrived };
-        let names = inbox.terms.pattern.names(&message.topic);
+            if next.since(arrived) < POLL_TIMEOUT { arrived.max(next) } else { arrived };
+        let names = inbox.subscription.pattern.names(&message.topic);
         let envelope = Envelope { topic: &message.topic, names, arrived: self.last_arrival };
 
         batch.set_due(message.arrived);
@@ -75,20 +80,20 @@ impl Subscriber {
         let mut out = Decoded::new(&mut batch.readings, usize::MAX);
         inbox.once(message, || decoder.decode(&message.payload, &envelope, &mut out));
         if out.rejects.is_empty() {
-            return ledger.record_message(inbox.link.name(), before, out);
+            return log.record_message(inbox.link.name(), before, out);
         }
         let mut place = format!("{}, message {}", inbox.link, self.messages);
         if !message.topic.is_empty() {
             place = format!("{place} on {}", message.topic.escape_debug());
         }
-        ledger.record_message(&place, before, out).map_err(|error: Error| error.at(place))
+        log.record_message(&place, before, out).map_err(|error: Error| error.at(place))
     }
 }
 
 impl Source for Subscriber {
     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
-        let deadline = Instant::now() + PATIENCE;
-        let mut patience = PATIENCE;
+        let deadline = Instant::now() + POLL_TIMEOUT;
+        let mut patience = POLL_TIMEOUT;
         while !(self.ended || batch.is_full() || self.inbox.is_half_full())
             && Instant::now() < deadline
         {

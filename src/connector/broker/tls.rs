@@ -7,7 +7,7 @@ use tokio_rustls::rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 
-use super::{Address, Fault};
+use super::{Address, Disconnect};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(in crate::connector) type Tls = Arc<ClientConfig>;
@@ -28,7 +28,7 @@ pub(in crate::connector) fn configure(address: &mut Address) -> Result<Option<Tl
     if roots.is_empty() {
         return Err(refuse("there is no certificate authority to trust; name one with ?ca=FILE"));
     }
-    // It lacks post-quantum key exchange. The provider that has it takes far longer to build.
+    // It lacks delivery-quantum key exchange. The provider that has it takes far longer to build.
     #[allow(deprecated)]
     let provider = rustls::crypto::ring::default_provider();
     let config = ClientConfig::builder_with_provider(provider.into())
@@ -60,7 +60,7 @@ fn refuse(cause: impl Display) -> Error {
 }
 
 /// A failure of TLS itself is a refusal; any other is a loss.
-impl From<&io::Error> for Fault {
+impl From<&io::Error> for Disconnect {
     fn from(error: &io::Error) -> Self {
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {

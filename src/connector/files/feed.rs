@@ -8,7 +8,7 @@ use std::{
 use super::{
     input::{Input, Plain},
     parallel::Parallel,
-    pump::Pump,
+    reader_thread::ReaderThread,
 };
 use crate::connector::Progress;
 
@@ -18,7 +18,7 @@ pub(super) enum Feed {
     /// A plain file, read by the caller where other threads cannot do it.
     Shared(Box<Plain>, Parallel),
     /// What may block or needs unpacking, read by another thread.
-    Pumped(Pump),
+    Pumped(ReaderThread),
 }
 
 impl Feed {
@@ -34,7 +34,7 @@ impl Feed {
                 ));
             }
         }
-        Pump::start(move || input.open(progress)).map(Self::Pumped)
+        ReaderThread::start(move || input.open(progress)).map(Self::Pumped)
     }
 
     /// Waits until a read would not block, or until `deadline`, and says which.

@@ -1,10 +1,10 @@
-mod bookmarks;
 mod builder;
 mod feed;
 mod input;
 mod machines;
+mod offsets;
 mod parallel;
-mod pump;
+mod reader_thread;
 mod stream;
 
 use std::{
@@ -17,11 +17,11 @@ use std::{
 pub use builder::FilesBuilder;
 
 use self::{
-    bookmarks::Bookmarks,
     input::Input,
+    offsets::FileOffsets,
     stream::{Step, Stream},
 };
-use super::{Progress, ledger::Ledger};
+use super::{Progress, reject_log::RejectLog};
 use crate::{
     error::Result,
     format::Context,
@@ -29,7 +29,7 @@ use crate::{
 };
 
 /// How long [`Source::fill`] goes on when no reading turns up.
-const PATIENCE: Duration = Duration::from_millis(50);
+const POLL_TIMEOUT: Duration = Duration::from_millis(50);
 
 /// Reads files, pipes or standard input, one after another.
 ///
@@ -62,8 +62,8 @@ pub struct Files {
     waiting: VecDeque<Input>,
     current: Option<Stream>,
     options: Options,
-    ledger: Ledger,
-    bookmarks: Bookmarks,
+    log: RejectLog,
+    offsets: FileOffsets,
 }
 
 /// How every input is read.
@@ -90,31 +90,31 @@ impl Files {
 
     /// A handle on its counts, which stays current after the source is given to a pipeline.
     pub fn progress(&self) -> Progress {
-        self.ledger.progress.clone()
+        self.log.progress.clone()
     }
 
     fn read_into(&mut self, batch: &mut Batch) -> Result<Flow> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + POLL_TIMEOUT;
         while !batch.is_full() && Instant::now() < deadline {
             let stream = match &mut self.current {
                 Some(stream) => stream,
                 None => {
                     let Some(input) = self.waiting.pop_front() else { return Ok(Flow::End) };
-                    if self.bookmarks.is_finished(self.waiting.len()) {
+                    if self.offsets.is_finished(self.waiting.len()) {
                         continue;
                     }
-                    self.current.insert(Stream::open(input, &self.options, &self.ledger.progress)?)
+                    self.current.insert(Stream::open(input, &self.options, &self.log.progress)?)
                 }
             };
             let before = batch.readings.len();
-            let step = stream.step(batch, &mut self.ledger, deadline);
-            self.bookmarks.pass(self.waiting.len(), &mut batch.readings, before);
+            let step = stream.step(batch, &mut self.log, deadline);
+            self.offsets.pass(self.waiting.len(), &mut batch.readings, before);
             batch.origin = stream.origin(self.waiting.len());
             match step? {
                 Step::Busy => {}
                 Step::Quiet => break,
                 Step::Finished => {
-                    self.bookmarks.finish(self.waiting.len());
+                    self.offsets.finish(self.waiting.len());
                     self.current = None;
                     return Ok(if self.waiting.is_empty() { Flow::End } else { Flow::More });
                 }
@@ -134,16 +134,16 @@ impl Source for Files {
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        self.bookmarks.save()
+        self.offsets.save()
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        self.bookmarks.restore(saved, |input, message| self.ledger.note(input, message))
+        self.offsets.restore(saved, |input, message| self.log.note(input, message))
     }
 }
 
 impl fmt::Debug for Files {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Files").field("progress", &self.ledger.progress).finish_non_exhaustive()
+        f.debug_struct("Files").field("progress", &self.log.progress).finish_non_exhaustive()
     }
 }

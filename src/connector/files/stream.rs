@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{Options, feed::Feed, input::Input};
 use crate::{
-    connector::{Progress, ledger::Ledger},
+    connector::{Progress, reject_log::RejectLog},
     error::{Error, Result},
     format::{Context, Decoded, Decoder, HEAD_BYTES, LineBuffer, refuse_binary, sniff},
     runtime::{Batch, Origin},
@@ -58,18 +58,18 @@ impl Stream {
     pub(super) fn step(
         &mut self,
         batch: &mut Batch,
-        ledger: &mut Ledger,
+        log: &mut RejectLog,
         deadline: Instant,
     ) -> Result<Step> {
         let deadline = if batch.readings().is_empty() { deadline } else { Instant::now() };
         let step = match self.decoder {
-            None => self.choose_decoder(ledger, deadline),
-            Some(_) => self.advance(batch, ledger, deadline),
+            None => self.choose_decoder(log, deadline),
+            Some(_) => self.advance(batch, log, deadline),
         };
         step.map_err(|error| error.at(&self.context.name))
     }
 
-    fn choose_decoder(&mut self, ledger: &mut Ledger, deadline: Instant) -> Result<Step> {
+    fn choose_decoder(&mut self, log: &mut RejectLog, deadline: Instant) -> Result<Step> {
         let wanted =
             if is_telling(self.buffer.head(HEAD_BYTES)) { HEAD_BYTES } else { 64 * HEAD_BYTES };
         let head = self.buffer.head(wanted);
@@ -85,26 +85,26 @@ impl Stream {
         refuse_binary(self.buffer.unused())?;
         if head.trim_ascii_start().is_empty() && head.len() < wanted {
             self.raise_failure()?;
-            return ledger.close().map(|()| Step::Finished);
+            return log.close().map(|()| Step::Finished);
         }
         let sniffed = sniff(head, &self.context);
         let decoder = sniffed.or_else(|error| self.raise_failure().and(Err(error)))?;
         if let Some(flag) = self.context.table.flag_for_tables().filter(|_| !decoder.is_table()) {
             let message = format!("this is DEBS data, on which {flag} has no effect");
-            ledger.warn(&self.context.name, &message);
+            log.warn(&self.context.name, &message);
         }
         self.decoder = Some(decoder);
         Ok(Step::Busy)
     }
 
-    fn advance(&mut self, batch: &mut Batch, ledger: &mut Ledger, until: Instant) -> Result<Step> {
+    fn advance(&mut self, batch: &mut Batch, log: &mut RejectLog, until: Instant) -> Result<Step> {
         let last = self.buffer.has_ended() || self.failure.is_some();
-        if self.decode(batch, ledger, last)? {
+        if self.decode(batch, log, last)? {
             return Ok(Step::Busy);
         }
         if last {
             self.raise_failure()?;
-            return ledger.close().map(|()| Step::Finished);
+            return log.close().map(|()| Step::Finished);
         }
         if self.buffer.lines().len() > self.buffer.max_line().saturating_add(BACKLOG_BYTES) {
             let cause = "the record does not end; --max-line-bytes raises the limit";
@@ -113,7 +113,7 @@ impl Stream {
         let pause = if self.buffer.lines().is_empty() { Duration::ZERO } else { PAUSE };
         if self.context.live
             && !self.feed.wait(until.min(Instant::now() + pause))
-            && self.decode(batch, ledger, true)?
+            && self.decode(batch, log, true)?
         {
             return Ok(Step::Busy);
         }
@@ -121,7 +121,7 @@ impl Stream {
     }
 
     /// Offers the lines at hand to the decoder, and says whether it got anywhere.
-    fn decode(&mut self, batch: &mut Batch, ledger: &mut Ledger, idle: bool) -> Result<bool> {
+    fn decode(&mut self, batch: &mut Batch, log: &mut RejectLog, idle: bool) -> Result<bool> {
         let Some(decoder) = &mut self.decoder else { return Ok(false) };
         let (before, room) = (batch.readings().len(), batch.room());
         if before == 0 && self.context.live {
@@ -133,11 +133,11 @@ impl Stream {
             && self.failure.is_none()
             && parallel.decode(&mut **decoder, &mut self.buffer, &mut out)?
         {
-            return ledger.record(&self.context.name, before, out).map(|()| true);
+            return log.record(&self.context.name, before, out).map(|()| true);
         }
         let used = decoder.decode(self.buffer.lines(), self.buffer.has_ended(), &mut out);
         let found = out.readings.len() > before || !out.rejects.is_empty();
-        ledger.record(&self.context.name, before, out)?;
+        log.record(&self.context.name, before, out)?;
         let used = used?;
         self.buffer.consume(used);
         Ok(found || used > 0)

@@ -14,8 +14,8 @@ use crate::{
     connector::{
         Lateness, Progress,
         broker::{Address, Link},
-        ledger::Ledger,
         order::MAX_HELD,
+        reject_log::RejectLog,
     },
     error::{Error, Result},
     format::Context,
@@ -47,7 +47,7 @@ pub struct KafkaGroup {
     pub(super) state_topic: String,
     pub(super) stop_at_end: bool,
     pub(super) link: Link,
-    pub(super) ledger: Ledger,
+    pub(super) reject_log: RejectLog,
     pub(super) context: Context,
     pub(super) header: Option<String>,
     pub(super) model: String,
@@ -64,7 +64,7 @@ pub struct KafkaGroup {
 impl KafkaGroup {
     pub(in crate::connector) fn new(
         address: &mut Address,
-        (link, ledger): (Link, Ledger),
+        (link, reject_log): (Link, RejectLog),
         (context, header): (Context, Option<String>),
         model: &str,
     ) -> Result<Self> {
@@ -80,7 +80,7 @@ impl KafkaGroup {
             name,
             stop_at_end,
             link,
-            ledger,
+            reject_log,
             context,
             header,
             model: model.to_owned(),
@@ -111,7 +111,7 @@ impl KafkaGroup {
 
     /// A handle on its counts, which stays current while it runs.
     pub fn progress(&self) -> Progress {
-        self.ledger.progress.clone()
+        self.reject_log.progress.clone()
     }
 
     /// A handle on the connection, which stays current as well.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::shelf::Version;
 use crate::{
     codec,
-    connector::{InOrder, ledger::Ledger},
+    connector::{InOrder, reject_log::RejectLog},
     error::Result,
     event::{Reading, Timestamp},
     format::{Decoded, Envelope, MessageDecoder, TopicNames},
@@ -62,7 +62,7 @@ impl Partition {
     pub(super) fn read(
         &mut self,
         message: &BorrowedMessage<'_>,
-        ledger: &mut Ledger,
+        reject_log: &mut RejectLog,
         name: &str,
         check: impl FnOnce(&[Reading]),
     ) -> Result<usize> {
@@ -94,11 +94,11 @@ impl Partition {
             &mut out,
         );
         if out.rejects.is_empty() {
-            ledger.record_message(name, before, out)?;
+            reject_log.record_message(name, before, out)?;
         } else {
             let place =
                 format!("{name}, partition {}, offset {}", message.partition(), message.offset());
-            ledger.record_message(&place, before, out).map_err(|error| error.at(place))?;
+            reject_log.record_message(&place, before, out).map_err(|error| error.at(place))?;
         }
         check(&waiting.readings[before..]);
         Ok(waiting.readings.len() - before)

@@ -162,7 +162,7 @@ impl Instance {
 
     /// Decodes the messages that are at hand into their partitions, up to any rebalance.
     fn gather(&mut self) -> Result<Option<Change>> {
-        let Self { member, owned, homes, group: KafkaGroup { ledger, link, .. }, .. } = self;
+        let Self { member, owned, homes, group: KafkaGroup { reject_log, link, .. }, .. } = self;
         let (mut patience, mut gathered) = (PATIENCE, 0);
         while gathered < LOT {
             match member.poll(std::mem::take(&mut patience))? {
@@ -170,7 +170,7 @@ impl Instance {
                     let number = message.partition();
                     let Some(partition) = owned.get_mut(&number) else { continue };
                     let check = |readings: &[_]| homes.check(readings, number, link);
-                    gathered += partition.read(&message, ledger, link.name(), check)?.max(1);
+                    gathered += partition.read(&message, reject_log, link.name(), check)?.max(1);
                 }
                 Heard::CaughtUp(number) => {
                     owned.get_mut(&number).into_iter().for_each(|it| it.caught_up = true)

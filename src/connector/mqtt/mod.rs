@@ -15,7 +15,8 @@ use rumqttc::{
 use tokio::time::timeout;
 
 use super::broker::{
-    Address, Asks, Connection, Fault, Pattern, Post, Protocol, Queue, TIMEOUT, Terms, tls,
+    Address, Commands, Connection, Delivery, Disconnect, Pattern, Protocol, Queue, Subscription,
+    TIMEOUT, tls,
 };
 use crate::error::{Error, Result};
 
@@ -82,12 +83,17 @@ impl Mqtt {
 }
 
 impl Protocol for Mqtt {
-    fn subscription(&self) -> Result<Terms> {
+    fn subscription(&self) -> Result<Subscription> {
         let pattern = self.pattern();
         if !mqttbytes::valid_filter(&pattern.filter()) || pattern.filter().contains(['{', '\0']) {
             return Err(self.refuse("levels that are text, +, {machine} or {sensor}, or last #"));
         }
-        Ok(Terms { pattern, in_flight: self.in_flight, lasting_tags: true, last_word: None })
+        Ok(Subscription {
+            pattern,
+            in_flight: self.in_flight,
+            lasting_tags: true,
+            end_marker: None,
+        })
     }
 
     fn destination(&self) -> Result<&str> {
@@ -100,10 +106,10 @@ impl Protocol for Mqtt {
     fn receive<'a>(
         &'a self,
         to: &'a Address,
-        post: &'a Post,
-        asks: &'a mut Asks,
+        delivery: &'a Delivery,
+        commands: &'a mut Commands,
     ) -> Connection<'a> {
-        Box::pin(receive::run(self, to, post, asks))
+        Box::pin(receive::run(self, to, delivery, commands))
     }
 
     fn send<'a>(&'a self, to: &'a Address, queue: &'a mut Queue) -> Connection<'a> {
@@ -124,12 +130,12 @@ async fn leave(client: &AsyncClient, events: &mut EventLoop) {
 }
 
 /// Cancelling it can lose a packet.
-async fn next(events: &mut EventLoop) -> Result<Event, Fault> {
+async fn next(events: &mut EventLoop) -> Result<Event, Disconnect> {
     // Pings are events too, so this is only reached if the broker has stopped reading.
     Ok(timeout(TIMEOUT * 3, events.poll()).await??)
 }
 
-impl From<ConnectionError> for Fault {
+impl From<ConnectionError> for Disconnect {
     fn from(error: ConnectionError) -> Self {
         use {ConnectionError::*, StateError::Deserialization};
         let lost = |cause: &str| Self::Lost(cause.into());
@@ -158,7 +164,7 @@ impl From<ConnectionError> for Fault {
     }
 }
 
-impl From<rumqttc::v5::ClientError> for Fault {
+impl From<rumqttc::v5::ClientError> for Disconnect {
     fn from(error: rumqttc::v5::ClientError) -> Self {
         Self::Fatal(error.to_string())
     }

@@ -11,7 +11,7 @@ use rumqttc::v5::{
 };
 
 use super::{Mqtt, client, leave, next};
-use crate::connector::broker::{Address, Ask, Asks, Fault, Post, TIMEOUT};
+use crate::connector::broker::{Address, Command, Commands, Delivery, Disconnect, TIMEOUT};
 
 /// For how many seconds the broker keeps messages for a later run.
 const LASTING_SESSION: u32 = 14 * 24 * 3600;
@@ -23,11 +23,11 @@ const PROBE: &str = "streamlearner/probe/+";
 pub(super) async fn run(
     mqtt: &Mqtt,
     address: &Address,
-    post: &Post,
-    asks: &mut Asks,
-) -> Result<(), Fault> {
-    let id = mqtt.client.as_ref().unwrap_or(&post.identity.client);
-    let lasting = mqtt.client.is_some() || post.identity.lasting;
+    delivery: &Delivery,
+    commands: &mut Commands,
+) -> Result<(), Disconnect> {
+    let id = mqtt.client.as_ref().unwrap_or(&delivery.identity.client);
+    let lasting = mqtt.client.is_some() || delivery.identity.lasting;
     let mut options = mqtt.options(address, id);
     options
         .set_clean_start(false)
@@ -37,8 +37,8 @@ pub(super) async fn run(
     let (subscriber, mut events) = client(options);
 
     let filter = mqtt.pattern().filter();
-    if post.identity.filter != filter {
-        subscriber.unsubscribe(format!("{}{}", mqtt.share, post.identity.filter)).await?;
+    if delivery.identity.filter != filter {
+        subscriber.unsubscribe(format!("{}{}", mqtt.share, delivery.identity.filter)).await?;
     }
     // A retained message is an old reading, unless it is asked for.
     let retain_forward_rule =
@@ -48,8 +48,8 @@ pub(super) async fn run(
 
     let heard = Cell::new(Instant::now());
     tokio::select! {
-        outcome = listen(&mut events, post, &heard) => outcome?,
-        outcome = answer(&subscriber, asks, &heard) => outcome?,
+        outcome = listen(&mut events, delivery, &heard) => outcome?,
+        outcome = answer(&subscriber, commands, &heard) => outcome?,
     }
     leave(&subscriber, &mut events).await;
     if !lasting {
@@ -60,7 +60,11 @@ pub(super) async fn run(
     Ok(())
 }
 
-async fn listen(events: &mut EventLoop, post: &Post, heard: &Cell<Instant>) -> Result<(), Fault> {
+async fn listen(
+    events: &mut EventLoop,
+    delivery: &Delivery,
+    heard: &Cell<Instant>,
+) -> Result<(), Disconnect> {
     let mut resumed = false;
     loop {
         let Event::Incoming(packet) = next(events).await? else { continue };
@@ -68,50 +72,59 @@ async fn listen(events: &mut EventLoop, post: &Post, heard: &Cell<Instant>) -> R
         match packet {
             Packet::Publish(Publish { topic, payload, qos, pkid, dup, .. }) => {
                 let tag = (qos != QoS::AtMostOnce).then_some(pkid.into());
-                post.deliver(String::from_utf8_lossy(&topic).into(), payload.to_vec(), tag, dup);
+                delivery.deliver(
+                    String::from_utf8_lossy(&topic).into(),
+                    payload.to_vec(),
+                    tag,
+                    dup,
+                );
             }
             Packet::ConnAck(answer) => resumed = answer.session_present,
             Packet::SubAck(answer) => match answer.return_codes.first() {
                 Some(SubscribeReasonCode::Success(qos)) => {
                     if *qos == QoS::AtMostOnce {
-                        post.link.warn("the broker grants only QoS 0, so messages can be lost");
+                        delivery.link.warn("the broker grants only QoS 0, so messages can be lost");
                     }
-                    if !resumed && (post.identity.known || post.link.losses() > 0) {
-                        post.link.warn("the broker has forgotten the session and its messages");
+                    if !resumed && (delivery.identity.known || delivery.link.losses() > 0) {
+                        delivery.link.warn("the broker has forgotten the session and its messages");
                     }
-                    post.link.up("subscribed");
+                    delivery.link.up("subscribed");
                 }
                 refusal => {
                     let refusal = refusal.unwrap_or(&SubscribeReasonCode::Unspecified);
-                    return Err(Fault::Refused(format!("it refused the topic: {refusal:?}")));
+                    return Err(Disconnect::Refused(format!("it refused the topic: {refusal:?}")));
                 }
             },
-            _ => post.link.hear(),
+            _ => delivery.link.hear(),
         }
     }
 }
 
-async fn answer(client: &AsyncClient, asks: &mut Asks, heard: &Cell<Instant>) -> Result<(), Fault> {
+async fn answer(
+    client: &AsyncClient,
+    commands: &mut Commands,
+    heard: &Cell<Instant>,
+) -> Result<(), Disconnect> {
     let mut unanswered = 0;
     let mut probed = Instant::now();
     loop {
-        match asks.next().await {
-            Ask::Acknowledge(tags) => {
+        match commands.next().await {
+            Command::Acknowledge(tags) => {
                 for pkid in tags.into_iter().map(|tag| tag as u16) {
                     let message = Publish { pkid, qos: QoS::AtLeastOnce, ..Publish::default() };
                     client.ack(&message).await?;
                 }
             }
-            Ask::Probe => {
+            Command::Probe => {
                 // Probes are counted, not seconds: it may be this process that was held up.
                 unanswered = if heard.get() > probed { 0 } else { unanswered + 1 };
                 if unanswered > TIMEOUT.as_secs() {
-                    return Err(Fault::Lost("it does not answer".into()));
+                    return Err(Disconnect::Lost("it does not answer".into()));
                 }
                 probed = Instant::now();
                 client.unsubscribe(PROBE).await?;
             }
-            Ask::Close => return Ok(()),
+            Command::Close => return Ok(()),
         }
     }
 }

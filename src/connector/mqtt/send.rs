@@ -15,12 +15,16 @@ use rumqttc::{
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use super::{Mqtt, client, leave, next};
-use crate::connector::broker::{Address, Fault, Link, Queue, unique};
+use crate::connector::broker::{Address, Disconnect, Link, Queue, unique};
 
 /// The most messages on their way at once, if the broker allows as many.
 pub(super) const IN_FLIGHT: u16 = 256;
 
-pub(super) async fn run(mqtt: &Mqtt, address: &Address, queue: &mut Queue) -> Result<(), Fault> {
+pub(super) async fn run(
+    mqtt: &Mqtt,
+    address: &Address,
+    queue: &mut Queue,
+) -> Result<(), Disconnect> {
     let id = mqtt.client.clone().unwrap_or_else(|| format!("sl{:016x}", unique()));
     let (publisher, mut events) = client(mqtt.options(address, &id));
     let ((confirm, mut confirmed), link) = (unbounded_channel(), queue.link.clone());
@@ -34,7 +38,7 @@ pub(super) async fn run(mqtt: &Mqtt, address: &Address, queue: &mut Queue) -> Re
                     in_flight -= 1;
                 }
                 payload = queue.next(), if in_flight < IN_FLIGHT => {
-                    let Some(payload) = payload else { return Ok::<_, Fault>(()) };
+                    let Some(payload) = payload else { return Ok::<_, Disconnect>(()) };
                     publisher.publish(&mqtt.topic, QoS::AtLeastOnce, mqtt.retain, payload).await?;
                     in_flight += 1;
                 }
@@ -58,7 +62,7 @@ async fn listen(
     events: &mut EventLoop,
     link: &Link,
     confirm: &UnboundedSender<()>,
-) -> Result<(), Fault> {
+) -> Result<(), Disconnect> {
     // The packet ids, until they are answered.
     let mut sent = VecDeque::new();
     loop {
@@ -71,8 +75,10 @@ async fn listen(
                     PubAckReason::Success | PubAckReason::NoMatchingSubscribers => {}
                     PubAckReason::NotAuthorized
                     | PubAckReason::TopicNameInvalid
-                    | PubAckReason::PayloadFormatInvalid => return Err(Fault::Fatal(refusal())),
-                    _ => return Err(Fault::Lost(refusal())),
+                    | PubAckReason::PayloadFormatInvalid => {
+                        return Err(Disconnect::Fatal(refusal()));
+                    }
+                    _ => return Err(Disconnect::Lost(refusal())),
                 }
                 sent.iter_mut().find(|id| **id == Some(answer.pkid)).map(Option::take);
                 while sent.pop_front_if(|id| id.is_none()).is_some() {

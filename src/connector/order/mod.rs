@@ -133,7 +133,6 @@ impl<T: Source> InOrder<T> {
     }
 
     /// The count of late readings, for another thread to watch.
-    #[cfg(feature = "cli")]
     pub(crate) fn late_count(&self) -> Arc<AtomicU64> {
         self.late.clone()
     }

@@ -4,7 +4,7 @@ use super::{
     records::Records,
     row::{MAX_NAME_BYTES, Row, name_from},
 };
-use crate::event::{Reading, Remarks, Timestamp};
+use crate::event::{Attributes, Reading, Sensor, Timestamp};
 
 const OF_DETECT: &[&str] = &["timestamp", "machine", "sensor", "index", "value", "score"];
 /// The columns that `rules` writes.
@@ -28,11 +28,10 @@ pub(super) fn read(row: &Row, records: &Records, time: Timestamp) -> Option<Read
         "" | "null" => f64::NAN,
         text => text.parse().ok()?,
     };
-    let (status, score) = (cell("status")?, cell("score")?);
-    let (rule, sensor) = (cell("rule")?, named("sensor")?);
-    let remarks =
-        Remarks { sensor: &sensor, status: &status, rule: &rule, score: score.parse().ok() };
-    Some(Reading::new(remarks.pack(&named("machine")?), time, value))
+    let (status, rule) = (cell("status")?.to_string(), cell("rule")?.to_string());
+    let attributes = Attributes { status, rule, score: cell("score")?.parse().ok() };
+    let sensor = Sensor::new(&named("machine")?, &named("sensor")?);
+    Some(Reading::new(sensor, time, value).with_attributes(attributes))
 }
 
 /// Takes off the apostrophe that keeps a spreadsheet from running a name.

@@ -2,19 +2,17 @@
 
 use std::{io::Write, sync::atomic::Ordering::Relaxed};
 
-use super::{Notice, NoticeKind, Progress};
+use super::{Notice, NoticeKind, Progress, notice::Listener, settings::ReadSettings};
 use crate::{
     error::{Error, Result},
     format::{Decoded, Note, Reject},
 };
 
-pub(super) type Listener = Box<dyn FnMut(&Notice<'_>) + Send>;
-
 /// Counts and reports what decoders leave out, one input after another.
-pub(super) struct Ledger {
+pub(super) struct RejectLog {
     pub(super) progress: Progress,
     /// Whether an input with no rows is sound, as that of a quiet detector is.
-    pub(super) may_be_empty: bool,
+    may_be_empty: bool,
     strict: bool,
     listener: Option<Listener>,
     rejects: Option<Box<dyn Write + Send>>,
@@ -33,14 +31,17 @@ struct Tally {
     noted: std::collections::HashSet<String>,
 }
 
-impl Ledger {
-    pub(super) fn new(
-        progress: Progress,
-        strict: bool,
-        listener: Option<Listener>,
-        rejects: Option<Box<dyn Write + Send>>,
-    ) -> Self {
-        Self { progress, may_be_empty: false, strict, listener, rejects, tally: Tally::default() }
+impl RejectLog {
+    /// Takes the listener and the writer of rejects out of `settings`.
+    pub(super) fn new(progress: Progress, settings: &mut ReadSettings) -> Self {
+        Self {
+            progress,
+            may_be_empty: settings.context.table.results,
+            strict: settings.strict,
+            listener: settings.listener.take(),
+            rejects: settings.rejects.take(),
+            tally: Tally::default(),
+        }
     }
 
     /// Accounts for `decoded`, which had `before` readings to begin with. If strict, fails at a

@@ -24,7 +24,7 @@ const REMEMBERED: usize = 1000;
 const TAIL_BYTES: u64 = 4096;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Bookmark {
+struct FileOffset {
     name: String,
     /// The file's size when it was opened, and the hashes of those bytes and of their end.
     size: u64,
@@ -40,20 +40,20 @@ struct Book {
     path: PathBuf,
     size: u64,
     /// Made on first need, as only a run with checkpoints should pay for the hash.
-    mark: Option<Bookmark>,
+    mark: Option<FileOffset>,
     decoded: u64,
     finished: bool,
 }
 
 #[derive(Debug)]
-pub(super) struct Bookmarks {
+pub(super) struct FileOffsets {
     /// One for each input; `None` for a pipe.
     books: Vec<Option<Book>>,
     /// Of files that this run was not given, oldest first.
-    earlier: Vec<Bookmark>,
+    earlier: Vec<FileOffset>,
 }
 
-impl Bookmarks {
+impl FileOffsets {
     /// Takes each input's path and size, if it is a regular file.
     pub(super) fn new(files: impl Iterator<Item = Option<(PathBuf, u64)>>) -> Self {
         let book = |(path, size)| Book { path, size, mark: None, decoded: 0, finished: false };
@@ -87,12 +87,12 @@ impl Bookmarks {
         for book in self.books.iter_mut().flatten() {
             let mark = book.mark().map_err(|error| book.failed(error))?;
             let readings = mark.readings.max(book.decoded);
-            marks.push(Bookmark { readings, finished: book.finished, ..mark });
+            marks.push(FileOffset { readings, finished: book.finished, ..mark });
         }
         codec::encode(&marks)
     }
 
-    /// Takes up the `saved` bookmarks, and tells what follows from them for which file.
+    /// Takes up the `saved` offsets, and tells what follows from them for which file.
     pub(super) fn restore(&mut self, saved: &[u8], mut tell: impl FnMut(&str, &str)) -> Result<()> {
         // Another kind of source saved something else, and then every file is a new one.
         self.earlier = codec::decode(saved).unwrap_or_default();
@@ -109,7 +109,7 @@ impl Bookmarks {
                     &format!("going on after {} readings of an earlier run", old.readings),
                 );
             }
-            book.mark = Some(Bookmark { readings: old.readings, ..mark });
+            book.mark = Some(FileOffset { readings: old.readings, ..mark });
         }
         for left in self.earlier.iter().filter(|mark| !mark.finished && mark.readings > 0) {
             tell(
@@ -122,18 +122,18 @@ impl Bookmarks {
 }
 
 impl Book {
-    fn mark(&mut self) -> io::Result<Bookmark> {
+    fn mark(&mut self) -> io::Result<FileOffset> {
         if let Some(mark) = &self.mark {
             return Ok(mark.clone());
         }
         let (name, size, file) =
             (self.path.display().to_string(), self.size, File::open(&self.path)?);
         let (hash, tail) = (hash(&file, size, size)?, hash(&file, size, TAIL_BYTES)?);
-        Ok(self.mark.insert(Bookmark { name, size, hash, tail, ..Bookmark::default() }).clone())
+        Ok(self.mark.insert(FileOffset { name, size, hash, tail, ..FileOffset::default() }).clone())
     }
 
     /// The bookmark of a file that this one begins with. One of the same name comes first.
-    fn find(&self, marks: &[Bookmark]) -> io::Result<Option<usize>> {
+    fn find(&self, marks: &[FileOffset]) -> io::Result<Option<usize>> {
         let (name, file) = (self.path.display().to_string(), File::open(&self.path)?);
         let mut candidates: Vec<_> = marks.iter().enumerate().collect();
         candidates.retain(|(_, mark)| mark.size <= self.size && mark.readings > 0);

@@ -15,13 +15,13 @@ const PIECES: usize = 8;
 type Piece = (Vec<u8>, usize);
 
 /// The near end of a reader on another thread.
-pub(super) struct Pump {
+pub(super) struct ReaderThread {
     filled: Receiver<io::Result<Piece>>,
     emptied: Sender<Vec<u8>>,
     next: Option<io::Result<Piece>>,
 }
 
-impl Pump {
+impl ReaderThread {
     /// Opens and reads on a new thread, which cannot be joined: a read may never return.
     pub(super) fn start<R: Read>(
         open: impl FnOnce() -> io::Result<R> + Send + 'static,
@@ -51,8 +51,8 @@ impl Pump {
     }
 }
 
-/// Never blocks: [`wait`](Pump::wait) first.
-impl Read for Pump {
+/// Never blocks: [`wait`](ReaderThread::wait) first.
+impl Read for ReaderThread {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (mut bytes, length) = self.next.take().ok_or(io::ErrorKind::WouldBlock)??;
         let count = (&bytes[..length]).read(buffer)?;
