@@ -1,207 +1,157 @@
-//! From what a reading costs to how many threads hold a latency budget.
+//! Advice on how many threads or machines hold a latency budget.
 
-use std::time::Duration;
-
-use super::{Variation, queue::waiting_probability};
-use crate::{
-    event::Sensor,
-    runtime::{MAX_THREADS, shards},
+use std::{
+    fmt::{self, Formatter},
+    time::Duration,
 };
 
-/// The share of readings that may miss the budget.
-const MISSED: f64 = 0.01;
+use super::{Limit, Profile};
+use crate::{
+    report::text::{self, counted, number, time},
+    runtime::MAX_THREADS,
+};
 
-/// What a pipeline's readings cost, and from that its latency and the threads that it needs.
+/// What it takes to hold `budget` at `rate` readings a second, on machines with `cores`.
 ///
-/// [`measure`](Self::measure) one, or describe it. Rates are readings a second. Latency is the
-/// 99th percentile under Poisson arrivals, which is the prudent assumption.
-///
-/// ```
-/// use std::time::Duration;
-/// use streamlearner::capacity::{Limit, Profile};
-///
-/// let (profile, budget) = (Profile::new(Duration::from_millis(5)), Duration::from_millis(20));
-/// assert_eq!(profile.fewest_threads(1000.0, budget), Ok(7));
-/// // No number of threads helps a sensor that needs more than one to itself.
-/// assert_eq!(profile.hottest(0.3).fewest_threads(1000.0, budget), Err(Limit::HotSensor));
-/// ```
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Profile {
-    /// Seconds a reading, on average.
-    pub(crate) splitter: f64,
-    pub(crate) tube: f64,
-    pub(crate) merger: f64,
-    pub(super) variation: Variation,
-    /// The tube's 99th percentile over its mean.
-    pub(super) slow: f64,
-    pub(crate) sensors: usize,
-    /// The busiest sensor's share of the tubes' work.
-    pub(crate) hottest: f64,
-    pub(super) hottest_sensor: Option<Sensor>,
-    /// How many readings arrive together, as a row.
-    pub(crate) burst: f64,
-    pub(super) wake_up: f64,
-    pub(super) cores: f64,
+/// It displays as the profile's costs, a table by threads, and a verdict.
+pub(crate) struct Plan {
+    pub(crate) profile: Profile,
+    pub(crate) rate: f64,
+    pub(crate) budget: Duration,
+    pub(crate) cores: usize,
 }
 
-/// Why no number of threads holds a budget.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Limit {
-    /// Even a reading that never queues takes longer.
-    Service,
-    /// One sensor has too much of the work, and its readings must go in order.
-    HotSensor,
-    /// The splitter, which is one thread, cannot keep up.
-    Splitter,
-    /// The merger, which is one thread, cannot keep up.
-    Merger,
-    /// There are too few cores, or it would take more threads than a pipeline can have.
-    Cores,
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.costs(f)?;
+        writeln!(f, "\n{}", self.table())?;
+        self.verdict(f)
+    }
 }
 
-impl Profile {
-    /// Readings that each take `service` in a tube, and arrive singly from countless sensors.
-    pub fn new(service: Duration) -> Self {
-        Self {
-            splitter: 0.0,
-            tube: service.as_secs_f64(),
-            merger: 0.0,
-            variation: Variation::FIXED,
-            slow: 1.0,
-            sensors: usize::MAX,
-            hottest: 0.0,
-            hottest_sensor: None,
-            burst: 1.0,
-            wake_up: 0.0,
-            cores: f64::INFINITY,
+impl Plan {
+    fn costs(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Profile { splitter, tube, merger, sensors, burst, .. } = self.profile;
+        let serial = 100.0 * (splitter + merger) / (splitter + tube + merger);
+        let [splitter, tube, merger] = [splitter, tube, merger].map(time);
+        write!(f, "a reading costs {splitter} in the splitter, ")?;
+        writeln!(f, "{tube} in a tube and {merger} in the merger")?;
+        writeln!(f, "serial share: {serial:.1}% (the splitter, with decoding, and the merger)")?;
+        let sensors = counted(sensors as u64, "sensor");
+        writeln!(f, "{sensors}, {burst:.0} to a row; {}", self.hottest())
+    }
+
+    fn hottest(&self) -> String {
+        let name = self.profile.hottest_sensor().map(|it| format!(", {it},")).unwrap_or_default();
+        format!("the busiest{name} is {:.1}% of the tubes' work", 100.0 * self.profile.hottest)
+    }
+
+    /// The profile on a machine with the given cores if they are enough, and else on one with a
+    /// core for every thread; and the fewest threads there.
+    fn machine(&self) -> (Profile, Result<usize, Limit>) {
+        let limited = self.profile.clone().cores(self.cores);
+        match limited.fewest_threads(self.rate, self.budget) {
+            Ok(threads) => (limited, Ok(threads)),
+            Err(_) => (self.profile.clone(), self.profile.fewest_threads(self.rate, self.budget)),
         }
     }
 
-    /// What a reading costs the splitter, with the source, and the merger, with the sink.
-    pub fn serial(self, splitter: Duration, merger: Duration) -> Self {
-        Self { splitter: splitter.as_secs_f64(), merger: merger.as_secs_f64(), ..self }
-    }
-
-    /// The busiest sensor's share of the tubes' work, from 0 to 1.
-    pub fn hottest(self, share: f64) -> Self {
-        Self { hottest: share.clamp(0.0, 1.0), hottest_sensor: None, ..self }
-    }
-
-    /// How long a sleeping thread takes to start work. A reading wakes one part after another.
-    pub fn wake_up(self, wake_up: Duration) -> Self {
-        Self { wake_up: wake_up.as_secs_f64(), ..self }
-    }
-
-    /// How many cores all parts share. By default each thread has its own, as if it slept.
-    pub fn cores(self, cores: usize) -> Self {
-        Self { cores: cores.max(1) as f64, ..self }
-    }
-
-    /// The sensor with the most work, if the profile was [measured](Self::measure).
-    pub fn hottest_sensor(&self) -> Option<&Sensor> {
-        self.hottest_sensor.as_ref()
-    }
-
-    /// The highest rate at which no queue grows without end.
-    pub fn stable_rate(&self, threads: usize) -> f64 {
-        let total = self.splitter + self.tube + self.merger;
-        if threads <= 1 {
-            return 1.0 / total;
-        }
-        let tubes = self.tube * self.hottest_shard(threads).max(1.0 / threads as f64);
-        1.0 / [self.splitter, tubes, self.merger].into_iter().fold(total / self.cores, f64::max)
-    }
-
-    /// The latency that 99% of readings keep to; `None` if `rate` is not stable.
-    pub fn latency(&self, rate: f64, threads: usize) -> Option<Duration> {
-        let (splitter, merger, burst) = (self.splitter, self.merger, self.burst);
-        let beyond_mean = self.tube * (self.slow - 1.0);
-        let seconds = if threads <= 1 {
-            // Readings that have queued go through as a batch, so the first waits for the last.
-            let total = splitter + self.tube + merger;
-            let wait = self.wait(rate, total, 1, burst) * (1.0 + rate * total);
-            self.wake_up + wait + burst * total
-        } else {
-            let free_cores = (self.cores - rate * (splitter + merger)).max(0.0);
-            let tube = self.tube * (threads as f64 / free_cores).max(1.0);
-            let hot = self.hottest_shard(threads);
-            // More than 1% of readings find their shard taken, and so go through the queue twice.
-            let shared = 2.0 * self.wait(rate, tube, threads, burst);
-            let wait = shared.max(self.wait(rate * hot, tube, 1, 1.0));
-            let serial = |part| self.wait(rate, part, 1, burst) + burst * part;
-            let own = tube * (burst / threads as f64).ceil();
-            3.0 * self.wake_up + serial(splitter) + wait + own + serial(merger)
+    fn table(&self) -> String {
+        let (machine, fewest) = self.machine();
+        let counts = match fewest {
+            Ok(fewest) => (fewest.saturating_sub(2).max(1)..=fewest + 1).collect(),
+            Err(_) => vec![1, 2, 4, 16, 64],
         };
-        Duration::try_from_secs_f64(seconds + beyond_mean).ok()
+        text::table(counts.into_iter().map(|threads| {
+            vec![
+                ("threads", threads.to_string()),
+                ("stable readings/s", rate(machine.stable_rate(threads))),
+                ("load", format!("{:.0}%", 100.0 * self.rate / machine.stable_rate(threads))),
+                ("p99 latency", p99(machine.latency(self.rate, threads))),
+            ]
+        }))
     }
 
-    /// The fewest threads whose [`latency`](Self::latency) at `rate` is within `budget`.
-    ///
-    /// # Errors
-    /// With what stands in the way, if no number will do.
-    pub fn fewest_threads(&self, rate: f64, budget: Duration) -> Result<usize, Limit> {
-        let fewest = |profile: &Self, rate| {
-            let most = self.cores.min(MAX_THREADS as f64) as usize;
-            (1..=most).find(|&n| profile.latency(rate, n).is_some_and(|p99| p99 <= budget))
-        };
-        fewest(self, rate).ok_or_else(|| {
-            let loads = [
-                (self.tube * self.hottest, Limit::HotSensor),
-                (self.splitter, Limit::Splitter),
-                (self.merger, Limit::Merger),
-            ];
-            let (cost, serial) =
-                loads.into_iter().fold(loads[0], |a, b| if b.0 > a.0 { b } else { a });
-            let parallel = Self { splitter: 0.0, merger: 0.0, hottest: 0.0, ..self.clone() };
-            match () {
-                () if fewest(self, 0.0).is_none() => Limit::Service,
-                () if rate * cost >= 1.0 => serial,
-                () if self.cores.is_infinite() && fewest(&parallel, rate).is_some() => serial,
-                () => Limit::Cores,
+    fn verdict(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let goal = format!("{} at {} readings/s", time(self.budget.as_secs_f64()), rate(self.rate));
+        let (machine, fewest) = self.machine();
+        let stable = |threads| rate(machine.stable_rate(threads)) + " readings/s";
+        match fewest {
+            Ok(threads) => {
+                writeln!(f, "fewest threads that hold {goal}: {threads}")?;
+                writeln!(f, "highest stable rate: {}", stable(threads))?;
+                let [now, more] =
+                    [threads, threads + 1].map(|n| p99(machine.latency(self.rate, n)));
+                let stable = stable(threads + 1);
+                writeln!(f, "one more thread: {stable}, and a p99 of {more} in place of {now}")?;
             }
-        })
+            Err(limit) => {
+                writeln!(f, "no number of threads holds {goal}: {}", self.explain(limit))?;
+                writeln!(f, "highest stable rate, on any number: {}", stable(MAX_THREADS))?;
+            }
+        }
+        let cores = counted(self.cores as u64, "core");
+        match self.profile.clone().cores(self.cores).fewest_machines(self.rate, self.budget) {
+            Some((1, _)) => Ok(()),
+            Some((machines, threads)) => {
+                if fewest.is_ok() {
+                    writeln!(f, "that takes more than {cores}")?;
+                }
+                let each = counted(threads as u64, "thread") + " and its share of the sensors";
+                writeln!(f, "fewest machines of {cores}: {machines}, each with {each}")
+            }
+            None => writeln!(f, "no number of machines of {cores} will do"),
+        }
     }
 
-    /// The fewest machines that hold `budget` if the sensors are shared out among them, and the
-    /// threads on each; `None` if no number will do.
-    pub fn fewest_machines(&self, rate: f64, budget: Duration) -> Option<(usize, usize)> {
-        let threads = |machines: usize| {
-            // The machine with the busiest sensor cannot have less than that.
-            let share = self.hottest.max(1.0 / machines as f64);
-            let sensors = if share > self.hottest { self.sensors.div_ceil(machines) } else { 1 };
-            let (hottest, burst) = (self.hottest / share, self.burst.min(sensors as f64));
-            Self { sensors, hottest, burst, ..self.clone() }
-                .fewest_threads(rate * share, budget)
-                .ok()
+    fn explain(&self, limit: Limit) -> String {
+        let serial = |part, cost: f64| {
+            format!("the {part} is one thread, and manages at most {} readings/s", rate(1.0 / cost))
         };
-        let (mut too_few, mut enough) = (0, self.sensors.clamp(1, 1 << 20));
-        threads(enough)?;
-        while too_few + 1 < enough {
-            let middle = usize::midpoint(too_few, enough);
-            *if threads(middle).is_some() { &mut enough } else { &mut too_few } = middle;
+        let hottest = self.hottest();
+        match limit {
+            Limit::Service => "even a row that never queues takes longer".into(),
+            Limit::HotSensor => {
+                format!("a hot sensor's readings must go through one tube in order, and {hottest}")
+            }
+            Limit::Splitter => serial("splitter", self.profile.splitter),
+            Limit::Merger => serial("merger", self.profile.merger),
+            Limit::Cores => "it would take more than a pipeline can have".into(),
         }
-        Some((enough, threads(enough)?))
+    }
+}
+
+fn rate(rate: f64) -> String {
+    if rate < 100.0 { format!("{rate:.2}") } else { number(rate.round() as u64) }
+}
+
+fn p99(latency: Option<Duration>) -> String {
+    latency.map_or("unstable".into(), |latency| time(latency.as_secs_f64()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(profile: Profile, cores: usize) -> String {
+        let plan = Plan { profile, rate: 35_000.0, budget: Duration::from_millis(10), cores };
+        fmt::from_fn(|f| plan.verdict(f)).to_string()
     }
 
-    /// The share of the work that is in the busiest sensor's shard, and so is done in order.
-    fn hottest_shard(&self, threads: usize) -> f64 {
-        let others = self.sensors.saturating_sub(1);
-        let neighbours = (others / shards(threads)) as f64 / others.max(1) as f64;
-        self.hottest + (1.0 - self.hottest) * neighbours
-    }
+    #[test]
+    fn the_verdict_gives_threads_then_machines_then_the_reason() {
+        let profile = || Profile::new(Duration::from_micros(100));
+        let [here, larger] = [8, 2].map(|cores| verdict(profile(), cores));
+        assert!(here.starts_with("fewest threads that hold 10.0 ms at 35,000 readings/s: 4\n"));
+        assert!(here.contains("rate: 40,000 readings/s\none more thread: 50,000"));
+        assert!(!here.contains("machines"));
+        assert!(larger.contains(": 4\n") && larger.contains("machines of 2 cores: 2, each with 2"));
 
-    /// The wait in M/G/c that 99% of readings keep to, taking its tail to be exponential.
-    fn wait(&self, rate: f64, service: f64, workers: usize, burst: f64) -> f64 {
-        let (offered, c) = (rate * service, workers as f64);
-        if offered.is_nan() || offered >= c {
-            return f64::INFINITY;
-        }
-        // A burst takes several workers at once.
-        let groups = (c / burst).floor().max(1.0);
-        let waiting = waiting_probability(groups as usize, groups * offered / c);
-        let scale = service * (burst + self.variation.0) / 2.0 / (c - offered);
-        scale * (waiting / MISSED).ln().max(0.0)
+        let hot = verdict(profile().hottest(0.5), 8);
+        assert!(hot.starts_with("no number of threads") && hot.contains("hot sensor"), "{hot}");
+        assert!(hot.ends_with("no number of machines of 8 cores will do\n"));
+        let serial = verdict(profile().serial(Duration::from_micros(50), Duration::ZERO), 8);
+        assert!(serial.contains("the splitter is one thread"), "{serial}");
+        assert!(serial.contains("8 cores: 2,"), "{serial}");
     }
 }

@@ -1,216 +1,206 @@
-//! Measures what a model costs on a user's readings.
+//! A queueing model of a pipeline: from what a reading costs to latency and threads.
 
-use std::{
-    sync::Mutex,
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
-use super::{Profile, Variation};
+use super::{Variation, queue::waiting_probability};
 use crate::{
-    error::{Error, Result},
-    event::{Reading, Sensor},
-    learner::{Emitter, Ending, Operator},
-    metrics::{Role, lock},
-    runtime::{Batch, Flow, Pipeline, Sink, Source},
+    event::Sensor,
+    runtime::{MAX_THREADS, shards},
 };
 
-/// About this much work lies between two readings of a sensor that are timed singly.
-const SPACING: Duration = Duration::from_micros(5);
+/// The share of readings that may miss the budget.
+const MISSED: f64 = 0.01;
+
+/// What a pipeline's readings cost, and from that its latency and the threads that it needs.
+///
+/// [`measure`](Self::measure) one, or describe it. Rates are readings a second. Latency is the
+/// 99th percentile under Poisson arrivals, which is the prudent assumption.
+///
+/// ```
+/// use std::time::Duration;
+/// use streamlearner::capacity::{Limit, Profile};
+///
+/// let (profile, budget) = (Profile::new(Duration::from_millis(5)), Duration::from_millis(20));
+/// assert_eq!(profile.fewest_threads(1000.0, budget), Ok(7));
+/// // No number of threads helps a sensor that needs more than one to itself.
+/// assert_eq!(profile.hottest(0.3).fewest_threads(1000.0, budget), Err(Limit::HotSensor));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Profile {
+    /// The mean seconds that a reading takes in the splitter, in a tube and in the merger.
+    pub(super) splitter: f64,
+    pub(super) tube: f64,
+    pub(super) merger: f64,
+    pub(super) variation: Variation,
+    /// The 99th percentile of a reading's time in a tube, divided by the mean.
+    pub(super) tail: f64,
+    pub(super) sensors: usize,
+    /// The busiest sensor's share of the tubes' work.
+    pub(super) hottest: f64,
+    pub(super) hottest_sensor: Option<Sensor>,
+    /// How many readings arrive at once, as those of one row do.
+    pub(super) burst: f64,
+    pub(super) wake_up: f64,
+    pub(super) cores: f64,
+}
+
+/// Why no number of threads holds a budget.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Limit {
+    /// Even a reading that never queues takes longer.
+    Service,
+    /// One sensor has too much of the work, and its readings must go in order.
+    HotSensor,
+    /// The splitter, which is one thread, cannot keep up.
+    Splitter,
+    /// The merger, which is one thread, cannot keep up.
+    Merger,
+    /// There are too few cores, or it would take more threads than a pipeline can have.
+    Cores,
+}
 
 impl Profile {
-    /// Runs `operator` over all of `source` on one thread, and measures it.
-    ///
-    /// Early readings are often cheap, as while a window fills, so the later half of each
-    /// sensor's readings sets its cost. Give it an input that lasts well past the warm-up.
+    /// Readings that each take `service` in a tube, and arrive singly from countless sensors.
+    pub fn new(service: Duration) -> Self {
+        Self {
+            splitter: 0.0,
+            tube: service.as_secs_f64(),
+            merger: 0.0,
+            variation: Variation::FIXED,
+            tail: 1.0,
+            sensors: usize::MAX,
+            hottest: 0.0,
+            hottest_sensor: None,
+            burst: 1.0,
+            wake_up: 0.0,
+            cores: f64::INFINITY,
+        }
+    }
+
+    /// What a reading costs the splitter, with the source, and the merger, with the sink.
+    pub fn serial(self, splitter: Duration, merger: Duration) -> Self {
+        Self { splitter: splitter.as_secs_f64(), merger: merger.as_secs_f64(), ..self }
+    }
+
+    /// The busiest sensor's share of the tubes' work, from 0 to 1.
+    pub fn hottest(self, share: f64) -> Self {
+        Self { hottest: share.clamp(0.0, 1.0), hottest_sensor: None, ..self }
+    }
+
+    /// How long a sleeping thread takes to start work. A reading wakes one part after another.
+    pub fn wake_up(self, wake_up: Duration) -> Self {
+        Self { wake_up: wake_up.as_secs_f64(), ..self }
+    }
+
+    /// How many cores all parts share. By default each thread has a core of its own.
+    pub fn cores(self, cores: usize) -> Self {
+        Self { cores: cores.max(1) as f64, ..self }
+    }
+
+    /// The sensor with the most work, if the profile was [measured](Self::measure).
+    pub fn hottest_sensor(&self) -> Option<&Sensor> {
+        self.hottest_sensor.as_ref()
+    }
+
+    /// The highest rate at which no queue grows without end.
+    pub fn stable_rate(&self, threads: usize) -> f64 {
+        let total = self.splitter + self.tube + self.merger;
+        if threads <= 1 {
+            return 1.0 / total;
+        }
+        let tubes = self.tube * self.hottest_shard(threads).max(1.0 / threads as f64);
+        1.0 / [self.splitter, tubes, self.merger].into_iter().fold(total / self.cores, f64::max)
+    }
+
+    /// The latency that 99% of readings keep to; `None` if `rate` is not stable.
+    pub fn latency(&self, rate: f64, threads: usize) -> Option<Duration> {
+        let (splitter, merger, burst) = (self.splitter, self.merger, self.burst);
+        let beyond_mean = self.tube * (self.tail - 1.0);
+        let seconds = if threads <= 1 {
+            // Readings that have queued go through as a batch, so the first waits for the last.
+            let total = splitter + self.tube + merger;
+            let wait = self.wait(rate, total, 1, burst) * (1.0 + rate * total);
+            self.wake_up + wait + burst * total
+        } else {
+            let free_cores = (self.cores - rate * (splitter + merger)).max(0.0);
+            let tube = self.tube * (threads as f64 / free_cores).max(1.0);
+            let hot = self.hottest_shard(threads);
+            // The wait counts twice: over 1% of readings find their shard in use, and queue again.
+            let shared = 2.0 * self.wait(rate, tube, threads, burst);
+            let wait = shared.max(self.wait(rate * hot, tube, 1, 1.0));
+            let serial = |part| self.wait(rate, part, 1, burst) + burst * part;
+            let own = tube * (burst / threads as f64).ceil();
+            3.0 * self.wake_up + serial(splitter) + wait + own + serial(merger)
+        };
+        Duration::try_from_secs_f64(seconds + beyond_mean).ok()
+    }
+
+    /// The fewest threads whose [`latency`](Self::latency) at `rate` is within `budget`.
     ///
     /// # Errors
-    /// If the run fails, or has no readings.
-    pub fn measure<O>(
-        operator: O,
-        source: impl Source,
-        sink: impl Sink<O::Output> + Send,
-    ) -> Result<Self>
-    where
-        O: Operator<State: Send, Output: Send> + Sync,
-    {
-        let logs = Mutex::default();
-        let (mut bursts, mut last) = (0_u64, None::<Reading>);
-        let source = Inspect(source, |reading: &Reading| {
-            let same = |last: &Reading| {
-                last.time() == reading.time() && last.sensor().same_machine(reading.sensor())
-            };
-            if !last.as_ref().is_some_and(same) {
-                (bursts, last) = (bursts + 1, Some(reading.clone()));
+    /// With what stands in the way, if no number will do.
+    pub fn fewest_threads(&self, rate: f64, budget: Duration) -> Result<usize, Limit> {
+        let fewest = |profile: &Self, rate| {
+            let most = self.cores.min(MAX_THREADS as f64) as usize;
+            (1..=most).find(|&n| profile.latency(rate, n).is_some_and(|p99| p99 <= budget))
+        };
+        fewest(self, rate).ok_or_else(|| {
+            let loads = [
+                (self.tube * self.hottest, Limit::HotSensor),
+                (self.splitter, Limit::Splitter),
+                (self.merger, Limit::Merger),
+            ];
+            let (cost, serial) =
+                loads.into_iter().fold(loads[0], |a, b| if b.0 > a.0 { b } else { a });
+            let parallel = Self { splitter: 0.0, merger: 0.0, hottest: 0.0, ..self.clone() };
+            if fewest(self, 0.0).is_none() {
+                return Limit::Service;
             }
-        });
-        let summary = Pipeline::builder().operator(Timed(operator, &logs)).run(source, sink)?;
-        if summary.readings() == 0 {
-            return Err(Error::input("there are no readings to profile"));
-        }
-        let [splitter, tube, merger] = [Role::Splitter, Role::Tube, Role::Merger].map(|role| {
-            let parts = summary.parts().iter().filter(|part| part.role() == role);
-            parts.map(|part| part.nanos_per_reading() * 1e-9).sum::<f64>()
-        });
-        let costs = Costs::of(&mut lock(&logs));
-        Ok(Self {
-            splitter,
-            tube: tube * costs.growth,
-            merger,
-            variation: costs.variation,
-            slow: costs.slow,
-            sensors: summary.sensors() as usize,
-            hottest: costs.hottest.1,
-            hottest_sensor: costs.hottest.0,
-            burst: summary.readings() as f64 / bursts as f64,
-            ..Self::new(Duration::ZERO)
+            let blame_serial =
+                rate * cost >= 1.0 || self.cores.is_infinite() && fewest(&parallel, rate).is_some();
+            if blame_serial { serial } else { Limit::Cores }
         })
     }
-}
 
-/// Shows each reading to a closure.
-struct Inspect<T, F>(T, F);
-
-impl<T: Source, F: FnMut(&Reading)> Source for Inspect<T, F> {
-    fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
-        self.0.fill(batch).inspect(|_| batch.readings().iter().for_each(&mut self.1))
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.0.commit()
-    }
-}
-
-/// Some of one sensor's readings, timed singly.
-#[derive(Default)]
-struct Log {
-    readings: u64,
-    /// The number of the next reading to time.
-    next: u64,
-    /// A reading's number, and its time. It stands for the readings up to the next one's.
-    samples: Vec<(u64, Duration)>,
-}
-
-/// An operator that keeps a [`Log`] for each sensor, and hands it in at the end.
-struct Timed<'a, O>(O, &'a Mutex<Vec<(Sensor, Log)>>);
-
-impl<O: Operator> Operator for Timed<'_, O> {
-    type State = (O::State, Log);
-    type Output = O::Output;
-
-    fn init(&self, sensor: &Sensor) -> Result<Self::State> {
-        Ok((self.0.init(sensor)?, Log::default()))
-    }
-
-    #[inline]
-    fn process(
-        &self,
-        (state, log): &mut Self::State,
-        reading: &Reading,
-        out: &mut Emitter<'_, O::Output>,
-    ) -> Result<()> {
-        let began = (log.readings == log.next).then(Instant::now);
-        self.0.process(state, reading, out)?;
-        if let Some(took) = began.map(|began| began.elapsed()) {
-            log.samples.push((log.readings, took));
-            log.next += 1 + SPACING.div_duration_f64(took).min(64.0) as u64;
+    /// The fewest machines that hold `budget` if the sensors are shared out among them, and the
+    /// threads on each; `None` if no number will do.
+    pub fn fewest_machines(&self, rate: f64, budget: Duration) -> Option<(usize, usize)> {
+        let threads = |machines: usize| {
+            // A sensor cannot be split, so some machine has at least the busiest one's share.
+            let share = self.hottest.max(1.0 / machines as f64);
+            let sensors = if share > self.hottest { self.sensors.div_ceil(machines) } else { 1 };
+            let (hottest, burst) = (self.hottest / share, self.burst.min(sensors as f64));
+            let busiest_machine = Self { sensors, hottest, burst, ..self.clone() };
+            busiest_machine.fewest_threads(rate * share, budget).ok()
+        };
+        let (mut too_few, mut enough) = (0, self.sensors.clamp(1, 1 << 20));
+        threads(enough)?;
+        while too_few + 1 < enough {
+            let middle = usize::midpoint(too_few, enough);
+            *if threads(middle).is_some() { &mut enough } else { &mut too_few } = middle;
         }
-        log.readings += 1;
-        Ok(())
+        Some((enough, threads(enough)?))
     }
 
-    fn finish(
-        &self,
-        sensor: &Sensor,
-        (state, log): Self::State,
-        why: Ending,
-        out: &mut Emitter<'_, O::Output>,
-    ) -> Result<()> {
-        lock(self.1).push((sensor.clone(), log));
-        self.0.finish(sensor, state, why, out)
-    }
-}
-
-impl Log {
-    /// The times of the readings from number `from` on, each with how many it stands for.
-    fn times(&self, from: u64) -> impl Iterator<Item = (Duration, f64)> {
-        let ends = self.samples.iter().skip(1).map(|&(number, _)| number).chain([self.readings]);
-        let spans = self.samples.iter().zip(ends).filter(move |&(_, end)| end > from);
-        spans.map(move |(&(start, took), end)| (took, (end - start.max(from)) as f64))
+    /// The share of the work that is in the busiest sensor's shard, and so is done in order.
+    fn hottest_shard(&self, threads: usize) -> f64 {
+        let others = self.sensors.saturating_sub(1);
+        let neighbours = (others / shards(threads)) as f64 / others.max(1) as f64;
+        self.hottest + (1.0 - self.hottest) * neighbours
     }
 
-    /// What all its readings would cost at the mean of those from number `from` on.
-    fn work(&self, from: u64) -> f64 {
-        let total: f64 = self.times(from).map(|(took, count)| took.as_secs_f64() * count).sum();
-        total * self.readings as f64 / (self.readings - from) as f64
-    }
-}
-
-/// What the logs say, all as ratios: a time taken singly includes reading the clock.
-#[derive(Debug)]
-struct Costs {
-    /// The later readings' cost over that of all, and at least 1.
-    growth: f64,
-    variation: Variation,
-    /// The 99th percentile over the mean.
-    slow: f64,
-    /// The sensor with the most work, and its share.
-    hottest: (Option<Sensor>, f64),
-}
-
-impl Costs {
-    fn of(logs: &mut [(Sensor, Log)]) -> Self {
-        // A reading during which the thread lost its core must not make its sensor look hot.
-        let all = logs.iter().flat_map(|(_, log)| &log.samples).map(|&(_, took)| took);
-        let rare = quantile(all.collect(), 0.99);
-        for (_, log) in logs.iter_mut() {
-            let usual = quantile(log.samples.iter().map(|&(_, took)| took).collect(), 0.5);
-            let most = if log.samples.len() < 3 { rare } else { rare.max(10 * usual) };
-            log.samples.iter_mut().for_each(|(_, took)| *took = most.min(*took));
+    /// The wait in M/G/c that 99% of readings keep to, taking its tail to be exponential.
+    fn wait(&self, rate: f64, service: f64, workers: usize, burst: f64) -> f64 {
+        let (offered, c) = (rate * service, workers as f64);
+        if offered.is_nan() || offered >= c {
+            return f64::INFINITY;
         }
-
-        let later = logs.iter().flat_map(|(_, log)| log.times(log.readings / 2));
-        let later: Vec<_> = later.map(|(took, _)| took).collect();
-        let mean = later.iter().sum::<Duration>().div_f64(later.len().max(1) as f64);
-        let works = logs.iter().map(|(sensor, log)| (sensor, log.work(log.readings / 2)));
-        let total = works.clone().map(|(_, work)| work).sum::<f64>().max(f64::MIN_POSITIVE);
-        let hottest = works.max_by(|a, b| a.1.total_cmp(&b.1));
-        let whole: f64 = logs.iter().map(|(_, log)| log.work(0)).sum();
-        Self {
-            growth: if whole > 0.0 { (total / whole).max(1.0) } else { 1.0 },
-            variation: Variation::of(later.iter().copied()),
-            slow: quantile(later, 0.99).div_duration_f64(mean).max(1.0),
-            hottest: hottest.map_or((None, 0.0), |(it, work)| (Some(it.clone()), work / total)),
-        }
-    }
-}
-
-fn quantile(mut times: Vec<Duration>, share: f64) -> Duration {
-    times.sort_unstable();
-    times.get((times.len().saturating_sub(1) as f64 * share) as usize).copied().unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// A sensor of which every tenth reading was timed.
-    fn log(name: &str, micros: impl IntoIterator<Item = u64>) -> (Sensor, Log) {
-        let samples: Vec<_> =
-            (0..).step_by(10).zip(micros.into_iter().map(Duration::from_micros)).collect();
-        (Sensor::new("m", name), Log { readings: 10 * samples.len() as u64, next: 0, samples })
-    }
-
-    #[test]
-    fn a_cheap_warm_up_is_left_out() {
-        let costs = Costs::of(&mut [log("a", [1, 1, 3, 3]), log("b", [1, 1, 3, 3])]);
-        assert!((costs.growth - 1.5).abs() < 1e-9 && costs.variation.get() < 1e-9, "{costs:?}");
-    }
-
-    #[test]
-    fn a_dear_sensor_is_hot_and_an_interrupted_one_is_not() {
-        let interrupted = log("a", (0..500).map(|n| if n == 400 { 1_000_000 } else { 1 }));
-        let (sensor, share) = Costs::of(&mut [interrupted, log("b", [9; 500])]).hottest;
-        assert_eq!(sensor.unwrap().name(), "b");
-        assert!((share - 0.9).abs() < 0.02, "{share}");
+        // A burst occupies several workers at once, so they act as fewer, larger ones.
+        let groups = (c / burst).floor().max(1.0);
+        let waiting = waiting_probability(groups as usize, groups * offered / c);
+        let scale = service * (burst + self.variation.0) / 2.0 / (c - offered);
+        scale * (waiting / MISSED).ln().max(0.0)
     }
 }

@@ -63,13 +63,13 @@ pub enum Dealing {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Queue {
-    pub(crate) interval: Duration,
-    pub(crate) service_time: Duration,
-    pub(crate) arrivals: Variation,
-    pub(crate) service: Variation,
-    pub(crate) workers: usize,
-    pub(crate) stages: usize,
-    pub(crate) dealing: Dealing,
+    pub(super) interval: Duration,
+    pub(super) service_time: Duration,
+    pub(super) arrivals: Variation,
+    pub(super) service: Variation,
+    pub(super) workers: usize,
+    pub(super) stages: usize,
+    pub(super) dealing: Dealing,
 }
 
 impl Queue {
@@ -122,7 +122,7 @@ impl Queue {
 
     /// The same for a run of this many `events` that starts empty, stable or not.
     ///
-    /// With any variation it is an approximation, after Kimber and Hollis, which tends to
+    /// Unless all times are fixed it is an approximation, after Kimber and Hollis, which tends to
     /// [`mean_latency`](Self::mean_latency) as the run grows.
     pub fn mean_latency_of(&self, events: u64) -> Duration {
         self.latency(Some(events.max(1))).unwrap_or(Duration::MAX)
@@ -134,7 +134,7 @@ impl Queue {
         let (mut stage, mut total) = (self.first_stage(), 0.0);
         for _ in 0..queues {
             let wait = events.map_or_else(|| stage.wait(), |events| stage.wait_of(events));
-            // The last event waits about twice the mean, which spreads out a finite run.
+            // The last event waits about twice the mean, so events leave further apart than they came.
             stage = stage.next(events.map_or(0.0, |events| 2.0 * wait / events as f64));
             total += wait;
         }
@@ -194,14 +194,14 @@ impl Station {
 
     /// The mean wait of the first `events`.
     fn wait_of(self, events: u64) -> f64 {
-        // The event number i, from 0, comes after i / c turns of the workers.
+        // Event i, from 0, is served after i / c full turns of the workers. `turns` is the mean.
         let (n, c) = (events as f64, self.workers as f64);
         let whole = (n / c).floor();
         let turns = whole * (n - c * (whole + 1.0) / 2.0) / n;
         let drift = turns * (self.service - c * self.interval);
 
-        // The root of w² - drift w = noise is the drift in overload, and noise / |drift| in a
-        // long stable run. So for a stable queue, the noise follows from the long run's wait.
+        // The wait w solves w² - drift × w = noise. That gives the drift in overload, and
+        // noise / |drift| in a long stable run, so there the noise follows from the long-run wait.
         let noise = if self.utilisation() < 1.0 {
             self.wait() * -drift
         } else {

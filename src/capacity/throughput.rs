@@ -18,8 +18,8 @@ use crate::{
 /// Measures a pipeline on readings that are in memory, so decoding is not included.
 ///
 /// Every run starts with new models, and feeds each sensor its warm-up before the clock starts.
-/// A first run warms the caches and is not counted. The counted runs then take turns among the
-/// numbers of threads, so that a busy moment on the machine does not fall on just one.
+/// A first run warms the caches and is not counted. The counted runs then alternate between the
+/// numbers of threads, so that a busy moment on the machine affects them alike.
 ///
 /// ```
 /// use streamlearner::{capacity::Throughput, generate::Factory, sink};
@@ -117,7 +117,7 @@ impl<'a> Throughput<'a> {
         Ok(rates)
     }
 
-    /// Each sensor's warm-up, and the rest. Sensors that have no rest are left out.
+    /// Splits the readings into warm-up and timed. Sensors that never get past warm-up are left out.
     fn partition(&self) -> Result<(Vec<&'a Reading>, Vec<&'a Reading>)> {
         let mut sensors = HashMap::default();
         let (mut warm_up, timed): (Vec<_>, Vec<_>) = self.readings.iter().partition(|reading| {
@@ -157,7 +157,7 @@ impl fmt::Debug for Throughput<'_> {
 pub struct Rate {
     threads: usize,
     readings: u64,
-    /// Shortest first; never empty.
+    /// The time of each run, shortest first; never empty.
     times: Vec<Duration>,
 }
 
@@ -197,8 +197,9 @@ impl Rate {
 struct Trial<'a> {
     warm_up: &'a [&'a Reading],
     timed: &'a [&'a Reading],
+    /// The timed phase ends early after this long.
     limit: Duration,
-    /// How many readings of this phase.
+    /// How many readings it has given in this phase.
     given: usize,
     phase: Phase,
 }

@@ -1,13 +1,11 @@
 //! `streamlearner generate`.
 
 use std::{
-    fs::File,
-    io::{self, BufWriter, IsTerminal, Write},
+    io::{self, IsTerminal},
     path::{Path, PathBuf},
 };
 
 use clap::{ValueEnum, builder::PossibleValue};
-use flate2::{Compression, write::GzEncoder};
 use indicatif::ProgressBar;
 
 use super::{
@@ -16,7 +14,7 @@ use super::{
 };
 use crate::{
     error::{Error, ErrorKind, Result},
-    generate::{Export, Factory, Layout, numeric_dimensions},
+    generate::{Content, Export, ExportFormat, Factory, numeric_dimensions, write_file},
 };
 
 /// The challenge's machines have this many dimensions, and this many of them are modelled.
@@ -59,7 +57,7 @@ pub(super) struct Args {
 
     /// The layout of the data [default: ntriples if -o is named .nt, else debs]
     #[arg(long, value_name = "FORMAT", alias = "format", help_heading = "Output")]
-    output_format: Option<Layout>,
+    output_format: Option<ExportFormat>,
 
     /// Also write the challenge's metadata, for `detect --metadata`
     #[arg(long, value_name = "FILE", help_heading = "Output")]
@@ -70,7 +68,7 @@ pub(super) struct Args {
     labels: Option<PathBuf>,
 }
 
-impl ValueEnum for Layout {
+impl ValueEnum for ExportFormat {
     fn value_variants<'a>() -> &'a [Self] {
         &[Self::Debs, Self::Ntriples, Self::Wide, Self::Long]
     }
@@ -89,8 +87,9 @@ impl ValueEnum for Layout {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let layout = args.layout();
-    let (dimensions, sensors) = args.sizes(layout)?;
+    let path = args.output.as_deref().unwrap_or(Path::new("-"));
+    let format = args.output_format.unwrap_or(ExportFormat::of_path(path));
+    let (dimensions, sensors) = args.sizes(format)?;
     let mut factory =
         Factory::builder().machines(args.machines).sensors(sensors).rows(args.rows).seed(args.seed);
     if let Some(faults) = args.faults {
@@ -98,11 +97,11 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
     let factory = factory.build()?;
     let (rows, faults) = (factory.all_rows(), factory.faults().count() as u64);
-    let export = Export::new(factory, layout, dimensions)?;
+    let export = Export::new(factory, format, dimensions)?;
 
     // The small files come first, so that they are there for whoever reads the data from a pipe.
     let mut written = Vec::new();
-    let mut write = |flag, path: &Path, content: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
+    let mut write = |flag, path: &Path, content: Content<'_>| {
         refuse_overwriting(flag, path, &written).map_err(|_| {
             let cause = format!("{flag} names the same file as another output");
             Error::new(ErrorKind::Parameter, cause).at(path.display())
@@ -118,7 +117,6 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
     let hidden = args.output.is_none() && io::stdout().is_terminal();
     let bar = if hidden { ProgressBar::hidden() } else { ProgressBar::new(rows) };
-    let path = args.output.as_deref().unwrap_or(Path::new("-"));
     let outcome = write("-o", path, &|out| export.write_data(out, |done| bar.set_position(done)));
     bar.finish_and_clear();
     outcome?;
@@ -134,18 +132,12 @@ pub(super) fn run(args: &Args) -> Result<()> {
 }
 
 impl Args {
-    fn layout(&self) -> Layout {
-        let name = self.output.as_deref().unwrap_or(Path::new("")).to_string_lossy().to_lowercase();
-        let triples = [".nt", ".nt.gz", ".nt.zst"].iter().any(|ending| name.ends_with(ending));
-        self.output_format.unwrap_or(if triples { Layout::Ntriples } else { Layout::Debs })
-    }
-
     /// How many dimensions there are, and how many of them are the factory's sensors.
-    fn sizes(&self, layout: Layout) -> Result<(usize, usize)> {
-        let usual = if layout.is_challenge() { CHALLENGE.0 } else { PLAIN_DIMENSIONS };
+    fn sizes(&self, format: ExportFormat) -> Result<(usize, usize)> {
+        let usual = if format.is_challenge() { CHALLENGE.0 } else { PLAIN_DIMENSIONS };
         let dimensions = self.dimensions.unwrap_or(usual);
         let numeric = numeric_dimensions(dimensions)?;
-        if !layout.is_challenge() {
+        if !format.is_challenge() {
             if self.metadata.is_some() || self.modelled.is_some() {
                 let cause = "--metadata and --modelled need --output-format debs or ntriples";
                 return Err(Error::new(ErrorKind::Parameter, cause));
@@ -159,31 +151,4 @@ impl Args {
         }
         Ok((dimensions, modelled))
     }
-}
-
-/// Writes a file, compressed as its extension says, or standard output for `-`.
-fn write_file(path: &Path, content: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let buffered = |out: &mut dyn Write| {
-        let mut out = BufWriter::new(out);
-        content(&mut out).and_then(|()| out.flush())
-    };
-    if path == "-" {
-        return buffered(&mut io::stdout().lock())
-            .map_err(|error| Error::from(error).at("standard output"));
-    }
-    let write = || {
-        let mut file = File::create(path)?;
-        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("gz") => {
-                let mut packed = GzEncoder::new(file, Compression::fast());
-                buffered(&mut packed).and_then(|()| packed.try_finish())
-            }
-            Some("zst") => {
-                let mut packed = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-                buffered(&mut packed).and_then(|()| packed.do_finish())
-            }
-            _ => buffered(&mut file),
-        }
-    };
-    write().map_err(|error| Error::from(error).at(path.display()))
 }

@@ -1,6 +1,10 @@
 //! Labels as they are stored: NAB's windows, a table of spans, or a column beside the data.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{self, Path},
+};
 
 use jiff::{civil::DateTime, tz::TimeZone};
 
@@ -12,7 +16,7 @@ use crate::{
 };
 
 /// Each recording's labels, by its name. Those under the empty name are for every recording.
-pub(crate) type LabelFile = BTreeMap<String, Vec<Label>>;
+pub(super) type LabelFile = BTreeMap<String, Vec<Label>>;
 
 /// Reads the labels of one `recording` from a `label_file`.
 ///
@@ -26,16 +30,25 @@ pub fn read_labels(
     label_file: impl AsRef<Path>,
     recording: impl AsRef<Path>,
 ) -> Result<Vec<Label>> {
-    let (path, recording) = (label_file.as_ref(), std::path::absolute(recording)?);
-    let mut file = read(path)?;
-    file.retain(|name, _| recording.ends_with(name));
-    if file.is_empty() {
-        return Err(Error::input("it labels only other files").at(path.display()));
-    }
-    Ok(file.into_values().flatten().collect())
+    let file = read(label_file.as_ref())?;
+    let labels = labels_of(&file, &path::absolute(recording)?);
+    labels.ok_or_else(|| only_others(&file).at(label_file.as_ref().display()))
 }
 
-pub(crate) fn read(path: &Path) -> Result<LabelFile> {
+/// The labels for the absolute path `recording`; `None` if the `file` does not mention it.
+pub(super) fn labels_of(file: &LabelFile, recording: &Path) -> Option<Vec<Label>> {
+    // Every path ends with the empty name, whose labels are for all recordings.
+    let lists = file.iter().filter(|(name, _)| recording.ends_with(name));
+    lists.map(|(_, labels)| labels.clone()).reduce(|all, more| [all, more].concat())
+}
+
+/// The error for a `file` that mentions none of the recordings.
+pub(super) fn only_others(file: &LabelFile) -> Error {
+    let example = file.keys().next().map_or(String::new(), |name| format!(", such as {name:?}"));
+    Error::input(format!("it labels only other files{example}"))
+}
+
+pub(super) fn read(path: &Path) -> Result<LabelFile> {
     let read = || {
         let text = fs::read_to_string(path)?;
         let text = text.trim_start_matches('\u{feff}');
@@ -44,7 +57,7 @@ pub(crate) fn read(path: &Path) -> Result<LabelFile> {
     read().map_err(|error| error.at(path.display()))
 }
 
-/// `{"group/name.csv": [["start", "end"], …], …}`
+/// NAB's JSON: `{"group/name.csv": [["start", "end"], …], …}`
 fn windows(text: &str) -> Result<LabelFile> {
     let files: BTreeMap<String, Vec<[String; 2]>> =
         serde_json::from_str(text).map_err(|error| {
@@ -98,7 +111,7 @@ fn span(start: &str, end: &str) -> Result<Label> {
     Ok(Label::new(from, to))
 }
 
-/// ISO 8601; UTC if it names no zone.
+/// Parses an ISO 8601 time, which is in UTC if it names no zone.
 fn time(text: &str) -> Result<Timestamp> {
     text.parse().or_else(|error| {
         let instant = text.parse::<DateTime>().and_then(|civil| TimeZone::UTC.to_timestamp(civil));
@@ -121,13 +134,11 @@ pub(crate) fn from_column(mut source: impl Source, column: &str) -> Result<Vec<L
                 labels[at].end = time;
             } else {
                 open.insert(sensor.clone(), labels.len());
-                // In a long table the column comes as `SENSOR.column`, and is that sensor's.
-                let own = sensor
-                    .name()
-                    .rsplit_once('.')
-                    .filter(|_| !sensor.name().eq_ignore_ascii_case(column));
+                // A long table names the column `SENSOR.column`, and the label is that sensor's.
+                let name = Some(sensor.name()).filter(|name| !name.eq_ignore_ascii_case(column));
+                let owner = name.and_then(|name| Some(name.rsplit_once('.')?.0.to_owned()));
                 let label = Label::new(time, time).on_machine(sensor.machine());
-                labels.push(Label { sensor: own.map(|(name, _)| name.to_owned()), ..label });
+                labels.push(Label { sensor: owner, ..label });
             }
         }
     }

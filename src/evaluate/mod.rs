@@ -20,12 +20,14 @@
 //! # Ok::<(), streamlearner::Error>(())
 //! ```
 
+pub(crate) mod columns;
+pub(crate) mod corpus;
 mod label;
 pub(crate) mod label_file;
 mod score;
-mod track;
+mod series;
 
-use self::track::Tracks;
+use self::series::SeriesSet;
 pub use self::{
     label::Label,
     label_file::read_labels,
@@ -36,7 +38,7 @@ use crate::{
     event::{Reading, Sensor},
     learner::Operator,
     model::Finding,
-    runtime::{Batch, Flow, Merger, Pipeline, Source, Splitter, sink},
+    runtime::{Merger, Pipeline, Source, Splitter, inspect, sink},
 };
 
 /// A pipeline's result that may raise an alarm.
@@ -86,25 +88,13 @@ where
     O: Operator<Sensor, f64, P::Key, State: Send, Output: Send> + Sync,
     M: Merger<O::Output, Output: Alarm> + Send,
 {
-    let (mut tracks, mut alarms) = (Tracks::default(), Vec::new());
+    let (mut series, mut alarms) = (SeriesSet::default(), Vec::new());
     let collect = sink::for_each(|result: M::Output| {
         alarms.extend(result.reading().map(|reading| (reading.clone(), result.index())));
     });
-    pipeline.run(Recorded { source, tracks: &mut tracks }, collect)?;
-    alarms.iter().try_for_each(|(reading, index)| tracks.alarm(reading, *index))?;
-    Ok(tracks.score(labels))
-}
-
-/// A source whose readings' times are written down as they pass.
-struct Recorded<'a, S> {
-    source: S,
-    tracks: &'a mut Tracks,
-}
-
-impl<S: Source> Source for Recorded<'_, S> {
-    fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
-        let flow = self.source.fill(batch);
-        batch.readings().iter().for_each(|reading| self.tracks.record(reading));
-        flow
-    }
+    let source =
+        inspect(source, |batch, _| batch.readings().iter().for_each(|it| series.record(it)));
+    pipeline.run(source, collect)?;
+    alarms.iter().try_for_each(|(reading, index)| series.alarm(reading, *index))?;
+    Ok(series.score(labels))
 }

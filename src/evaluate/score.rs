@@ -10,7 +10,7 @@ use std::{
 
 use crate::event::Timestamp;
 
-/// NAB's weighings of a false alarm and a miss.
+/// NAB's weights for a false alarm and a miss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum NabProfile {
@@ -36,7 +36,7 @@ pub struct Score {
     nab: Nab,
 }
 
-/// What NAB counts, which is only what comes after a series' probation.
+/// The sums behind NAB's score. They skip a series' probation: its first 15%, up to 750 rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 struct Nab {
     windows: f64,
@@ -154,7 +154,7 @@ impl Score {
         ratio(self.delay_rows as f64, self.found)
     }
 
-    /// The same in event time.
+    /// The mean event time from a label's start to its first alarm.
     pub fn mean_delay_time(&self) -> Option<Duration> {
         (self.found > 0).then(|| self.delay_time.div_f64(self.found as f64))
     }

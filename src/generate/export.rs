@@ -1,6 +1,12 @@
 //! A [`Factory`]'s data, metadata and labels as text.
 
-use std::io::{self, Write};
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    path::Path,
+};
+
+use flate2::{Compression, write::GzEncoder};
 
 use super::{
     Factory,
@@ -8,7 +14,7 @@ use super::{
     rdf,
     signal::Signal,
 };
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Cells 0 to 3 of the challenge's rows are the machine, date, time and cycle.
 const FIRST_DIMENSION: usize = 4;
@@ -18,9 +24,12 @@ const TEXT: &str = "MOULD7";
 /// How many bytes are gathered for each write.
 const CHUNK: usize = 1 << 16;
 
+/// Writes a file's bytes.
+pub(crate) type Content<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
+
 /// How the data is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Layout {
+pub(crate) enum ExportFormat {
     /// The CSV of the DEBS 2017 Grand Challenge.
     Debs,
     /// The N-Triples of the DEBS 2017 Grand Challenge.
@@ -31,7 +40,14 @@ pub(crate) enum Layout {
     Long,
 }
 
-impl Layout {
+impl ExportFormat {
+    /// N-Triples if `path` is named so, and else the challenge's CSV.
+    pub(crate) fn of_path(path: &Path) -> Self {
+        let name = path.to_string_lossy().to_lowercase();
+        let triples = [".nt", ".nt.gz", ".nt.zst"].iter().any(|ending| name.ends_with(ending));
+        if triples { Self::Ntriples } else { Self::Debs }
+    }
+
     pub(crate) fn is_challenge(self) -> bool {
         matches!(self, Self::Debs | Self::Ntriples)
     }
@@ -43,22 +59,22 @@ pub(crate) fn numeric_dimensions(dimensions: usize) -> Result<usize> {
     Ok(dimensions - usize::from(dimensions > TEXT_DIMENSION - FIRST_DIMENSION))
 }
 
-/// Writes a factory in a layout.
+/// Writes a factory's data, metadata and labels in one format.
 #[derive(Debug)]
 pub(crate) struct Export {
     factory: Factory,
-    layout: Layout,
-    /// In the challenge's layouts, the sensor that each dimension shows; none for the text.
-    /// Those past the factory's own are not modelled, and have no faults.
+    format: ExportFormat,
+    /// In the challenge's formats, the sensor that each dimension shows; none for the text.
+    /// Sensors with higher numbers than the factory's only fill up the row, and have no faults.
     cells: Vec<Option<usize>>,
     /// The dimension of each of the factory's sensors.
     modelled: Vec<usize>,
 }
 
 impl Export {
-    /// The challenge's layouts spread the factory's sensors evenly over `dimensions`, of which
+    /// The challenge's formats spread the factory's sensors evenly over `dimensions`, of which
     /// at least as many must be numeric.
-    pub(crate) fn new(factory: Factory, layout: Layout, dimensions: usize) -> Result<Self> {
+    pub(crate) fn new(factory: Factory, format: ExportFormat, dimensions: usize) -> Result<Self> {
         let (sensors, numeric) = (factory.names.len(), numeric_dimensions(dimensions)?);
         let (mut cells, mut modelled, mut others) = (Vec::new(), Vec::new(), 0);
         for dimension in FIRST_DIMENSION..FIRST_DIMENSION + dimensions {
@@ -73,21 +89,25 @@ impl Export {
                 Some(sensors + others - 1)
             });
         }
-        Ok(Self { factory, layout, cells, modelled })
+        Ok(Self { factory, format, cells, modelled })
     }
 
     /// Writes the readings, and tells `progress` how many rows are done.
     pub(crate) fn write_data(&self, out: &mut dyn Write, progress: impl Fn(u64)) -> io::Result<()> {
         let mut text = Vec::new();
-        match self.layout {
-            Layout::Wide => writeln!(text, "timestamp,machine,{}", self.factory.names.join(","))?,
-            Layout::Long => writeln!(text, "timestamp,machine,sensor,value")?,
-            Layout::Debs | Layout::Ntriples => {}
+        match self.format {
+            ExportFormat::Wide => {
+                writeln!(text, "timestamp,machine,{}", self.factory.names.join(","))?
+            }
+            ExportFormat::Long => writeln!(text, "timestamp,machine,sensor,value")?,
+            ExportFormat::Debs | ExportFormat::Ntriples => {}
         }
         for number in 0..self.factory.all_rows() {
-            match self.layout {
-                Layout::Wide | Layout::Long => self.plain_row(number, &mut text)?,
-                Layout::Debs | Layout::Ntriples => self.challenge_row(number, &mut text)?,
+            match self.format {
+                ExportFormat::Wide | ExportFormat::Long => self.table_row(number, &mut text)?,
+                ExportFormat::Debs | ExportFormat::Ntriples => {
+                    self.challenge_row(number, &mut text)?
+                }
             }
             if text.len() >= CHUNK {
                 out.write_all(&text)?;
@@ -98,14 +118,14 @@ impl Export {
         out.write_all(&text)
     }
 
-    fn plain_row(&self, number: u64, text: &mut Vec<u8>) -> io::Result<()> {
+    fn table_row(&self, number: u64, text: &mut Vec<u8>) -> io::Result<()> {
         let (machine, row) = self.factory.locate(number);
         let hundredths = self.factory.hundredths(machine, row);
         let start = format!("{},{}", time(row), machine_name(machine));
         for (sensor, name) in self.factory.names.iter().enumerate() {
-            match (self.layout, sensor) {
-                (Layout::Long, 0) => write!(text, "{start},{name}")?,
-                (Layout::Long, _) => write!(text, "\n{start},{name}")?,
+            match (self.format, sensor) {
+                (ExportFormat::Long, 0) => write!(text, "{start},{name}")?,
+                (ExportFormat::Long, _) => write!(text, "\n{start},{name}")?,
                 (_, 0) => text.extend(start.as_bytes()),
                 _ => {}
             }
@@ -125,7 +145,7 @@ impl Export {
         let instant = jiff::Timestamp::from_nanosecond(time(row).as_nanos().into());
         let local = jiff::tz::offset(1).to_datetime(instant.map_err(io::Error::other)?);
         let cycle = row + 1;
-        if self.layout == Layout::Debs {
+        if self.format == ExportFormat::Debs {
             write!(text, "{machine}, {}, {cycle}", local.strftime("%Y%m%d, %H:%M:%S"))?;
             for &cell in &self.cells {
                 text.extend(b", ");
@@ -148,7 +168,7 @@ impl Export {
         for machine in 0..self.factory.machines {
             rdf::machine(out, machine)?;
             for (sensor, &dimension) in self.modelled.iter().enumerate() {
-                // A cycle has a state for each step. The rest vary over the challenge's range.
+                // A cycle gets a cluster for each step, and others 10 to 99, as in the challenge.
                 let clusters = Signal::of(sensor).steps().unwrap_or(10 + sensor * 37 % 90);
                 rdf::property(out, machine, dimension, clusters)?;
             }
@@ -156,11 +176,11 @@ impl Export {
         Ok(())
     }
 
-    /// Writes the faults as CSV, with the names that the data has.
+    /// Writes the faults as CSV, naming machines and sensors as the data does.
     pub(crate) fn write_labels(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "machine,sensor,start,end,kind")?;
         for fault in self.factory.schedule.all() {
-            if self.layout.is_challenge() {
+            if self.format.is_challenge() {
                 write!(out, "{},{}", fault.machine, self.modelled[fault.sensor])?;
             } else {
                 write!(out, "{},{}", machine_name(fault.machine), Signal::name(fault.sensor))?;
@@ -169,6 +189,33 @@ impl Export {
         }
         Ok(())
     }
+}
+
+/// Writes a file, compressed as its extension says, or standard output for `-`.
+pub(crate) fn write_file(path: &Path, content: Content<'_>) -> Result<()> {
+    let buffered = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        content(&mut out).and_then(|()| out.flush())
+    };
+    if path == "-" {
+        return buffered(&mut io::stdout().lock())
+            .map_err(|error| Error::from(error).at("standard output"));
+    }
+    let write = || {
+        let mut file = File::create(path)?;
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("gz") => {
+                let mut packed = GzEncoder::new(file, Compression::fast());
+                buffered(&mut packed).and_then(|()| packed.try_finish())
+            }
+            Some("zst") => {
+                let mut packed = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                buffered(&mut packed).and_then(|()| packed.do_finish())
+            }
+            _ => buffered(&mut file),
+        }
+    };
+    write().map_err(|error| Error::from(error).at(path.display()))
 }
 
 /// Writes hundredths as a decimal with no trailing zeros.
@@ -204,7 +251,7 @@ mod tests {
             let numeric = numeric_dimensions(dimensions).unwrap();
             for sensors in 1..=numeric {
                 let factory = Factory::builder().sensors(sensors).build().unwrap();
-                let export = Export::new(factory, Layout::Debs, dimensions).unwrap();
+                let export = Export::new(factory, ExportFormat::Debs, dimensions).unwrap();
                 assert_eq!(export.modelled.len(), sensors);
                 let mut shown: Vec<_> = export.cells.into_iter().flatten().collect();
                 shown.sort_unstable();

@@ -1,7 +1,9 @@
+//! A source of synthetic readings.
+
 use super::{
-    fault::{Fault, Schedule},
-    random,
-    signal::Signal,
+    Fault,
+    schedule::Schedule,
+    signal::{Signal, random},
 };
 use crate::{
     error::{Error, Result},
@@ -13,7 +15,7 @@ use crate::{
 const FIRST_SECOND: i64 = 1_483_228_801;
 const MAX_MACHINES: u64 = 100_000_000;
 pub(super) const MAX_SENSORS: u64 = 100_000;
-/// At one a second, they end well within the range of a [`Timestamp`].
+/// At one row a second, this many end well within the range of a [`Timestamp`].
 const MAX_ROWS: u64 = 4_000_000_000;
 
 /// Synthetic injection moulding machines, as a [`Source`] of readings in time order.
@@ -91,7 +93,7 @@ impl FactoryBuilder {
         check_size("machines", machines as u64, MAX_MACHINES)?;
         check_size("sensors", sensors as u64, MAX_SENSORS)?;
         check_size("rows", rows, MAX_ROWS)?;
-        let faults = faults.unwrap_or(Schedule::room(machines, rows).min(4));
+        let faults = faults.unwrap_or(Schedule::capacity(machines, rows).min(4));
         let schedule = Schedule::new(random(seed, 0), faults, machines, sensors, rows)?;
         let names = (0..sensors).map(Signal::name).collect();
         Ok(Factory { machines, rows, names, schedule, key: random(seed, 1), given: 0 })
@@ -99,10 +101,10 @@ impl FactoryBuilder {
 }
 
 pub(super) fn check_size(name: &str, size: u64, most: u64) -> Result<()> {
-    match size {
-        1.. if size <= most => Ok(()),
-        _ => Err(Error::parameter(name, format_args!("from 1 to {most}"), size)),
+    if !(1..=most).contains(&size) {
+        return Err(Error::parameter(name, format_args!("from 1 to {most}"), size));
     }
+    Ok(())
 }
 
 impl Factory {
@@ -130,7 +132,7 @@ impl Factory {
         self.rows * self.machines as u64
     }
 
-    /// Whose row the `number`th of all is, and which of its rows.
+    /// The machine and its row for a `number` that counts the rows of all machines together.
     pub(super) fn locate(&self, number: u64) -> (usize, u64) {
         ((number % self.machines as u64) as usize, number / self.machines as u64)
     }
@@ -168,14 +170,11 @@ pub(super) fn time(row: u64) -> Timestamp {
 
 impl Source for Factory {
     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
-        while self.given < self.all_rows() {
-            if batch.is_full() {
-                return Ok(Flow::More);
-            }
+        while self.given < self.all_rows() && !batch.is_full() {
             batch.extend(self.row(self.given));
             self.given += 1;
         }
-        Ok(Flow::End)
+        Ok(if self.given < self.all_rows() { Flow::More } else { Flow::End })
     }
 }
 

@@ -7,14 +7,9 @@ mod export;
 mod factory;
 mod fault;
 mod rdf;
+mod schedule;
 mod signal;
 
-pub(crate) use export::{Export, Layout, numeric_dimensions};
+pub(crate) use export::{Content, Export, ExportFormat, numeric_dimensions, write_file};
 pub use factory::{Factory, FactoryBuilder};
 pub use fault::{Fault, FaultKind};
-
-/// The random number at `place` in the sequence that `key` names.
-#[inline]
-fn random(key: u64, place: u64) -> u64 {
-    xxhash_rust::xxh3::xxh3_64_with_seed(&place.to_le_bytes(), key)
-}

@@ -37,7 +37,7 @@ pub(super) fn group(
 
 /// The triples of observation `id`: a value of the XSD type `kind`, of a machine's dimension.
 ///
-/// They are nearly all of the data, so they are copied together instead of formatted.
+/// They are nearly all of the data, so their parts are appended directly: `write!` is slower.
 pub(super) fn observation(
     text: &mut Vec<u8>,
     group: u64,

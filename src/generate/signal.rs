@@ -1,6 +1,6 @@
 //! What the sensors of an injection moulding machine show, in hundredths of their units.
 
-use super::{FaultKind, random};
+use super::FaultKind;
 
 /// A kind of sensor: a level, a shape that repeats, and noise.
 #[derive(Debug)]
@@ -8,14 +8,14 @@ pub(super) struct Signal {
     name: &'static str,
     level: i64,
     shape: Shape,
-    /// The standard deviation.
+    /// The noise's standard deviation.
     noise: i64,
 }
 
 #[derive(Debug)]
 enum Shape {
     Flat,
-    /// A controller hunting around its set point.
+    /// A controller that oscillates around its set point.
     Wave {
         period: u64,
         height: i64,
@@ -24,7 +24,7 @@ enum Shape {
     Steps(&'static [i64]),
 }
 
-/// A machine's sensors go through these kinds again and again.
+/// A machine's sensors are of these kinds, in rotation.
 const SIGNALS: [Signal; 8] = [
     Signal::new("temp", 23_000, Shape::Wave { period: 48, height: 180 }, 25),
     Signal::new("press", 18_000, Shape::Steps(&[0, 72_000, 34_000]), 450),
@@ -46,7 +46,7 @@ impl Signal {
         &SIGNALS[sensor % SIGNALS.len()]
     }
 
-    /// Such as `temp_2`. Short, so that a [`Sensor`](crate::Sensor) holds it inline.
+    /// A name such as `temp_2`. It is short, so that a [`Sensor`](crate::Sensor) holds it inline.
     pub(super) fn name(sensor: usize) -> String {
         format!("{}_{}", Self::of(sensor).name, sensor / SIGNALS.len() + 1)
     }
@@ -67,7 +67,7 @@ impl Signal {
         }
     }
 
-    /// The value in `row` of the sensor that `key` names.
+    /// The value in `row` of the sensor whose random seed is `key`.
     #[inline]
     pub(super) fn value(&self, key: u64, row: u64) -> i64 {
         self.at_phase(key, row, row)
@@ -79,7 +79,7 @@ impl Signal {
             FaultKind::Spike => self.value(key, row) + 3 * self.range(),
             FaultKind::LevelShift => self.value(key, row) + 3 * self.range() / 2,
             FaultKind::Stuck => self.value(key, start - 1),
-            // It opens by repeating a step, so that chance cannot delay it.
+            // The first row repeats a step, for a random one might be the right one by chance.
             FaultKind::BrokenPattern if row == start => self.at_phase(key, row, row - 1),
             FaultKind::BrokenPattern => self.at_phase(key, row, random(!key, row) >> 32),
         }
@@ -87,7 +87,7 @@ impl Signal {
 
     #[inline]
     fn at_phase(&self, key: u64, row: u64, phase: u64) -> i64 {
-        // No two machines are set up quite alike, or run in step.
+        // Each sensor has its own level and phase, as on real machines.
         let level = self.level / 100 * (90 + (key % 21) as i64);
         let phase = phase + (key >> 48);
         let shape = match self.shape {
@@ -95,10 +95,10 @@ impl Signal {
             Shape::Wave { period, height } => wave(phase % period, period, height),
             Shape::Steps(levels) => levels[(phase % levels.len() as u64) as usize],
         };
-        level + shape + bell(random(key, row), self.noise)
+        level + shape + gaussian(random(key, row), self.noise)
     }
 
-    /// From its lowest ordinary value to its highest.
+    /// The distance from its lowest ordinary value to its highest.
     fn range(&self) -> i64 {
         let shape = match self.shape {
             Shape::Flat => 0,
@@ -109,7 +109,7 @@ impl Signal {
     }
 }
 
-/// Two parabolas that pass for a sine, whose own last digits differ between platforms.
+/// Two parabolas that approximate a sine. A real sine's last digits differ between platforms.
 fn wave(phase: u64, period: u64, height: i64) -> i64 {
     let (phase, half) = (phase as i64, period as i64 / 2);
     let (at, sign) = if phase < half { (phase, 1) } else { (phase - half, -1) };
@@ -117,9 +117,15 @@ fn wave(phase: u64, period: u64, height: i64) -> i64 {
 }
 
 /// Nearly normal noise, within 3.5 deviations: the sum of four uniform parts of `bits`.
-fn bell(bits: u64, deviation: i64) -> i64 {
+fn gaussian(bits: u64, deviation: i64) -> i64 {
     const MEAN: i64 = 2 * 0xffff;
     const DEVIATION: i64 = 37_837;
     let sum: u64 = (0..4).map(|part| bits >> (16 * part) & 0xffff).sum();
     ((sum as i64 - MEAN) * deviation + DEVIATION / 2).div_euclid(DEVIATION)
+}
+
+/// The random number at `place` in the sequence that `key` seeds.
+#[inline]
+pub(super) fn random(key: u64, place: u64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(&place.to_le_bytes(), key)
 }

@@ -1,3 +1,5 @@
+//! Forecasts of a series.
+
 use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,7 @@ use crate::error::{Error, Result};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Forecast(Method);
 
+/// Users may have stored this through serde, so its variants and fields must not change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Method {
     Average { length: usize, recent: VecDeque<f64> },

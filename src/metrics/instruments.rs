@@ -1,4 +1,4 @@
-//! Where a stage's threads write down what they did, once a round each.
+//! Where a stage's threads record their work, once a round each.
 
 use std::{
     iter::Sum,
@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Latency, Part, Role, Summary, lock};
+use super::{Part, Role, Summary, lock};
 
 /// Consecutive readings that were due at the same time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,7 +21,7 @@ pub(crate) struct Arrival {
 pub(crate) struct Shift {
     pub(crate) readings: usize,
     pub(crate) busy: Duration,
-    /// The sum over those readings of the seconds that each had waited for it.
+    /// The seconds that those readings had waited for the part, summed over them.
     pub(crate) waited: f64,
 }
 
@@ -44,96 +44,78 @@ pub(crate) struct Workload {
     pub(crate) busy: Duration,
 }
 
-#[derive(Debug)]
-struct Gauge {
-    part: Part,
-    /// Since when it has been running, if it is.
-    since: Option<Instant>,
+/// The running totals of one part.
+#[derive(Debug, Default)]
+struct Meter {
+    readings: u64,
+    busy: Duration,
+    waited: f64,
+    /// How long the part ran before it was last stopped.
+    alive: Duration,
+    running_since: Option<Instant>,
 }
 
-impl Gauge {
-    fn new(role: Role, number: usize) -> Self {
-        Self { part: Part::new(role, number), since: None }
-    }
-
+impl Meter {
     fn add(&mut self, shift: Shift) {
-        self.part.readings += shift.readings as u64;
-        self.part.busy += shift.busy;
-        self.part.waited += shift.waited;
-    }
-
-    fn read(&self, now: Instant) -> Part {
-        let running = self.since.map_or(Duration::ZERO, |since| now - since);
-        Part { alive: self.part.alive + running, ..self.part.clone() }
+        self.readings += shift.readings as u64;
+        self.busy += shift.busy;
+        self.waited += shift.waited;
     }
 
     fn stop(&mut self, now: Instant) {
-        *self = Self { part: self.read(now), since: None };
+        self.alive += self.running_since.take().map_or(Duration::ZERO, |since| now - since);
+    }
+
+    fn read(&self, role: Role, number: usize, now: Instant) -> Part {
+        let Self { readings, busy, waited, alive, running_since } = *self;
+        let alive = alive + running_since.map_or(Duration::ZERO, |since| now - since);
+        Part { role, number, stage: None, readings, busy, alive, waited }
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Gauges {
-    splitter: Gauge,
-    tubes: Vec<Gauge>,
-    merger: Gauge,
-    threads: usize,
-    resizes: u64,
+    splitter: Meter,
+    tubes: Vec<Meter>,
+    merger: Meter,
+    /// The counts and the latency. Its other fields are filled in when it is read.
+    summary: Summary,
+    /// How many readings of the splitter's latest batch were overdue.
     overdue: usize,
     workload: Workload,
     /// When the round that is with the merger was due.
     due: Option<Instant>,
     /// How long the merger has waited for the next stage during that round.
     held_up: Duration,
-    sensors: u64,
-    evicted: u64,
-    results: u64,
-    latency: Latency,
 }
 
-#[derive(Debug)]
+/// The measurements of one stage, shared by its threads and any [`Monitor`](super::Monitor).
+#[derive(Debug, Default)]
 pub(crate) struct Instruments(Mutex<Gauges>);
 
 impl Instruments {
-    pub(crate) fn new() -> Self {
-        Self(Mutex::new(Gauges {
-            splitter: Gauge::new(Role::Splitter, 1),
-            tubes: Vec::new(),
-            merger: Gauge::new(Role::Merger, 1),
-            threads: 0,
-            overdue: 0,
-            resizes: 0,
-            workload: Workload::default(),
-            due: None,
-            held_up: Duration::ZERO,
-            sensors: 0,
-            evicted: 0,
-            results: 0,
-            latency: Latency::default(),
-        }))
-    }
-
     pub(crate) fn start(&self, threads: usize) {
         let (gauges, now) = (&mut *lock(&self.0), Some(Instant::now()));
-        (gauges.splitter.since, gauges.merger.since) = (now, now);
-        gauges.threads = threads;
+        (gauges.splitter.running_since, gauges.merger.running_since) = (now, now);
+        gauges.summary.threads = threads;
     }
 
     pub(crate) fn stop(&self) {
         let Gauges { splitter, tubes, merger, overdue, .. } = &mut *lock(&self.0);
         let now = Instant::now();
-        tubes.iter_mut().chain([splitter, merger]).for_each(|gauge| gauge.stop(now));
+        tubes.iter_mut().chain([splitter, merger]).for_each(|meter| meter.stop(now));
         *overdue = 0;
     }
 
     /// Counts one more tube, and returns its index: the lowest that is free.
     pub(crate) fn add_tube(&self) -> usize {
         let tubes = &mut lock(&self.0).tubes;
-        let index = tubes.iter().position(|tube| tube.since.is_none()).unwrap_or(tubes.len());
+        let index =
+            tubes.iter().position(|tube| tube.running_since.is_none()).unwrap_or(tubes.len());
         if index == tubes.len() {
-            tubes.push(Gauge::new(Role::Tube, index + 1));
+            tubes.push(Meter::default());
         }
-        tubes[index].since = Some(Instant::now());
+        tubes[index].running_since = Some(Instant::now());
         index
     }
 
@@ -143,8 +125,8 @@ impl Instruments {
 
     pub(crate) fn resized(&self, threads: usize) {
         let mut gauges = lock(&self.0);
-        gauges.threads = threads;
-        gauges.resizes += 1;
+        gauges.summary.threads = threads;
+        gauges.summary.resizes += 1;
     }
 
     /// The splitter has routed a round, of whose readings some were `overdue`.
@@ -153,12 +135,13 @@ impl Instruments {
         gauges.splitter.add(shift);
         gauges.workload.arrived += shift.readings as u64;
         gauges.workload.queued += shift.readings as u64;
-        (gauges.overdue, gauges.sensors, gauges.evicted) = (overdue, sensors, evicted);
+        gauges.overdue = overdue;
+        (gauges.summary.sensors, gauges.summary.evicted) = (sensors, evicted);
     }
 
     /// The splitter has spent this much more on handing a round to the tubes.
     pub(crate) fn dealt(&self, busy: Duration) {
-        lock(&self.0).splitter.part.busy += busy;
+        lock(&self.0).splitter.busy += busy;
     }
 
     /// A tube has taken readings out of the queue.
@@ -182,7 +165,7 @@ impl Instruments {
         lock(&self.0).due = arrivals.iter().map(|arrival| arrival.due).min();
     }
 
-    /// When the oldest of them was due.
+    /// When the oldest reading of the round that is with the merger was due.
     pub(crate) fn due(&self) -> Option<Instant> {
         lock(&self.0).due
     }
@@ -192,34 +175,30 @@ impl Instruments {
         lock(&self.0).held_up += span;
     }
 
-    /// The sink has had a round's results by `now`, and that makes `results` in all.
+    /// The sink has taken a round's results by `now`. `results` is the total of the run so far.
     pub(crate) fn merged(&self, shift: Shift, arrivals: &[Arrival], results: u64, now: Instant) {
         let mut gauges = lock(&self.0);
         let busy = shift.busy.saturating_sub(mem::take(&mut gauges.held_up));
         gauges.merger.add(Shift { busy, ..shift });
-        (gauges.results, gauges.due) = (results, None);
+        (gauges.summary.results, gauges.due) = (results, None);
         for &Arrival { due, readings } in arrivals {
-            gauges.latency.record(now - due, readings as u64);
+            gauges.summary.latency.record(now - due, readings as u64);
         }
     }
 
     pub(crate) fn summary(&self) -> Summary {
         let gauges = lock(&self.0);
         let now = Instant::now();
-        let (splitter, merger) = (gauges.splitter.read(now), gauges.merger.read(now));
-        let tubes = gauges.tubes.iter().map(|tube| tube.read(now));
+        let splitter = gauges.splitter.read(Role::Splitter, 1, now);
+        let tubes = (1..).zip(&gauges.tubes).map(|(number, it)| it.read(Role::Tube, number, now));
+        let merger = gauges.merger.read(Role::Merger, 1, now);
         let Workload { queued, served, .. } = gauges.workload;
         Summary {
             readings: splitter.readings,
-            sensors: gauges.sensors,
-            evicted: gauges.evicted,
-            results: gauges.results,
             elapsed: splitter.alive,
-            latency: gauges.latency.clone(),
-            threads: gauges.threads,
-            resizes: gauges.resizes,
             queued: [gauges.overdue as u64, queued, served - merger.readings],
             parts: [splitter].into_iter().chain(tubes).chain([merger]).collect(),
+            ..gauges.summary.clone()
         }
     }
 }

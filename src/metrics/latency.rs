@@ -1,3 +1,5 @@
+//! A histogram of latencies.
+
 use std::{fmt, time::Duration};
 
 use hdrhistogram::Histogram;
@@ -38,6 +40,13 @@ impl Latency {
     /// The longest.
     pub fn max(&self) -> Duration {
         self.max
+    }
+
+    /// The figures that statistics show, by name, in seconds.
+    pub(crate) fn figures(&self) -> [(&'static str, f64); 5] {
+        let [p50, p99, p999] = [0.5, 0.99, 0.999].map(|share| self.quantile(share));
+        [("mean", self.mean()), ("p50", p50), ("p99", p99), ("p99.9", p999), ("max", self.max)]
+            .map(|(name, span)| (name, span.as_secs_f64()))
     }
 
     /// How many readings took at most `budget`.

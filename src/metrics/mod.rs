@@ -7,6 +7,7 @@
 mod forecast;
 mod instruments;
 mod latency;
+mod lock;
 mod monitor;
 mod part;
 mod summary;
@@ -14,13 +15,7 @@ mod summary;
 pub use forecast::Forecast;
 pub(crate) use instruments::{Arrival, Instruments, Shift, Workload};
 pub use latency::Latency;
+pub(crate) use lock::lock;
 pub use monitor::Monitor;
 pub use part::{Part, Role};
 pub use summary::Summary;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Users' panics are caught before they reach a lock, and ours are raised again on joining.
-pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,3 +1,5 @@
+//! Reading the instruments during a run.
+
 use std::sync::{Arc, Mutex};
 
 use super::{Instruments, Summary, lock};

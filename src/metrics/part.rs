@@ -1,3 +1,5 @@
+//! The load on one splitter, tube or merger.
+
 use std::{fmt, time::Duration};
 
 /// What a [`Part`] of a pipeline does.
@@ -29,21 +31,16 @@ impl fmt::Display for Role {
 pub struct Part {
     pub(super) role: Role,
     pub(super) number: usize,
-    /// `None` outside a chain.
+    /// Its stage's place in a chain; `None` outside one.
     pub(super) stage: Option<usize>,
     pub(super) readings: u64,
     pub(super) busy: Duration,
     pub(super) alive: Duration,
-    /// The sum over its readings of the seconds that each waited for it.
+    /// The seconds that its readings waited for it, summed over them.
     pub(super) waited: f64,
 }
 
 impl Part {
-    pub(super) fn new(role: Role, number: usize) -> Self {
-        let (busy, alive) = (Duration::ZERO, Duration::ZERO);
-        Self { role, number, stage: None, readings: 0, busy, alive, waited: 0.0 }
-    }
-
     /// What it does.
     pub fn role(&self) -> Role {
         self.role
@@ -86,7 +83,7 @@ impl Part {
 
     /// How many readings were waiting for it, on average over its life.
     pub fn queue_length(&self) -> f64 {
-        // Little's law.
+        // By Little's law, the mean length is the total wait over the time observed.
         self.per_second(self.waited)
     }
 

@@ -1,4 +1,9 @@
+//! The counts and times of a run.
+
 use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
 use super::{Latency, Part, Role};
 
@@ -14,12 +19,12 @@ pub struct Summary {
     pub(super) parts: Vec<Part>,
     pub(super) threads: usize,
     pub(super) resizes: u64,
-    /// By [`Role`].
+    /// The readings that are waiting for each [`Role`].
     pub(super) queued: [u64; 3],
 }
 
 impl Summary {
-    /// What went in is the first stage's, and what came out is the last one's.
+    /// Joins a chain's stages. Readings are counted at the first, results and latency at the last.
     pub(super) fn of_chain(mut stages: Vec<Self>) -> Self {
         if stages.len() > 1 {
             for (number, stage) in (1..).zip(&mut stages) {
@@ -121,6 +126,39 @@ impl Summary {
     }
 }
 
+/// As the JSON of `--stats json`.
+impl Serialize for Summary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let parts = self.parts.iter().map(|part| {
+            json!({
+                "name": part.to_string(),
+                "role": part.role.to_string(),
+                "readings": part.readings,
+                "busy_s": part.busy.as_secs_f64(),
+                "ns_per_reading": part.nanos_per_reading(),
+                "utilisation": part.utilisation(),
+                "queue_length": part.queue_length(),
+            })
+        });
+        let latency = self.latency.figures().map(|(name, seconds)| (name, seconds * 1e3));
+        let summary = json!({
+            "readings": self.readings,
+            "sensors": self.sensors,
+            "results": self.results,
+            "elapsed_s": self.elapsed.as_secs_f64(),
+            "readings_per_s": self.rate(),
+            "threads": self.threads,
+            "resizes": self.resizes,
+            "thread_s": self.thread_time().as_secs_f64(),
+            "latency_ms": Value::from_iter(latency),
+            "parts": Value::from_iter(parts),
+            "skew": self.skew(),
+            "bottleneck": self.bottleneck().map(Part::to_string),
+        });
+        summary.serialize(serializer)
+    }
+}
+
 fn skew(stage: &[Part]) -> f64 {
     let tubes = stage.iter().filter(|part| part.role == Role::Tube);
     let loads: Vec<_> = tubes.map(Part::utilisation).collect();
@@ -135,11 +173,9 @@ mod tests {
 
     /// A stage of 100 s in which the splitter, the tubes and the merger worked this long.
     fn stage(splitter: u64, tubes: &[u64], merger: u64) -> Summary {
-        let part = |role, number, busy| Part {
-            readings: 1,
-            busy: Duration::from_secs(busy),
-            alive: Duration::from_secs(100),
-            ..Part::new(role, number)
+        let part = |role, number, busy| {
+            let [busy, alive] = [busy, 100].map(Duration::from_secs);
+            Part { role, number, stage: None, readings: 1, busy, alive, waited: 0.0 }
         };
         let mut parts = vec![part(Role::Splitter, 1, splitter)];
         parts.extend((1..).zip(tubes).map(|(number, &busy)| part(Role::Tube, number, busy)));

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use plotters::{
     coord::{
         Shift,
@@ -36,18 +37,10 @@ type Drawn = std::result::Result<(), DrawingAreaErrorKind<std::io::Error>>;
 /// One panel of a figure. Its axes fit themselves to its points.
 #[derive(Debug)]
 pub(crate) struct Chart {
-    pub(crate) title: String,
-    pub(crate) x_label: String,
-    pub(crate) y_label: String,
-    pub(crate) lines: Vec<Line>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Line {
-    pub(crate) name: String,
-    /// From left to right. Those that are not finite are left out.
-    pub(crate) points: Vec<Point>,
-    pub(crate) stroke: Stroke,
+    title: String,
+    x_label: String,
+    y_label: String,
+    lines: Vec<(String, Stroke, Vec<Point>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,10 +64,6 @@ pub(crate) struct Point {
 impl Point {
     pub(crate) fn new(x: f64, y: f64) -> Self {
         Self { x, y, spread: (y, y), hollow: false }
-    }
-
-    fn is_finite(&self) -> bool {
-        [self.x, self.y, self.spread.0, self.spread.1].iter().all(|value| value.is_finite())
     }
 }
 
@@ -100,10 +89,25 @@ fn font(size: u32) -> TextStyle<'static> {
 }
 
 impl Chart {
+    pub(crate) fn new(title: &str, x_label: &str, y_label: &str) -> Self {
+        let [title, x_label, y_label] = [title, x_label, y_label].map(String::from);
+        Self { title, x_label, y_label, lines: Vec::new() }
+    }
+
+    /// Adds a line through the finite `points`, from left to right.
+    pub(crate) fn line(&mut self, name: &str, stroke: Stroke, points: impl Iterator<Item = Point>) {
+        let finite =
+            |it: &Point| [it.x, it.y, it.spread.0, it.spread.1].iter().all(|n| n.is_finite());
+        let points = points.filter(finite).sorted_by(|a, b| a.x.total_cmp(&b.x));
+        self.lines.push((name.into(), stroke, points.collect()));
+    }
+
     fn draw(&self, panel: &Area<'_>) -> Drawn {
-        let points = || self.lines.iter().flat_map(|line| &line.points).filter(|it| it.is_finite());
-        let x = Axis::at(points().map(|point| point.x).collect());
-        let y = Axis::over(points().flat_map(|point| [point.spread.0, point.spread.1]).collect());
+        let points = || self.lines.iter().flat_map(|(.., points)| points);
+        let x = Axis::for_settings(points().map(|point| point.x).collect());
+        let y = Axis::for_results(
+            points().flat_map(|point| [point.spread.0, point.spread.1]).collect(),
+        );
         let (plot, legend) = panel.split_horizontally(PANEL.0 - LEGEND_WIDTH);
         let mut chart = ChartBuilder::on(&plot)
             .caption(&self.title, font(18))
@@ -121,12 +125,11 @@ impl Chart {
             .light_line_style(TRANSPARENT)
             .draw()?;
 
-        for (line, row) in self.lines.iter().zip(0..) {
-            let points = line.points.iter().filter(|point| point.is_finite());
-            let path: Vec<_> = points.clone().map(|point| (point.x, point.y)).collect();
+        for ((name, stroke, points), row) in self.lines.iter().zip(0..) {
+            let path = points.iter().map(|point| (point.x, point.y));
             let key = vec![(4, 50 + 20 * row), (26, 50 + 20 * row)];
-            legend.draw_text(&line.name, &font(15), (32, 44 + 20 * row))?;
-            match line.stroke {
+            legend.draw_text(name, &font(15), (32, 44 + 20 * row))?;
+            match *stroke {
                 Stroke::Guide(colour) => {
                     let style = colour.map_or(GREY, |colour| COLOURS[colour % COLOURS.len()]);
                     chart.draw_series(DashedLineSeries::new(path, 6, 4, style.into()))?;
@@ -137,13 +140,10 @@ impl Chart {
                     chart.draw_series(LineSeries::new(path, colour.stroke_width(2)))?;
                     legend.draw(&PathElement::new(key, colour.stroke_width(2)))?;
                     for &Point { x, y, spread: (low, high), hollow } in points {
-                        let area = chart.plotting_area();
+                        let (area, fill) =
+                            (chart.plotting_area(), if hollow { WHITE } else { colour });
                         area.draw(&ErrorBar::new_vertical(x, low, y, high, colour, 8))?;
-                        area.draw(&Circle::new(
-                            (x, y),
-                            4,
-                            if hollow { WHITE } else { colour }.filled(),
-                        ))?;
+                        area.draw(&Circle::new((x, y), 4, fill.filled()))?;
                         area.draw(&Circle::new((x, y), 4, colour.stroke_width(2)))?;
                     }
                 }
@@ -161,8 +161,8 @@ struct Axis {
 }
 
 impl Axis {
-    /// For results: from zero, or over whole steps of 1, 2 and 5.
-    fn over(values: Vec<f64>) -> Self {
+    /// An axis for results: linear from zero, or logarithmic with ticks at 1, 2 and 5.
+    fn for_results(values: Vec<f64>) -> Self {
         let (low, high, logarithmic) = extent(&values);
         if !logarithmic {
             let range = low.min(0.0)..if high > 0.0 { high * 1.08 } else { 1.0 };
@@ -176,8 +176,8 @@ impl Axis {
         Self { ticks: all.filter(|tick| range.contains(tick)).collect(), range, logarithmic }
     }
 
-    /// For settings: a tick at each one that there is room for.
-    fn at(mut values: Vec<f64>) -> Self {
+    /// An axis for settings, with a tick at each of the `values` that there is room for.
+    fn for_settings(mut values: Vec<f64>) -> Self {
         let (low, high, logarithmic) = extent(&values);
         let margin = if high > low { (high - low) / 16.0 } else { 1.0 };
         let range = if logarithmic { low / 1.2..high * 1.2 } else { low - margin..high + margin };
@@ -194,7 +194,7 @@ impl Axis {
     }
 }
 
-/// The lowest and the highest, and whether they call for a logarithmic axis.
+/// The lowest and the highest value, and whether they call for a logarithmic axis.
 fn extent(values: &[f64]) -> (f64, f64, bool) {
     let low = values.iter().copied().reduce(f64::min).unwrap_or(0.0);
     let high = values.iter().copied().fold(low, f64::max);
@@ -235,11 +235,11 @@ mod tests {
     use super::*;
 
     fn draw(name: &str, points: &[(f64, f64)]) -> String {
-        let points: Vec<_> = points.iter().map(|&(x, y)| Point::new(x, y)).collect();
-        let line = |stroke| Line { name: name.into(), points: points.clone(), stroke };
-        let lines = [Stroke::Measured(9), Stroke::Guide(None)].map(line).into();
-        let (title, x_label, y_label) = Default::default();
-        svg(name, name, &[Chart { title, x_label, y_label, lines }]).unwrap()
+        let mut chart = Chart::new("", "", "");
+        for stroke in [Stroke::Measured(9), Stroke::Guide(None)] {
+            chart.line(name, stroke, points.iter().map(|&(x, y)| Point::new(x, y)));
+        }
+        svg(name, name, &[chart]).unwrap()
     }
 
     #[test]
@@ -250,12 +250,11 @@ mod tests {
 
     #[test]
     fn a_wide_span_gets_round_ticks_on_a_logarithmic_axis() {
-        assert_eq!(Axis::over(vec![90.0, 2_000.0]).ticks, [100.0, 200.0, 500.0, 1_000.0, 2_000.0]);
-        assert_eq!(Axis::over(vec![90.0, 200.0]).range.start, 0.0);
-        assert_eq!(
-            [0.1 + 0.2, 2_500.0, 20_000.0, 2.5e6].map(short),
-            ["0.3", "2500", "20k", "2.5M"]
-        );
+        let wide = Axis::for_results(vec![90.0, 2_000.0]);
+        assert_eq!(wide.ticks, [100.0, 200.0, 500.0, 1_000.0, 2_000.0]);
+        assert_eq!(Axis::for_results(vec![90.0, 200.0]).range.start, 0.0);
+        let labels = [0.1 + 0.2, 2_500.0, 20_000.0, 2.5e6].map(short);
+        assert_eq!(labels, ["0.3", "2500", "20k", "2.5M"]);
     }
 
     #[test]

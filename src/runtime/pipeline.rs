@@ -141,7 +141,7 @@ impl Pipeline {
                 max_sensors: usize::MAX,
             },
             forecast: Forecast::default(),
-            instruments: Arc::new(Instruments::new()),
+            instruments: Arc::default(),
             value: PhantomData,
         }
     }

@@ -1,14 +1,15 @@
 //! The most severe incidents, and when each machine had any.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use crate::{
     event::{Sensor, Timestamp},
     model::{Finding, Id, Incident},
 };
 
+/// The most incidents that the page lists.
 pub(super) const LISTED: usize = 500;
-/// The most stretches of time that are told apart for one machine.
+/// The most bins in one machine's histogram. Beyond that, neighbours are merged.
 const MOST_BINS: usize = 1024;
 
 #[derive(Debug, Default)]
@@ -16,12 +17,12 @@ pub(super) struct Incidents {
     pub(super) count: u64,
     open: BTreeMap<Id, (Sensor, Incident)>,
     closed: Vec<(Sensor, Incident)>,
-    machines: BTreeMap<String, Timeline>,
+    machines: BTreeMap<String, Histogram>,
 }
 
-/// How many incidents opened in each stretch of 2 to the `shift` nanoseconds.
+/// How many incidents opened in each bin of `1 << shift` nanoseconds.
 #[derive(Debug, Default)]
-struct Timeline {
+struct Histogram {
     shift: u32,
     bins: BTreeMap<i64, u64>,
 }
@@ -55,22 +56,22 @@ impl Incidents {
 
     /// When a machine's incidents began, and how many at each time.
     pub(super) fn of_machine(&self, machine: &str) -> impl Iterator<Item = (Timestamp, u64)> {
-        self.machines.get(machine).into_iter().flat_map(|Timeline { shift, bins }| {
+        self.machines.get(machine).into_iter().flat_map(|Histogram { shift, bins }| {
             bins.iter().map(move |(bin, &count)| (Timestamp::from_nanos(bin << shift), count))
         })
     }
 }
 
-/// By the highest score, then the most anomalous readings, then the earliest.
+/// Keeps the [`LISTED`] with the highest score, then the most anomalous readings, then the earliest.
 fn keep_worst(incidents: &mut Vec<(Sensor, Incident)>) {
     incidents.sort_by(|(_, a), (_, b)| {
-        let rest = |it: &Incident| (!it.count(), it.start_time());
+        let rest = |it: &Incident| (Reverse(it.count()), it.start_time());
         b.peak().total_cmp(&a.peak()).then(rest(a).cmp(&rest(b)))
     });
     incidents.truncate(LISTED);
 }
 
-impl Timeline {
+impl Histogram {
     fn add(&mut self, time: Timestamp) {
         *self.bins.entry(time.as_nanos() >> self.shift).or_default() += 1;
         while self.bins.len() > MOST_BINS {

@@ -8,9 +8,10 @@ mod html;
 mod incidents;
 mod series;
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use self::{incidents::Incidents, series::Series};
 use crate::{
@@ -20,7 +21,7 @@ use crate::{
     runtime::Sink,
 };
 
-/// Buckets for all sensors together, and for one.
+/// The memory for plots, in buckets: for all sensors together, and the most and fewest for one.
 const ALL_BUCKETS: usize = 1 << 20;
 const MOST_BUCKETS: usize = 512;
 const FEWEST_BUCKETS: usize = 16;
@@ -48,23 +49,27 @@ const DETAILED_SENSORS: usize = 1000;
 pub struct Report {
     subtitle: String,
     warnings: Vec<String>,
-    sensors: HashMap<Sensor, Watched>,
+    sensors: HashMap<Sensor, History>,
     incidents: Incidents,
+    /// How many sensors have had an incident.
     affected: usize,
     readings: u64,
     /// The first and last time on the machines' clocks.
     span: Option<(Timestamp, Timestamp)>,
+    /// How many buckets each sensor has that is not `detailed`.
     buckets: usize,
-    /// Unaffected sensors whose series were let go, to bound memory.
+    /// How many sensors with no incident were dropped, to bound memory.
     forgotten: u64,
 }
 
+/// What the report knows of one sensor.
 #[derive(Debug, Default)]
-struct Watched {
+struct History {
     series: Series,
     detailed: bool,
     incidents: u64,
     peak: f64,
+    /// How many of its incidents are open.
     open: u8,
 }
 
@@ -92,8 +97,8 @@ impl Report {
         }
         let sensor = self.sensors.entry(finding.sensor().clone()).or_default();
         let Some(incident) = finding.incident() else {
-            let (reading, room) =
-                (finding.reading(), if sensor.detailed { MOST_BUCKETS } else { self.buckets });
+            let reading = finding.reading();
+            let room = if sensor.detailed { MOST_BUCKETS } else { self.buckets };
             let anomalous = finding.verdict().is_some_and(|verdict| verdict.is_anomaly());
             sensor.series.add(reading.clock(), reading.value(), finding.state(), room);
             if anomalous && sensor.open > 0 {
@@ -119,7 +124,7 @@ impl Report {
         self.incidents.add(finding);
     }
 
-    /// Shares the buckets among one more sensor.
+    /// Shrinks the series so that one more sensor fits into [`ALL_BUCKETS`].
     fn make_room(&mut self) {
         if self.sensors.len() - self.affected >= 2 * ALL_BUCKETS / FEWEST_BUCKETS {
             self.forgotten += (self.sensors.len() - self.affected) as u64;
@@ -134,7 +139,7 @@ impl Report {
     }
 
     /// The affected sensors, the most severe first.
-    fn worst_sensors(&self) -> Vec<(&Sensor, &Watched)> {
+    fn worst_sensors(&self) -> Vec<(&Sensor, &History)> {
         let mut sensors: Vec<_> = self.sensors.iter().filter(|(_, it)| it.incidents > 0).collect();
         sensors.sort_by(|(a, one), (b, other)| {
             other.peak.total_cmp(&one.peak).then(other.incidents.cmp(&one.incidents)).then(a.cmp(b))
@@ -144,12 +149,8 @@ impl Report {
 
     /// Each machine with its number of incidents, the most affected first.
     fn worst_machines(&self) -> Vec<(&str, u64)> {
-        let mut counts = BTreeMap::new();
-        for (sensor, watched) in &self.sensors {
-            *counts.entry(sensor.machine()).or_default() += watched.incidents;
-        }
-        let mut machines: Vec<_> = counts.into_iter().collect();
-        machines.sort_by_key(|&(_, count): &(_, u64)| !count);
-        machines
+        let counts = self.sensors.iter().map(|(sensor, it)| (sensor.machine(), it.incidents));
+        let totals = counts.into_grouping_map().sum().into_iter();
+        totals.sorted_by_key(|&(machine, count)| (Reverse(count), machine)).collect()
     }
 }

@@ -1,10 +1,10 @@
-//! A sensor's readings in a bounded number of buckets. Each keeps its extremes, so no spike is lost.
+//! A sensor's readings in a bounded number of buckets, which keep their extremes and so any spike.
 
 use crate::event::Timestamp;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Bucket {
-    /// Of its first reading.
+    /// The time of its first reading.
     pub(super) time: Timestamp,
     pub(super) low: f64,
     pub(super) high: f64,
@@ -30,7 +30,7 @@ impl Bucket {
 pub(super) struct Series {
     pub(super) buckets: Vec<Bucket>,
     pub(super) readings: u64,
-    /// A bucket holds 2 to this power of readings.
+    /// Each bucket holds `1 << shift` readings.
     shift: u32,
 }
 
@@ -50,7 +50,9 @@ impl Series {
 
     /// Marks the latest reading as part of an incident.
     pub(super) fn mark(&mut self) {
-        self.buckets.last_mut().into_iter().for_each(|bucket| bucket.marked = true);
+        if let Some(bucket) = self.buckets.last_mut() {
+            bucket.marked = true;
+        }
     }
 
     pub(super) fn thin(&mut self, room: usize) {
@@ -59,7 +61,7 @@ impl Series {
         }
     }
 
-    pub(super) fn readings_a_bucket(&self) -> u64 {
+    pub(super) fn readings_per_bucket(&self) -> u64 {
         1 << self.shift
     }
 
@@ -86,7 +88,7 @@ mod tests {
                 series.add(Timestamp::from_secs(second), value, None, room);
             }
             assert!(series.buckets.len() <= 17);
-            let plain = values.chunks(series.readings_a_bucket() as usize).map(|values| {
+            let plain = values.chunks(series.readings_per_bucket() as usize).map(|values| {
                 [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick).unwrap())
             });
             assert!(series.buckets.iter().map(|bucket| [bucket.low, bucket.high]).eq(plain));

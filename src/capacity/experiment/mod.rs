@@ -1,5 +1,7 @@
 //! Puts a [`Queue`] to the test on the real runtime, with an operator that only waits.
 
+pub(crate) mod results;
+
 use std::{
     cell::Cell,
     thread,
@@ -10,19 +12,18 @@ use super::{Dealing, Queue, Variation};
 use crate::{
     error::Result,
     event::{Reading, Timestamp},
-    learner::{Emitter, Operator},
     metrics::{Part, Role, Summary},
     runtime::{
-        Batch, Chain, Flow, Pipeline, Source,
+        Chain, Pipeline, inspect,
         pace::{Arrivals, exponential},
         source,
     },
 };
 
-/// An event's number, and when the latest stage finished it.
+/// An event's number, and when the last stage so far finished it.
 type Event = Reading<u64, Option<Instant>>;
 
-/// A run of a queue whose variations are fixed or exponential.
+/// A run of a [`Queue`] whose intervals and service times are each fixed or exponential.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Experiment {
     pub(crate) queue: Queue,
@@ -30,36 +31,51 @@ pub(crate) struct Experiment {
     pub(crate) seed: u64,
 }
 
-/// The times from when events were due until their last stage finished them.
+/// An experiment's latencies: the times from when events were due until their last stage was done.
 #[derive(Debug)]
-pub(crate) struct Outcome {
-    pub(crate) mean: Duration,
-    pub(crate) p99: Duration,
+struct Outcome {
+    experiment: Experiment,
+    mean: Duration,
+    p99: Duration,
     /// The shortest interval that every part, as measured, could have kept up with.
-    pub(crate) stability_point: Duration,
+    stability_point: Duration,
+    /// The mean by the queueing formula, and by [`Experiment::ideal`].
+    predicted: Duration,
+    ideal: Duration,
 }
 
 impl Experiment {
-    pub(crate) fn run(&self) -> Result<Outcome> {
+    /// About how long the run takes.
+    pub(crate) fn length(&self) -> Duration {
+        let pace = self.queue.interval.max(self.queue.stability_point());
+        self.queue.service_time + pace.mul_f64(self.events.saturating_sub(1) as f64)
+    }
+
+    fn run(&self) -> Result<Outcome> {
         let chain =
             (1..self.queue.stages).fold(self.stage(0), |chain, n| chain.then(self.stage(n)));
         let events = (0..self.events).map(|n| Event::new(n, Timestamp::default(), None));
-        let mut source = Clocked(source::paced(source::iter(events), self.arrivals()), None);
-        let mut done = Vec::new();
-        let summary = chain.run(&mut source, &mut done)?;
+        // Arrival times count from when the first event was due.
+        let (mut start, mut done) = (None, Vec::new());
+        let paced = source::paced(source::iter(events), self.arrivals());
+        let source = inspect(paced, |batch, _| start = start.or(batch.first_due()));
+        let summary = chain.run(source, &mut done)?;
 
-        let latency = |(event, due): (&Event, _)| Some(event.value()? - (source.1? + due));
+        let latency = |(event, due): (&Event, _)| Some(event.value()? - (start? + due));
         let mut latencies: Vec<_> = done.iter().zip(self.arrivals()).filter_map(latency).collect();
         latencies.sort_unstable();
         Ok(Outcome {
-            mean: self.mean(latencies.iter().sum()),
+            experiment: *self,
+            mean: self.per_event(latencies.iter().sum()),
             p99: latencies.get(latencies.len() * 99 / 100).copied().unwrap_or_default(),
-            stability_point: self.mean(slowest_thread(&summary)),
+            stability_point: self.per_event(busiest_thread(&summary)),
+            predicted: self.queue.mean_latency_of(self.events),
+            ideal: self.ideal(),
         })
     }
 
     /// The mean latency that a runtime with no costs would have on the very same random times.
-    pub(crate) fn ideal(&self) -> Duration {
+    fn ideal(&self) -> Duration {
         let mut free = vec![vec![Duration::ZERO; self.queue.workers]; self.queue.stages];
         let mut passed_on = vec![Duration::ZERO; self.queue.stages];
         let latencies = (0..self.events).zip(self.arrivals()).map(|(event, due)| {
@@ -76,10 +92,10 @@ impl Experiment {
             }
             done - due
         });
-        self.mean(latencies.sum())
+        self.per_event(latencies.sum())
     }
 
-    fn mean(&self, total: Duration) -> Duration {
+    fn per_event(&self, total: Duration) -> Duration {
         total.div_f64(self.events.max(1) as f64)
     }
 
@@ -93,7 +109,7 @@ impl Experiment {
         arrivals.into_iter().flatten().chain(std::iter::repeat(Duration::ZERO))
     }
 
-    /// It follows from the seed alone, whichever worker asks.
+    /// An event's service time in a stage. It depends only on the seed, not on the worker.
     fn service(&self, stage: usize, event: u64) -> Duration {
         let mean = self.queue.service_time.div_f64(self.queue.stages as f64);
         if self.queue.service == Variation::FIXED {
@@ -105,49 +121,24 @@ impl Experiment {
     }
 
     fn stage(&self, stage: usize) -> Chain<'_, u64, Option<Instant>, Event> {
-        let wait = Wait { experiment: self, stage };
+        let serve = move |event: &Event| {
+            sleep(self.service(stage, *event.sensor()));
+            Some(event.with_value(Some(Instant::now())))
+        };
         let workers = self.queue.workers;
         let pipeline = Pipeline::builder_for().threads(workers).batch_size(1);
         match self.queue.dealing {
-            Dealing::Shared => pipeline.round_robin(move |event| [wait.serve(event)]).into(),
-            Dealing::Each => pipeline
-                .split_by((), move |(), event| event.sensor() % workers as u64)
-                .operator(wait)
-                .into(),
+            Dealing::Shared => pipeline.round_robin(serve).into(),
+            Dealing::Each => {
+                let keyed = pipeline.split_by((), move |(), event| event.sensor() % workers as u64);
+                keyed.model(|_| ()).train(|(), _| ()).predict(move |(), event| serve(event)).into()
+            }
         }
     }
 }
 
-/// The operator that only waits.
-#[derive(Clone, Copy)]
-struct Wait<'a> {
-    experiment: &'a Experiment,
-    stage: usize,
-}
-
-impl Wait<'_> {
-    fn serve(&self, event: &Event) -> Event {
-        sleep(self.experiment.service(self.stage, *event.sensor()));
-        event.with_value(Some(Instant::now()))
-    }
-}
-
-impl Operator<u64, Option<Instant>> for Wait<'_> {
-    type State = ();
-    type Output = Event;
-
-    fn init(&self, _: &u64) -> Result<()> {
-        Ok(())
-    }
-
-    fn process(&self, (): &mut (), event: &Event, out: &mut Emitter<'_, Event>) -> Result<()> {
-        out.emit(self.serve(event));
-        Ok(())
-    }
-}
-
 /// Sleeps for `span` on average. The system wakes a thread a little late, and dozens of workers
-/// cannot all spin, so each takes its last lateness off its next sleep. A real stall still counts.
+/// cannot all spin, so each subtracts its last oversleep, up to 0.25 ms, from its next sleep.
 fn sleep(span: Duration) {
     thread_local!(static LATE: Cell<Duration> = const { Cell::new(Duration::ZERO) });
     let (began, late) = (Instant::now(), LATE.get());
@@ -155,17 +146,8 @@ fn sleep(span: Duration) {
     LATE.set((late + began.elapsed()).saturating_sub(span).min(Duration::from_micros(250)));
 }
 
-/// Notes when the first event was due, which is when the times of all others count from.
-struct Clocked<T>(T, Option<Instant>);
-
-impl<S, V, T: Source<S, V>> Source<S, V> for Clocked<T> {
-    fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow> {
-        self.0.fill(batch).inspect(|_| self.1 = self.1.or(batch.first_due()))
-    }
-}
-
 /// The most work that any thread had, taking a stage's tubes to share theirs evenly.
-fn slowest_thread(summary: &Summary) -> Duration {
+fn busiest_thread(summary: &Summary) -> Duration {
     let of_stage = |parts: &[Part]| {
         let busy = |role| parts.iter().filter(move |part| part.role() == role).map(Part::busy);
         match busy(Role::Tube).count() as u32 {

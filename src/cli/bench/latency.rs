@@ -1,7 +1,5 @@
 //! `streamlearner bench latency`.
 
-mod results;
-
 use std::{
     io::{self, Write},
     num::NonZero,
@@ -10,18 +8,20 @@ use std::{
 };
 
 use clap::builder::RangedU64ValueParser;
-use rayon::prelude::*;
+use itertools::iproduct;
 
-use self::results::{Results, Row};
-use super::Outputs;
+use super::outputs::Outputs;
 use crate::{
-    capacity::{Dealing, Experiment, Queue, Variation},
+    capacity::{
+        Dealing, Queue, Variation,
+        experiment::{Experiment, results::Results},
+    },
     cli::{
-        console::{self, counted},
-        stats,
+        console,
         values::{self, Spacing},
     },
     error::{Error, Result},
+    report::text::{counted, time},
     runtime::MAX_THREADS,
 };
 
@@ -48,12 +48,12 @@ pub(super) struct Args {
 
     /// The mean time that an event needs, over all stages
     #[arg(long, value_name = "TIMES", value_delimiter = ',', default_value = "90ms")]
-    #[arg(value_parser = |text: &str| values::positive_duration(text).and_then(short))]
+    #[arg(value_parser = |text: &str| values::positive_duration(text).and_then(at_most_an_hour))]
     service_time: Vec<Duration>,
 
     /// The mean time between events
     #[arg(long, value_name = "TIMES", value_delimiter = ',', default_value = "9ms")]
-    #[arg(value_parser = |text: &str| values::duration(text).and_then(short))]
+    #[arg(value_parser = |text: &str| values::duration(text).and_then(at_most_an_hour))]
     interval: Vec<Duration>,
 
     /// The number of events in a run
@@ -90,7 +90,15 @@ enum Service {
     Exponential,
 }
 
-fn short(time: Duration) -> Result<Duration, String> {
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Queues {
+    /// One queue, from which the next free worker takes
+    Shared,
+    /// A queue for each worker, filled in turn
+    Each,
+}
+
+fn at_most_an_hour(time: Duration) -> Result<Duration, String> {
     if time <= Duration::from_hours(1) { Ok(time) } else { Err("must be at most 1h".into()) }
 }
 
@@ -100,57 +108,20 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let outputs = args.output.as_deref().map(prepare).transpose()?;
 
     let at_once = experiments.len().min(args.parallel.get().into());
-    let seconds = experiments.iter().map(length);
+    let seconds = experiments.iter().map(|experiment| experiment.length().as_secs_f64());
     let expected = seconds.clone().fold(seconds.sum::<f64>() / at_once as f64, f64::max);
     let runs = counted(experiments.len() as u64, "run");
-    console::say(format_args!("{runs}, in about {}", stats::time(expected)));
+    console::say(format_args!("{runs}, in about {}", time(expected)));
 
     let bar = indicatif::ProgressBar::new(experiments.len() as u64);
     bar.tick();
-    let measure = |(number, experiment): (usize, Experiment)| {
-        let outcome = experiment.run()?;
-        bar.inc(1);
-        Ok((number, Row::new(experiment, outcome)))
-    };
-    // The longest first, so that none is left to run alone at the end.
-    let mut experiments: Vec<_> = experiments.into_iter().enumerate().collect();
-    experiments.sort_by(|(_, a), (_, b)| length(b).total_cmp(&length(a)));
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(at_once).build().map_err(Error::other)?;
-    let rows: Result<Vec<_>> =
-        pool.install(|| experiments.into_iter().par_bridge().map(measure).collect());
+    let results = Results::measure(&experiments, at_once, || bar.inc(1));
     bar.finish_and_clear();
-    let mut rows = rows?;
-    rows.sort_by_key(|&(number, _)| number);
-
-    let results = Results(rows.into_iter().map(|(_, row)| row).collect());
+    let results = results?;
     if let Some(outputs) = outputs {
         outputs.write(&results.csv(), &results.svg()?)?;
     }
     Ok(io::stdout().write_all(results.table().as_bytes())?)
-}
-
-/// About how many seconds a run takes.
-fn length(&Experiment { queue, events, .. }: &Experiment) -> f64 {
-    let pace = queue.interval.max(queue.stability_point());
-    queue.service_time.as_secs_f64() + (events - 1) as f64 * pace.as_secs_f64()
-}
-
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Queues {
-    /// One queue, from which the next free worker takes
-    Shared,
-    /// A queue for each worker, filled in turn
-    Each,
-}
-
-impl From<Queues> for Dealing {
-    fn from(queues: Queues) -> Self {
-        match queues {
-            Queues::Shared => Self::Shared,
-            Queues::Each => Self::Each,
-        }
-    }
 }
 
 impl Args {
@@ -163,28 +134,19 @@ impl Args {
             return Err(Error::parameter("--workers times --stages", expected, workers));
         }
         let variation = |fixed| if fixed { Variation::FIXED } else { Variation::EXPONENTIAL };
-        let queue = Queue::new(Duration::ZERO, Duration::ZERO).dealing(self.queue.into());
-        let mut all = vec![Experiment { queue, events: 0, seed: self.seed }];
-        sweep(&mut all, &self.arrivals, |it, kind| {
-            it.queue.arrivals = variation(matches!(kind, Spacing::Fixed));
+        let arrivals = self.arrivals.iter().map(|kind| variation(matches!(kind, Spacing::Fixed)));
+        let service = self.service.iter().map(|kind| variation(matches!(kind, Service::Fixed)));
+        let dealing = match self.queue {
+            Queues::Shared => Dealing::Shared,
+            Queues::Each => Dealing::Each,
+        };
+        let Self { service_time, events, stages, workers, interval, seed, .. } = self;
+        let all = iproduct!(arrivals, service, service_time, events, stages, workers, interval);
+        let all = all.map(|(arrivals, service, &time, &events, &stages, &workers, &interval)| {
+            let queue = Queue::new(interval, time).arrivals(arrivals).service(service);
+            let queue = queue.stages(stages).workers(workers).dealing(dealing);
+            Experiment { queue, events, seed: *seed }
         });
-        sweep(&mut all, &self.service, |it, kind| {
-            it.queue.service = variation(matches!(kind, Service::Fixed));
-        });
-        sweep(&mut all, &self.service_time, |it, time| it.queue.service_time = time);
-        sweep(&mut all, &self.events, |it, events| it.events = events);
-        sweep(&mut all, &self.stages, |it, stages| it.queue.stages = stages);
-        sweep(&mut all, &self.workers, |it, workers| it.queue.workers = workers);
-        sweep(&mut all, &self.interval, |it, interval| it.queue.interval = interval);
-        Ok(all)
+        Ok(all.collect())
     }
-}
-
-/// Replaces each experiment by one for each of the `values`.
-fn sweep<T: Copy>(all: &mut Vec<Experiment>, values: &[T], set: impl Fn(&mut Experiment, T)) {
-    let with = |mut experiment, value| {
-        set(&mut experiment, value);
-        experiment
-    };
-    *all = all.iter().flat_map(|&it| values.iter().map(move |&value| with(it, value))).collect();
 }

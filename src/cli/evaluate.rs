@@ -1,13 +1,12 @@
 //! `streamlearner evaluate`.
 
-mod corpus;
-mod table;
-
-use std::path::{Path, PathBuf};
+use std::{
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
 
 use rayon::prelude::*;
 
-use self::{corpus::Recording, table::Line};
 use super::{
     console::{self, counted},
     input,
@@ -18,9 +17,14 @@ use super::{
     table::TableArgs,
 };
 use crate::{
-    connector::{Files, FilesBuilder, NoticeKind, Opening, Writer},
+    connector::{Files, NoticeKind, Opening, Writer},
     error::{Error, Result},
-    evaluate::{Score, evaluate, label_file},
+    evaluate::{
+        Score,
+        columns::FileScore,
+        corpus::{self, Recording},
+        evaluate, label_file,
+    },
     format::{Encoder, OutputFormat},
     model::Emit,
     runtime::{Pipeline, Sink},
@@ -69,30 +73,32 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> Result<()> {
     let models = args.model.load()?;
     let mut others: Vec<_> = args.model.paths().chain(&args.labels).cloned().collect();
-    let recordings = corpus::find(&args.inputs, &others, args.labels.as_deref())?;
+    let mut recordings = corpus::find(&args.inputs, &others)?;
+    if let Some(labels) = &args.labels {
+        corpus::attach_labels(&mut recordings, labels)?.iter().for_each(console::warn);
+    }
     others.extend(recordings.iter().map(|recording| recording.path.clone()));
-    args.output.iter().try_for_each(|path| refuse_overwriting("-o", path, &others))?;
+    if let Some(path) = &args.output {
+        refuse_overwriting("-o", path, &others)?;
+    }
 
     let threads = (cores() / recordings.len()).max(1);
     let scores: Vec<_> = recordings.par_iter().map(|it| args.score(it, &models, threads)).collect();
-    let mut lines = Vec::new();
-    for (recording, score) in recordings.into_iter().zip(scores) {
-        lines.push(Line { file: recording.name, score: score? });
-    }
-    let score: Score = lines.iter().map(|line| line.score.clone()).sum();
+    let mut scores = scores.into_iter().collect::<Result<Vec<_>>>()?;
+    let total: Score = scores.iter().map(|it| it.score.clone()).sum();
     models.warn_of_unmatched();
-    if score.labels_outside() > 0 {
+    if total.labels_outside() > 0 {
         console::warn(format_args!(
             "left out {} that no reading falls in; check their names, times and --timezone",
-            counted(score.labels_outside(), "label")
+            counted(total.labels_outside(), "label")
         ));
     }
-    lines.push(Line { file: "all".into(), score });
-    args.write(lines)
+    scores.push(FileScore { file: "all".into(), score: total });
+    args.write(scores)
 }
 
 impl Args {
-    fn score(&self, recording: &Recording, models: &Models, threads: usize) -> Result<Score> {
+    fn score(&self, recording: &Recording, models: &Models, threads: usize) -> Result<FileScore> {
         let (mut table, column) = (self.table.table()?, &self.label_column);
         let labels = match &recording.labels {
             Some(labels) => labels.clone(),
@@ -101,46 +107,51 @@ impl Args {
                 table = table.ignore(column);
                 label_file::from_column(self.order.apply(only.open()?), column).map_err(
                     |cause| {
+                        let problem = format!("cannot read labels from the column {column:?}");
                         Error::input(format!(
-                            "cannot read labels from the column {column:?} ({cause}); \
-                         give --labels or --label-column"
+                            "{problem} ({cause}); give --labels or --label-column"
                         ))
                     },
                 )?
             }
         };
-        let files = Files::builder().path(&recording.path).table(table).on_notice(|notice| {
+        let mut files = Files::builder().path(&recording.path).table(table).on_notice(|notice| {
             if notice.kind() == NoticeKind::Warning {
                 console::warn(notice);
             }
         });
-        let files =
-            models.metadata.clone().into_iter().fold(files, FilesBuilder::metadata).open()?;
+        if let Some(metadata) = &models.metadata {
+            files = files.metadata(metadata.clone());
+        }
+        let files = files.open()?;
         let progress = files.progress();
         let emit = if self.every_anomaly { Emit::Anomalies } else { Emit::Incidents };
-        let pipeline = models.tick().into_iter().fold(Pipeline::builder(), Pipeline::tick);
-        let pipeline = pipeline.threads(threads).operator(models.detect(emit));
+        let mut pipeline = Pipeline::builder().threads(threads);
+        if let Some(period) = models.tick() {
+            pipeline = pipeline.tick(period);
+        }
+        let pipeline = pipeline.operator(models.detect(emit));
         let score = evaluate(pipeline, self.order.apply(files), &labels)?;
         for line in input::left_out(&progress) {
             console::warn(format_args!("{}: {line}", recording.name));
         }
-        Ok(score)
+        Ok(FileScore { file: recording.name.clone(), score })
     }
 
-    fn write(&self, lines: Vec<Line>) -> Result<()> {
+    fn write(&self, scores: Vec<FileScore>) -> Result<()> {
         let json = |path: &Path| OutputFormat::of_path(path) == Some(OutputFormat::Jsonl);
         let format = match (self.output_format.as_deref(), self.output.as_deref()) {
-            (None, None) => return table::print(&lines),
+            (None, None) => return Ok(write!(io::stdout(), "{}", FileScore::table(&scores))?),
             (Some("jsonl"), _) => OutputFormat::Jsonl,
             (None, Some(path)) if json(path) => OutputFormat::Jsonl,
             _ => OutputFormat::Csv,
         };
-        let encoder = Encoder::new(format, table::COLUMNS);
+        let encoder = Encoder::new(format, &FileScore::columns());
         let mut writer = match &self.output {
             Some(path) => Writer::file(path, Opening::default(), encoder)?,
             None => Writer::stdout(encoder),
         };
-        lines.into_iter().try_for_each(|line| writer.write(line))?;
-        Sink::<Line>::flush(&mut writer)
+        scores.into_iter().try_for_each(|score| writer.write(score))?;
+        Sink::<FileScore>::flush(&mut writer)
     }
 }

@@ -1,0 +1,73 @@
+//! `detect`'s model flags, with lists for the window and the clusters.
+
+use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
+
+use crate::{
+    capacity::sweep::case::Case,
+    cli::model::{Kind, ModelArgs, Models},
+    error::Result,
+    model::Window,
+};
+
+const WINDOWS: [Window; 3] = [Window::Count(10), Window::Count(100), Window::Count(500)];
+const CLUSTERS: [usize; 2] = [3, 10];
+
+#[derive(Debug)]
+pub(super) struct SweepArgs {
+    pub(super) model: ModelArgs,
+    windows: Vec<Window>,
+    clusters: Vec<usize>,
+}
+
+impl SweepArgs {
+    /// Every case to measure, with its models. There is at least one.
+    pub(super) fn cases(&self) -> Result<Vec<(Case, Models)>> {
+        let models = self.model.load()?;
+        if models.kind == Kind::Adaptive {
+            return Ok(vec![(Case::default(), models)]);
+        }
+        let windows = if self.windows.is_empty() { &WINDOWS } else { &self.windows[..] };
+        let clusters = match self.clusters[..] {
+            [] if models.metadata.is_some() => vec![None],
+            [] => CLUSTERS.map(Some).into(),
+            _ => self.clusters.iter().copied().map(Some).collect(),
+        };
+        let with_models = |case: Case| Ok((case, models.resized(case.warm_up(), case.clusters)?));
+        Case::grid(windows, &clusters)?.into_iter().map(with_models).collect()
+    }
+}
+
+// Not derived: it takes over `detect`'s flags, whichever they are, and turns two into lists.
+impl clap::Args for SweepArgs {
+    fn augment_args(command: Command) -> Command {
+        let list = |arg: Arg| arg.value_delimiter(',').action(ArgAction::Append);
+        ModelArgs::augment_args(command)
+            .mut_arg("model", |arg| arg.default_value("debs").help("The detector"))
+            .mut_arg("window", |arg| {
+                (list(arg).long("windows").alias("window").value_name("10,100"))
+                    .help("The windows, all as counts or all as times [default: 10,100,500]")
+            })
+            .mut_arg("clusters", |arg| {
+                (list(arg).value_name("3,10"))
+                    .help("The numbers of clusters [default: the metadata's, else 3,10]")
+            })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for SweepArgs {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self {
+            model: ModelArgs::from_arg_matches(matches)?,
+            windows: matches.get_many("window").into_iter().flatten().copied().collect(),
+            clusters: matches.get_many("clusters").into_iter().flatten().copied().collect(),
+        })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|updated| *self = updated)
+    }
+}
