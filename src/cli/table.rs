@@ -4,7 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::{
     error::Result,
-    format::{DateOrder, DecimalMark, EpochUnit, Layout, Table},
+    format::{DateOrder, DecimalMark, Delimiter, EpochUnit, Layout, Table},
 };
 
 const COLUMNS: &str = "Columns (guessed unless given; by name, or by number from 1)";
@@ -51,7 +51,7 @@ pub(super) struct TableArgs {
     machine: Option<String>,
 
     /// What separates cells: one character, `tab` or `space`
-    #[arg(long, value_name = "CHARACTER", value_parser = delimiter, help_heading = SPELLING)]
+    #[arg(long, value_name = "CHARACTER", value_parser = Delimiter::character, help_heading = SPELLING)]
     delimiter: Option<char>,
 
     /// The line that the header is on; 0 for none
@@ -113,27 +113,31 @@ pub(super) struct TableArgs {
 
 impl TableArgs {
     pub(super) fn table(&self) -> Result<Table> {
-        let mut table = Table::new()
-            .max_columns(self.max_columns)
-            .max_json_depth(self.max_json_depth)
-            .max_row_lines(self.max_row_lines);
-        table = self.layout.into_iter().fold(table, Table::layout);
-        table = self.time_column.iter().fold(table, Table::time_column);
-        table = if self.no_time_column { table.no_time_column() } else { table };
-        table = self.machine_column.iter().fold(table, Table::machine_column);
-        table = self.sensor_column.iter().fold(table, Table::sensor_column);
-        table = self.value_column.iter().fold(table, Table::value_column);
-        table = self.columns.iter().map(|pattern| pattern.trim()).fold(table, Table::choose);
-        table = self.ignore.iter().map(|pattern| pattern.trim()).fold(table, Table::ignore);
-        table = self.machine.iter().fold(table, Table::machine);
-        table = self.header_row.into_iter().fold(table, Table::header_row);
-        table = self.decimal.into_iter().fold(table, Table::decimal_mark);
-        table = self.date_order.into_iter().fold(table, Table::date_order);
-        table = self.time_format.iter().fold(table, Table::time_format);
-        table = self.epoch_unit.into_iter().fold(table, Table::epoch_unit);
-        table = self.delimiter.into_iter().try_fold(table, Table::delimiter)?;
-        table = self.timezone.as_deref().into_iter().try_fold(table, Table::timezone)?;
-        self.encoding.as_deref().into_iter().try_fold(table, Table::encoding)
+        let trimmed =
+            |patterns: &[String]| patterns.iter().map(|it| it.trim().to_owned()).collect();
+        Ok(Table {
+            layout: self.layout,
+            time_columns: self.time_column.clone(),
+            no_time_column: self.no_time_column,
+            machine_columns: self.machine_column.clone(),
+            sensor_columns: self.sensor_column.clone(),
+            value_column: self.value_column.clone(),
+            chosen: trimmed(&self.columns),
+            ignored: trimmed(&self.ignore),
+            machine: self.machine.clone(),
+            delimiter: self.delimiter.map(Delimiter::new).transpose()?,
+            header_row: self.header_row,
+            decimal: self.decimal,
+            date_order: self.date_order,
+            time_format: self.time_format.clone(),
+            epoch_unit: self.epoch_unit,
+            timezone: self.timezone.clone().map(TryInto::try_into).transpose()?,
+            encoding: self.encoding.clone().map(TryInto::try_into).transpose()?,
+            max_columns: Some(self.max_columns),
+            max_json_depth: Some(self.max_json_depth),
+            max_row_lines: Some(self.max_row_lines),
+            results: false,
+        })
     }
 }
 
@@ -144,14 +148,4 @@ fn one_of<T: Copy + Send + Sync>(
     PossibleValuesParser::new(choices.iter().map(|(word, _)| *word)).map(|given| {
         choices.iter().find(|(word, _)| *word == given).expect("clap has checked the word").1
     })
-}
-
-fn delimiter(text: &str) -> Result<char, &'static str> {
-    match text {
-        "tab" | "\\t" => Ok('\t'),
-        "space" => Ok(' '),
-        "comma" => Ok(','),
-        "semicolon" => Ok(';'),
-        _ => text.parse().or(Err("expected one character, `tab` or `space`")),
-    }
 }

@@ -2,7 +2,33 @@
 
 use std::io::{self, Read};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Error;
+
+/// An encoding of the WHATWG Encoding Standard.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&str")]
+pub(crate) struct Encoding(&'static encoding_rs::Encoding);
+
+impl TryFrom<String> for Encoding {
+    type Error = Error;
+
+    fn try_from(label: String) -> Result<Self, Error> {
+        let expected = "a name such as utf-8, windows-1252 or utf-16le";
+        let unknown = || Error::parameter("encoding", expected, format_args!("{label:?}"));
+        encoding_rs::Encoding::for_label_no_replacement(label.as_bytes())
+            .map(Self)
+            .ok_or_else(unknown)
+    }
+}
+
+impl From<Encoding> for &str {
+    fn from(encoding: Encoding) -> Self {
+        encoding.0.name()
+    }
+}
 
 /// The most bytes that are judged together: from one outside ASCII to the end of its line.
 const STRETCH: usize = 4096;
@@ -26,7 +52,7 @@ pub(crate) struct Utf8<R> {
 }
 
 enum State {
-    Start(Option<&'static Encoding>),
+    Start(Option<&'static encoding_rs::Encoding>),
     Undecided,
     Settled,
     Converting(encoding_rs::Decoder),
@@ -34,8 +60,8 @@ enum State {
 
 impl<R: Read> Utf8<R> {
     /// Reads `inner` as `encoding`, or guesses. A byte-order mark overrules both.
-    pub(crate) fn new(inner: R, encoding: Option<&'static Encoding>) -> Self {
-        let state = State::Start(encoding);
+    pub(crate) fn new(inner: R, encoding: Option<Encoding>) -> Self {
+        let state = State::Start(encoding.map(|encoding| encoding.0));
         Self {
             inner,
             state,
@@ -59,7 +85,8 @@ impl<R: Read> Utf8<R> {
             if undecidable {
                 return;
             }
-            let (encoding, mark) = match (Encoding::for_bom(&self.raw), &self.raw[..]) {
+            let (encoding, mark) = match (encoding_rs::Encoding::for_bom(&self.raw), &self.raw[..])
+            {
                 (Some((encoding, mark)), _) => (Some(encoding), mark),
                 (None, [1..=127, 0, ..]) => (given.or(Some(UTF_16LE)), 0),
                 (None, [0, 1..=127, ..]) => (given.or(Some(UTF_16BE)), 0),
@@ -92,7 +119,7 @@ impl<R: Read> Utf8<R> {
         let mut rest = &self.raw[..];
         loop {
             let ascii;
-            (ascii, rest) = rest.split_at(Encoding::ascii_valid_up_to(rest));
+            (ascii, rest) = rest.split_at(encoding_rs::Encoding::ascii_valid_up_to(rest));
             self.ready.extend_from_slice(ascii);
             let most = &rest[..rest.len().min(STRETCH)];
             let stretch = match memchr::memchr2(b'\n', b'\r', most) {
@@ -160,9 +187,13 @@ mod tests {
         }
     }
 
-    fn read(bytes: &[u8], piece: usize, encoding: Option<&'static Encoding>) -> Vec<u8> {
+    fn read(
+        bytes: &[u8],
+        piece: usize,
+        encoding: Option<&'static encoding_rs::Encoding>,
+    ) -> Vec<u8> {
         let mut text = Vec::new();
-        Utf8::new(Trickle(bytes, piece), encoding).read_to_end(&mut text).unwrap();
+        Utf8::new(Trickle(bytes, piece), encoding.map(Encoding)).read_to_end(&mut text).unwrap();
         text
     }
 

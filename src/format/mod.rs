@@ -9,7 +9,6 @@ mod lines;
 mod message;
 mod number;
 mod numeral;
-#[cfg(feature = "cli")]
 mod output;
 mod printable;
 mod shortcut;
@@ -23,7 +22,7 @@ pub use table::{Layout, Table};
 pub use time::{DateOrder, EpochUnit};
 
 pub(crate) use decoder::{Decoded, Decoder, Note, Reject};
-pub(crate) use encoding::Utf8;
+pub(crate) use encoding::{Encoding, Utf8};
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 #[cfg(feature = "_broker")]
 pub(crate) use message::{Envelope, MessageDecoder, TopicNames};
@@ -31,10 +30,9 @@ pub(crate) use printable::printable;
 pub(crate) use shortcut::{Attempt, Shortcut};
 pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
 pub(crate) use unpack::{Reopen, is_packed, unpack};
-#[cfg(feature = "cli")]
 pub(crate) use {
     output::{Cell, Encoder, OutputFormat, Row, finding_columns},
-    table::result::OF_RULES,
+    table::{Delimiter, result::OF_RULES},
 };
 
 /// Settings for a property test that tries the same `cases` on every run, unless

@@ -1,9 +1,12 @@
 //! Numbers as people and spreadsheets write them.
 
+use serde::{Deserialize, Serialize};
+
 use super::number;
 
 /// What separates a number's whole part from its fraction. The other mark may group thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum DecimalMark {
     /// `1,234.5`

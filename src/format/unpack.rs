@@ -6,10 +6,9 @@ use std::{
     path::PathBuf,
 };
 
-use encoding_rs::Encoding;
 use flate2::read::MultiGzDecoder;
 
-use super::encoding::Utf8;
+use super::encoding::{Encoding, Utf8};
 
 type Reader<'a> = Box<dyn Read + Send + 'a>;
 
@@ -34,7 +33,7 @@ const PACKINGS: &[(&[u8], Packing)] = &[
 #[derive(Clone, Debug)]
 pub(crate) struct Reopen {
     pub(crate) path: PathBuf,
-    pub(crate) encoding: Option<&'static Encoding>,
+    pub(crate) encoding: Option<Encoding>,
     pub(crate) max_line_bytes: usize,
 }
 
@@ -52,7 +51,7 @@ pub(crate) fn is_packed(reader: impl Read + Send) -> io::Result<bool> {
 /// The text in `reader`: decompressed, and as UTF-8. The `encoding` is guessed unless given.
 pub(crate) fn unpack<'a>(
     reader: impl Read + Send + 'a,
-    encoding: Option<&'static Encoding>,
+    encoding: Option<Encoding>,
 ) -> io::Result<Reader<'a>> {
     let (packing, reader) = recognise(Box::new(reader), PACKINGS)?;
     let reader: Reader<'a> = match packing {

@@ -7,12 +7,10 @@ use std::{
     sync::atomic::Ordering::Relaxed,
 };
 
-use encoding_rs::Encoding;
-
 use crate::{
     connector::Progress,
     error::{Error, Result},
-    format::{Reopen, Utf8, is_packed, unpack},
+    format::{Encoding, Reopen, Utf8, is_packed, unpack},
 };
 
 pub(super) struct Input {
@@ -21,7 +19,7 @@ pub(super) struct Input {
     pub(super) size: Option<u64>,
     /// Its machine's name if it is one of several, and has no machine column.
     pub(super) machine: Option<String>,
-    pub(super) encoding: Option<&'static Encoding>,
+    pub(super) encoding: Option<Encoding>,
     origin: Origin,
 }
 

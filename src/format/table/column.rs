@@ -66,7 +66,7 @@ impl Column {
             _ if plan.value_only => Use::LeftOut("not the value"),
             _ => Use::Open,
         };
-        Self { usage, mark: table.decimal_mark, numbers: 0, texts: 0, early_gaps: 0 }
+        Self { usage, mark: table.decimal, numbers: 0, texts: 0, early_gaps: 0 }
     }
 
     pub(super) fn is_read(&self) -> bool {

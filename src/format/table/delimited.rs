@@ -143,7 +143,7 @@ mod tests {
     /// Each row's cells, or `None` for a bad one.
     fn rows(mut text: &[u8], delimiter: u8) -> Vec<Option<Vec<String>>> {
         let (mut lines, mut row, mut rows) = (Lines::default(), Row::default(), Vec::new());
-        let syntax = (delimiter, Table::new().limits);
+        let syntax = (delimiter, Table::new().limits());
         while let Some(outcome) = cut(&mut text, true, &mut lines, syntax, &mut row).unwrap() {
             let cells = row.texts().map(|cell| String::from_utf8_lossy(cell).into_owned());
             rows.push(matches!(outcome, Cut::Row).then(|| cells.collect()));

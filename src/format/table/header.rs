@@ -17,6 +17,7 @@ use crate::{
         decoder::quoted,
         lines::{Lines, MAX_LINE_BYTES},
         numeral::Numeral,
+        time::TimeKind,
     },
 };
 
@@ -66,7 +67,7 @@ impl Shape {
             first.starts_with(b"# ") || first.starts_with(b"//") || first.ends_with(b":");
         for cell in header_cells(row).filter(|cell| !cell.is_empty()) {
             let number = Numeral::parse(cell).is_value();
-            let time = table.times.kind(cell).is_some();
+            let time = TimeKind::of(cell, table.time_format.as_deref()).is_some();
             shape.begins_with_data |= shape.filled == 0 && (number || time);
             shape.filled += 1;
             if time {
@@ -126,7 +127,7 @@ impl Search {
         let (mut rest, mut lines) = (*text, self.next.lines.clone());
         while self.next.offset == 0
             && let Some(line) = lines.take(&mut rest, end)
-            && (line.trim_ascii().is_empty() || Some(lines.count()) < table.header_line)
+            && (line.trim_ascii().is_empty() || Some(lines.count()) < table.header_row)
         {
             (*text, self.skipped, self.next.lines) = (rest, lines.clone(), lines.clone());
         }
@@ -155,7 +156,7 @@ impl Search {
                 && !self.has_sure_header()
             {
                 // JSON has no titles, so whatever came before is to be rejected.
-                return Ok(Some(Records::json(self.skipped.clone(), table.limits)));
+                return Ok(Some(Records::json(self.skipped.clone(), table.limits())));
             }
             let Some(shapes) = self.measure(text, end, table, &mut row)? else { return Ok(None) };
             self.first_line.get_or_insert_with(|| quoted(line));
@@ -167,7 +168,7 @@ impl Search {
         let sure = self
             .headers
             .iter()
-            .filter(|header| header.is_sure_header() || table.header_line.is_some());
+            .filter(|header| header.is_sure_header() || table.header_row.is_some());
         let sure = sure.max_by_key(|header| (header.filled, Reverse(header.start.offset)));
         match (&self.doubtful, sure, &self.first_line) {
             (Some((data, Some(header))), ..) => {
@@ -199,9 +200,11 @@ impl Search {
         row: &mut Row,
     ) -> Result<Option<Vec<Shape>>> {
         let (mut shapes, mut next) = (Vec::new(), self.next.clone());
-        for &delimiter in table.delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref) {
+        for &delimiter in
+            table.delimiter.as_ref().map_or(&DELIMITERS[..], |it| std::slice::from_ref(&it.0))
+        {
             let (mut rest, mut lines) = (&text[self.next.offset..], self.next.lines.clone());
-            let cut = delimited::cut(&mut rest, end, &mut lines, (delimiter, table.limits), row);
+            let cut = delimited::cut(&mut rest, end, &mut lines, (delimiter, table.limits()), row);
             match cut.map_err(|error| error.on_line(self.next.lines.count() + 1))? {
                 None => return Ok(None),
                 Some(Cut::Row) => shapes.push(Shape::of(row, delimiter, self.next.clone(), table)),
@@ -221,7 +224,7 @@ impl Search {
         if shapes.iter().any(|shape| shape.cells > 1) {
             shapes.retain(|shape| shape.cells > 1 || shape.begins_with_data);
         }
-        let is_header = match table.header_line {
+        let is_header = match table.header_row {
             Some(line) => line > 0 && self.seen == 0,
             None => looks_like_header(&shapes),
         };
@@ -236,7 +239,7 @@ impl Search {
             let known = header.as_ref().map(|header| (header.is_sure_header(), header.filled > 1));
             Reverse((known, data.times > 0, data.numbers + data.times))
         })?;
-        let sure = self.is_sure(&data, header.as_ref()) || table.header_line == Some(0);
+        let sure = self.is_sure(&data, header.as_ref()) || table.header_row == Some(0);
         if !sure && self.doubtful.as_ref().is_none_or(|(_, had)| had.is_none() && header.is_some())
         {
             self.doubtful = Some((data, header));
@@ -287,12 +290,12 @@ fn settle(
     let (Place { offset, lines }, delimiter) = (&shape.start, shape.delimiter);
     *text = &text[*offset..];
     let (mut rest, mut after, mut row) = (*text, lines.clone(), Row::default());
-    delimited::cut(&mut rest, true, &mut after, (delimiter, table.limits), &mut row)?;
+    delimited::cut(&mut rest, true, &mut after, (delimiter, table.limits()), &mut row)?;
     let mut records = if header.is_some() {
         *text = rest;
-        Records::below(&row, delimiter, after, table.limits)
+        Records::below(&row, delimiter, after, table.limits())
     } else {
-        Records::like(&row, delimiter, lines.clone(), table.limits)
+        Records::like(&row, delimiter, lines.clone(), table.limits())
     };
     records.title_lines = if *offset > 0 { lines.count() } else { 0 };
     Ok(records)

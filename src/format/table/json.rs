@@ -243,7 +243,7 @@ mod tests {
 
     fn cells(text: &str) -> Option<Vec<(String, String)>> {
         let (mut names, mut row) = (Names::default(), Row::default());
-        let context = (&mut names, Table::new().limits);
+        let context = (&mut names, Table::new().limits());
         let cut = Json::default().cut(
             &mut text.as_bytes(),
             true,

@@ -83,7 +83,7 @@ impl MessageRows {
     ) -> Result<Records> {
         let line = text.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
         if Json::begins(line) {
-            return Ok(Records::json(Lines::default(), table.limits));
+            return Ok(Records::json(Lines::default(), table.limits()));
         }
         if matches!(line, [b'[' | b'<', ..]) {
             let found = quoted(line);
@@ -92,23 +92,23 @@ impl MessageRows {
             )));
         }
         let (delimiter, mut lines, mut rest) = (delimiter(line, table), Lines::default(), *text);
-        super::delimited::cut(&mut rest, true, &mut lines, (delimiter, table.limits), row)?;
+        super::delimited::cut(&mut rest, true, &mut lines, (delimiter, table.limits()), row)?;
         let (names, lasts) = (is_names(row, table), is_header(row, table));
         if lasts {
             self.remember(topic, line);
         }
         if lasts || (names && !rest.is_empty()) {
             *text = rest;
-            return Ok(Records::below(row, delimiter, lines, table.limits));
+            return Ok(Records::below(row, delimiter, lines, table.limits()));
         }
         // A bare number stands for itself under any header.
         let header = self.headers.get(topic).or(self.default_header.as_ref());
         let Some(header) = header.filter(|_| row.cells.len() > 1) else {
-            return Ok(Records::like(row, delimiter, Lines::default(), table.limits));
+            return Ok(Records::like(row, delimiter, Lines::default(), table.limits()));
         };
-        let syntax = (self::delimiter(header, table), table.limits);
+        let syntax = (self::delimiter(header, table), table.limits());
         super::delimited::cut(&mut &header[..], true, &mut Lines::default(), syntax, row)?;
-        Ok(Records::below(row, delimiter, Lines::default(), table.limits))
+        Ok(Records::below(row, delimiter, Lines::default(), table.limits()))
     }
 
     fn remember(&mut self, topic: &str, header: &[u8]) {
@@ -131,8 +131,8 @@ impl MessageRows {
         out: &mut Decoded<'_>,
     ) -> Result<bool, String> {
         let shape = self.shapes.of(row, records, table, out)?;
-        let mut clock = Clock::new(table.times.clone());
-        clock.parser.style.unit = table.times.unit.or(shape.plan.unit);
+        let mut clock = Clock::new(table.time_style());
+        clock.parser.style.unit = table.epoch_unit.or(shape.plan.unit);
         let time = match &shape.plan.time[..] {
             [] => envelope.arrived,
             columns => clock.time(row, columns).map_err(|fault| match fault {
@@ -141,7 +141,6 @@ impl MessageRows {
                 Fault::Unsure(_) => "the date is ambiguous; pass --date-order".to_owned(),
             })?,
         };
-        #[cfg(feature = "cli")]
         if table.results
             && let Some(result) = super::result::read(row, records, time)
         {
@@ -149,9 +148,9 @@ impl MessageRows {
             return Ok(true);
         }
         let owner = shape.owner(row, records, &envelope.names, table)?;
-        let mut marks = Marks { shown: table.decimal_mark, trust_points: true };
+        let mut marks = Marks { shown: table.decimal, trust_points: true };
         for cell in shape.values.iter().map(|&position| &row.cells[position]) {
-            let (text, mut mark) = (row.text_of(cell), table.decimal_mark);
+            let (text, mut mark) = (row.text_of(cell), table.decimal);
             let value = match marks.read(text, cell.literal, &mut mark) {
                 Ok(Value::Number(value)) => value,
                 Ok(Value::Missing) => {
@@ -177,9 +176,9 @@ impl MessageRows {
 }
 
 fn delimiter(line: &[u8], table: &Table) -> u8 {
-    let usual = if table.decimal_mark == Some(DecimalMark::Comma) { b';' } else { b',' };
+    let usual = if table.decimal == Some(DecimalMark::Comma) { b';' } else { b',' };
     let seen = [b'\t', b';'].into_iter().find(|delimiter| line.contains(delimiter));
-    table.delimiter.or(seen).unwrap_or(usual)
+    table.delimiter.map(|it| it.0).or(seen).unwrap_or(usual)
 }
 
 fn is_names(row: &Row, table: &Table) -> bool {

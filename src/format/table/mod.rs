@@ -17,7 +17,6 @@ mod plan;
 mod pool;
 mod reader;
 mod records;
-#[cfg(feature = "cli")]
 pub(super) mod result;
 mod row;
 mod scout;
@@ -32,6 +31,7 @@ mod warnings;
 
 #[cfg(feature = "_broker")]
 pub(super) use self::message::{Headers, MessageRows};
+pub(crate) use self::options::Delimiter;
 pub use self::options::{Layout, Table};
 use self::{
     header::Search,

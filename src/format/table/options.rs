@@ -1,17 +1,19 @@
 //! The settings that overrule guesses.
 
-use encoding_rs::Encoding;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{
     error::{Error, Result},
     format::{
         DateOrder, DecimalMark, EpochUnit,
-        time::{TimeStyle, parse_zone},
+        encoding::Encoding,
+        time::{TimeStyle, Zone},
     },
 };
 
 /// How a table holds its sensors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Layout {
     /// A row a reading: one column names the sensor, and another holds the value.
@@ -24,6 +26,9 @@ pub enum Layout {
 ///
 /// A column is given by its name, in any letter case, or by its number from 1. In JSON, the keys
 /// of nested objects are joined with dots.
+///
+/// With serde, the keys and values are those of the command's flags, such as `time-column` and
+/// `date-order = "day-first"`. Every key is optional, and an unknown one is refused.
 ///
 /// ```
 /// use streamlearner::{Batch, Source, connector::Files, format::{DateOrder, Table}};
@@ -42,39 +47,53 @@ pub enum Layout {
 /// assert_eq!(reading.value(), 61.5);
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[must_use]
 pub struct Table {
-    pub(super) layout: Option<Layout>,
-    pub(super) time_columns: Vec<String>,
-    pub(super) row_times: bool,
-    pub(super) machine_columns: Vec<String>,
-    pub(super) sensor_columns: Vec<String>,
-    pub(super) value_column: Option<String>,
-    pub(super) chosen: Vec<String>,
-    pub(super) ignored: Vec<String>,
-    pub(super) machine: Option<String>,
-    pub(super) delimiter: Option<u8>,
-    pub(super) header_line: Option<u64>,
-    pub(super) decimal_mark: Option<DecimalMark>,
-    pub(super) times: TimeStyle,
-    pub(super) limits: Limits,
-    pub(crate) encoding: Option<&'static Encoding>,
-    /// Whether the input may be results, which keep their other cells, and may be none at all.
+    pub(crate) layout: Option<Layout>,
+    #[serde(rename = "time-column", deserialize_with = "one_or_many")]
+    pub(crate) time_columns: Vec<String>,
+    pub(crate) no_time_column: bool,
+    #[serde(rename = "machine-column", deserialize_with = "one_or_many")]
+    pub(crate) machine_columns: Vec<String>,
+    #[serde(rename = "sensor-column", deserialize_with = "one_or_many")]
+    pub(crate) sensor_columns: Vec<String>,
+    pub(crate) value_column: Option<String>,
+    #[serde(rename = "columns", deserialize_with = "one_or_many")]
+    pub(crate) chosen: Vec<String>,
+    #[serde(rename = "ignore", deserialize_with = "one_or_many")]
+    pub(crate) ignored: Vec<String>,
+    pub(crate) machine: Option<String>,
+    pub(crate) delimiter: Option<Delimiter>,
+    pub(crate) header_row: Option<u64>,
+    pub(crate) decimal: Option<DecimalMark>,
+    pub(crate) date_order: Option<DateOrder>,
+    pub(crate) time_format: Option<String>,
+    pub(crate) epoch_unit: Option<EpochUnit>,
+    pub(crate) timezone: Option<Zone>,
+    pub(crate) encoding: Option<Encoding>,
+    pub(crate) max_columns: Option<usize>,
+    pub(crate) max_json_depth: Option<usize>,
+    pub(crate) max_row_lines: Option<usize>,
+    /// Whether the input may be the output of `detect` or `rules`. Such rows keep their status and
+    /// score, and an input with no rows is no error.
+    #[serde(skip)]
     pub(crate) results: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Limits {
-    pub(super) columns: usize,
-    pub(super) json_depth: usize,
-    pub(super) row_lines: usize,
-}
-
-impl Default for Table {
-    fn default() -> Self {
-        Self::new()
+/// Accepts a lone string for a list, since most lists of columns have one item.
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a string or a list of strings")]
+    enum Strings {
+        One(String),
+        Many(Vec<String>),
     }
+    Ok(match Strings::deserialize(deserializer)? {
+        Strings::One(one) => vec![one],
+        Strings::Many(many) => many,
+    })
 }
 
 impl Table {
@@ -84,28 +103,7 @@ impl Table {
 
     /// Guesses everything.
     pub fn new() -> Self {
-        Self {
-            layout: None,
-            time_columns: Vec::new(),
-            row_times: false,
-            machine_columns: Vec::new(),
-            sensor_columns: Vec::new(),
-            value_column: None,
-            chosen: Vec::new(),
-            ignored: Vec::new(),
-            machine: None,
-            delimiter: None,
-            header_line: None,
-            decimal_mark: None,
-            times: TimeStyle::default(),
-            limits: Limits {
-                columns: Self::MAX_COLUMNS,
-                json_depth: Self::MAX_JSON_DEPTH,
-                row_lines: Self::MAX_ROW_LINES,
-            },
-            encoding: None,
-            results: false,
-        }
+        Self::default()
     }
 
     /// Sets the layout.
@@ -122,7 +120,7 @@ impl Table {
 
     /// Takes no column for the time: row n, from 0, is second n.
     pub fn no_time_column(mut self) -> Self {
-        self.row_times = true;
+        self.no_time_column = true;
         self
     }
 
@@ -154,7 +152,6 @@ impl Table {
     }
 
     /// Reads this column alone, whatever was chosen before.
-    #[cfg(feature = "cli")]
     pub(crate) fn only(mut self, column: &str) -> Self {
         self.ignored.retain(|pattern| !pattern.eq_ignore_ascii_case(column));
         Self { chosen: vec![column.to_owned()], ..self }
@@ -179,43 +176,37 @@ impl Table {
     /// # Errors
     /// Unless it is a tab, a space, or ASCII punctuation other than `"`.
     pub fn delimiter(mut self, delimiter: char) -> Result<Self> {
-        if !(matches!(delimiter, '\t' | ' ') || delimiter.is_ascii_punctuation())
-            || delimiter == '"'
-        {
-            let expected = "a tab, a space or a punctuation mark other than a quote";
-            return Err(Error::parameter("delimiter", expected, format_args!("{delimiter:?}")));
-        }
-        self.delimiter = Some(delimiter as u8);
+        self.delimiter = Some(Delimiter::new(delimiter)?);
         Ok(self)
     }
 
     /// Says on which line, from 1, the header is; 0 means that there is none.
     pub fn header_row(mut self, line: u64) -> Self {
-        self.header_line = Some(line);
+        self.header_row = Some(line);
         self
     }
 
     /// Sets the decimal mark.
     pub fn decimal_mark(mut self, mark: DecimalMark) -> Self {
-        self.decimal_mark = Some(mark);
+        self.decimal = Some(mark);
         self
     }
 
     /// Says how to read dates such as `03/04/2024`.
     pub fn date_order(mut self, order: DateOrder) -> Self {
-        self.times.order = Some(order);
+        self.date_order = Some(order);
         self
     }
 
     /// Reads times by a `strftime` pattern, such as `%d %b %Y %Hh%M`.
     pub fn time_format(mut self, format: impl Into<String>) -> Self {
-        self.times.format = Some(format.into());
+        self.time_format = Some(format.into());
         self
     }
 
     /// Says what times that are numbers count.
     pub fn epoch_unit(mut self, unit: EpochUnit) -> Self {
-        self.times.unit = Some(unit);
+        self.epoch_unit = Some(unit);
         self
     }
 
@@ -225,9 +216,7 @@ impl Table {
     /// # Errors
     /// If the system's time zone database does not know it.
     pub fn timezone(mut self, name: &str) -> Result<Self> {
-        let expected = "a zone such as Europe/Berlin, UTC or +01:00";
-        let unknown = || Error::parameter("timezone", expected, format_args!("{name:?}"));
-        self.times.zone = Some(parse_zone(name).ok_or_else(unknown)?);
+        self.timezone = Some(name.to_owned().try_into()?);
         Ok(self)
     }
 
@@ -237,29 +226,26 @@ impl Table {
     /// # Errors
     /// If `label` is not in the WHATWG Encoding Standard.
     pub fn encoding(mut self, label: &str) -> Result<Self> {
-        let expected = "a name such as utf-8, windows-1252 or utf-16le";
-        let unknown = || Error::parameter("encoding", expected, format_args!("{label:?}"));
-        self.encoding =
-            Some(Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown)?);
+        self.encoding = Some(label.to_owned().try_into()?);
         Ok(self)
     }
 
     /// The most columns, or distinct JSON keys, of an input. The default is 100,000.
     pub fn max_columns(mut self, columns: usize) -> Self {
-        self.limits.columns = columns;
+        self.max_columns = Some(columns);
         self
     }
 
     /// How deeply JSON may nest. The default is 32.
     pub fn max_json_depth(mut self, depth: usize) -> Self {
-        self.limits.json_depth = depth;
+        self.max_json_depth = Some(depth);
         self
     }
 
     /// Over how many lines quotes may carry a row, before they count as unclosed. The default
     /// is 100.
     pub fn max_row_lines(mut self, lines: usize) -> Self {
-        self.limits.row_lines = lines;
+        self.max_row_lines = Some(lines);
         self
     }
 
@@ -268,8 +254,8 @@ impl Table {
         let flags = [
             ("--columns", !self.chosen.is_empty()),
             ("--ignore", !self.ignored.is_empty()),
-            ("--timezone", self.times.zone.is_some()),
-            ("--no-time-column", self.row_times),
+            ("--timezone", self.timezone.is_some()),
+            ("--no-time-column", self.no_time_column),
         ];
         flags.into_iter().find_map(|(flag, set)| set.then_some(flag))
     }
@@ -281,6 +267,71 @@ impl Table {
             || self.value_column.is_some()
             || roles.iter().any(|role| !role.is_empty())
     }
+
+    pub(super) fn time_style(&self) -> TimeStyle {
+        TimeStyle {
+            order: self.date_order,
+            unit: self.epoch_unit,
+            format: self.time_format.clone(),
+            zone: self.timezone.as_ref().map(|zone| zone.rules.clone()),
+        }
+    }
+
+    pub(super) fn limits(&self) -> Limits {
+        Limits {
+            columns: self.max_columns.unwrap_or(Self::MAX_COLUMNS),
+            json_depth: self.max_json_depth.unwrap_or(Self::MAX_JSON_DEPTH),
+            row_lines: self.max_row_lines.unwrap_or(Self::MAX_ROW_LINES),
+        }
+    }
+}
+
+/// A byte that may separate cells.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Delimiter(pub(super) u8);
+
+impl Delimiter {
+    pub(crate) fn new(character: char) -> Result<Self> {
+        if matches!(character, '\t' | ' ') || (character.is_ascii_punctuation() && character != '"')
+        {
+            return Ok(Self(character as u8));
+        }
+        let expected = "a tab, a space or a punctuation mark other than a quote";
+        Err(Error::parameter("delimiter", expected, format_args!("{character:?}")))
+    }
+
+    /// The character that `text` is or names.
+    pub(crate) fn character(text: &str) -> Result<char, &'static str> {
+        match text {
+            "tab" | "\\t" => Ok('\t'),
+            "space" => Ok(' '),
+            "comma" => Ok(','),
+            "semicolon" => Ok(';'),
+            _ => text.parse().or(Err("expected one character, `tab` or `space`")),
+        }
+    }
+}
+
+impl TryFrom<String> for Delimiter {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        Self::new(Self::character(&text).map_err(Error::other)?)
+    }
+}
+
+impl From<Delimiter> for String {
+    fn from(Delimiter(byte): Delimiter) -> Self {
+        char::from(byte).into()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Limits {
+    pub(super) columns: usize,
+    pub(super) json_depth: usize,
+    pub(super) row_lines: usize,
 }
 
 impl Limits {
@@ -293,5 +344,42 @@ impl Limits {
         Err(Error::input(format!(
             "there are more than {most} columns; --max-columns raises the limit"
         )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json, to_value};
+
+    use super::*;
+
+    #[test]
+    fn settings_are_spelled_as_the_flags_are() {
+        let all = json!({
+            "layout": "long", "time-column": ["day", "hour"], "no-time-column": false,
+            "machine-column": ["m"], "sensor-column": ["s"], "value-column": "v",
+            "columns": ["a*"], "ignore": ["b"], "machine": "press", "delimiter": ";",
+            "header-row": 2, "decimal": "comma", "date-order": "day-first", "time-format": "%s",
+            "epoch-unit": "ms", "timezone": "+01:00", "encoding": "Shift_JIS",
+            "max-columns": 7, "max-json-depth": 8, "max-row-lines": 9,
+        });
+        assert_eq!(to_value(from_value::<Table>(all.clone()).unwrap()).unwrap(), all);
+
+        let few: Table = from_value(json!({"time-column": "ts", "delimiter": "tab"})).unwrap();
+        let expected = Table::new().time_column("ts").delimiter('\t').unwrap();
+        assert_eq!(to_value(few).unwrap(), to_value(expected).unwrap());
+    }
+
+    #[test]
+    fn bad_settings_are_refused() {
+        for (settings, cause) in [
+            (json!({"results": true}), "unknown field `results`"),
+            (json!({"delimiter": "x"}), "delimiter must be a tab"),
+            (json!({"timezone": "Mars/Olympus"}), "timezone must be a zone"),
+            (json!({"encoding": "morse"}), "encoding must be a name"),
+        ] {
+            let error = from_value::<Table>(settings).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
     }
 }

@@ -44,7 +44,7 @@ pub(super) enum Content {
 
 impl Content {
     pub(super) fn of(cell: &[u8], table: &Table) -> Self {
-        match (table.times.kind(cell), Numeral::parse(cell)) {
+        match (TimeKind::of(cell, table.time_format.as_deref()), Numeral::parse(cell)) {
             (Some(kind), _) => Self::Time(kind),
             (None, Numeral::Missing) => Self::Missing,
             (None, Numeral::Text) => Self::Text,
@@ -81,7 +81,7 @@ impl Plan {
             value_only: table.value_column.is_some(),
         };
         pool.remove_ignored(table);
-        if plan.time.is_empty() && !table.row_times {
+        if plan.time.is_empty() && !table.no_time_column {
             plan.guess_time(&mut pool);
         }
         if let [column] = plan.time[..]

@@ -58,8 +58,8 @@ impl Reader {
         Self {
             plan: Plan::default(),
             columns: Vec::new(),
-            clock: Clock::new(table.times.clone()),
-            marks: Marks { shown: table.decimal_mark, trust_points: false },
+            clock: Clock::new(table.time_style()),
+            marks: Marks { shown: table.decimal, trust_points: false },
             sensors,
             units_line: None,
             unit_rows_left: 0,
@@ -214,7 +214,7 @@ impl Reader {
     }
 
     fn adopt(&mut self, plan: Plan, records: &Records) {
-        self.clock.parser.style.unit = self.table.times.unit.or(plan.unit);
+        self.clock.parser.style.unit = self.table.epoch_unit.or(plan.unit);
         // Where commas separate, a point is the decimal mark all but always.
         self.marks.trust_points |= records.delimiter().is_none_or(|delimiter| delimiter == b',');
         self.sensors.reset(records.names.all(), &self.table);
@@ -231,7 +231,6 @@ impl Reader {
         out: &mut Decoded<'_>,
     ) -> Result<(), Fault> {
         let time = self.clock.time(row, &self.plan.time)?;
-        #[cfg(feature = "cli")]
         if self.table.results
             && let Some(result) = super::result::read(row, records, time)
         {
@@ -299,7 +298,7 @@ impl Reader {
         if (bad.is_none() || kept) && self.clock.count(time) {
             self.warn_of_repeat(line, records, out);
         }
-        if self.plan.time.is_empty() && !self.table.row_times {
+        if self.plan.time.is_empty() && !self.table.no_time_column {
             self.warn_of_times(row, line, records, out);
         }
         bad.map_or(Ok(()), |(number, text, value)| {

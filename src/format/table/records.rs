@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    format::{lines::Lines, numeral::Numeral, time::TimeStyle},
+    format::{lines::Lines, numeral::Numeral, time::TimeKind},
 };
 
 /// What was taken from the text.
@@ -164,7 +164,7 @@ impl Header {
         }
         let is_name = |cell: &[u8]| {
             let is_text =
-                Numeral::parse(cell) == Numeral::Text && TimeStyle::default().kind(cell).is_none();
+                Numeral::parse(cell) == Numeral::Text && TimeKind::of(cell, None).is_none();
             is_text || names.is_in_header(cell)
         };
         let filled = || header_cells(row).filter(|cell| !cell.is_empty());

@@ -88,7 +88,7 @@ impl Reader {
         let found = row.cells.iter().find(|cell| {
             let column = &self.columns[cell.column];
             let kind = (column.is_read() && column.numbers == 0)
-                .then(|| self.table.times.kind(row.text_of(cell)));
+                .then(|| TimeKind::of(row.text_of(cell), self.table.time_format.as_deref()));
             kind.flatten() == Some(TimeKind::DateAndClock)
         });
         if let Some(cell) = found {

@@ -1,25 +1,34 @@
 //! Times that are written as one number.
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     DAY, SECOND,
     spelling::{Spelling, billionths, value},
 };
 
 /// What a time that is written as a number counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum EpochUnit {
     /// Nanoseconds since 1970.
+    #[serde(rename = "ns")]
     Nanoseconds,
     /// Microseconds since 1970.
+    #[serde(rename = "us")]
     Microseconds,
     /// Milliseconds since 1970.
+    #[serde(rename = "ms")]
     Milliseconds,
     /// Seconds since 1970.
+    #[serde(rename = "s")]
     Seconds,
     /// Minutes since 1970.
+    #[serde(rename = "min")]
     Minutes,
     /// Hours since 1970.
+    #[serde(rename = "h")]
     Hours,
     /// Days since 1970.
     Days,

@@ -10,19 +10,21 @@ use jiff::{
     fmt::strtime::BrokenDownTime,
     tz::{AmbiguousOffset, Offset, TimeZone},
 };
+use serde::{Deserialize, Serialize};
 
 pub use self::epoch::EpochUnit;
 use self::{
     epoch::{Count, parse_compact},
     spelling::{Day, Spelling, date_in},
 };
-use crate::event::Timestamp;
+use crate::{error::Error, event::Timestamp};
 
 const SECOND: i64 = 1_000_000_000;
 const DAY: i64 = 86_400 * SECOND;
 
 /// How to read a date such as `03/04/05`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum DateOrder {
     /// 3 April 2005.
@@ -71,9 +73,10 @@ pub(crate) enum TimeFault {
     SerialOrSeconds,
 }
 
-impl TimeStyle {
-    pub(crate) fn kind(&self, cell: &[u8]) -> Option<TimeKind> {
-        let formatted = self.format.as_ref().and_then(|format| parse_format(format, cell));
+impl TimeKind {
+    /// What `cell` looks like, under the user's `strftime` pattern or in any usual spelling.
+    pub(crate) fn of(cell: &[u8], format: Option<&str>) -> Option<Self> {
+        let formatted = format.and_then(|format| parse_format(format, cell));
         let spelling = match (formatted.or_else(|| parse_compact(cell)), Count::parse(cell)) {
             (Some(spelling), _) => spelling,
             (None, Some(count)) => return count.is_recent().then_some(TimeKind::Epoch),
@@ -85,7 +88,9 @@ impl TimeStyle {
             _ => TimeKind::DateAndClock,
         })
     }
+}
 
+impl TimeStyle {
     /// The order that `cell` proves, as `31/01/2024` does.
     pub(crate) fn order_shown_by(cell: &[u8]) -> Option<DateOrder> {
         match Spelling::parse(cell)?.day? {
@@ -247,8 +252,32 @@ impl TimeParser {
     }
 }
 
+/// A time zone, with the name by which the user gave it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct Zone {
+    name: String,
+    pub(super) rules: TimeZone,
+}
+
+impl TryFrom<String> for Zone {
+    type Error = Error;
+
+    fn try_from(name: String) -> Result<Self, Error> {
+        let expected = "a zone such as Europe/Berlin, UTC or +01:00";
+        let unknown = || Error::parameter("timezone", expected, format_args!("{name:?}"));
+        Ok(Self { rules: parse_zone(&name).ok_or_else(unknown)?, name })
+    }
+}
+
+impl From<Zone> for String {
+    fn from(zone: Zone) -> Self {
+        zone.name
+    }
+}
+
 /// The zone called `name`: `Europe/Berlin`, `UTC` or `+01:00`.
-pub(crate) fn parse_zone(name: &str) -> Option<TimeZone> {
+fn parse_zone(name: &str) -> Option<TimeZone> {
     let fixed = Spelling::parse_any(format!("00:00 {name}").as_bytes()).and_then(|s| s.offset);
     match fixed {
         Some(seconds) => Some(Offset::from_seconds(seconds).ok()?.to_time_zone()),
