@@ -11,6 +11,7 @@ mod kafka;
 mod mqtt;
 mod notice;
 mod order;
+mod position;
 mod progress;
 mod reject_log;
 mod settings;

@@ -11,17 +11,17 @@ use crate::{
 /// Counts and reports what decoders leave out, one input after another.
 pub(super) struct RejectLog {
     pub(super) progress: Progress,
-    /// Whether an input with no rows is sound, as that of a quiet detector is.
+    /// Whether an input with no rows is sound, as the results of a detector that found nothing are.
     may_be_empty: bool,
     strict: bool,
     listener: Option<Listener>,
     rejects: Option<Box<dyn Write + Send>>,
-    tally: Tally,
+    counts: InputCounts,
 }
 
-/// What the current input has held.
+/// What has been found in the current input.
 #[derive(Default)]
-struct Tally {
+struct InputCounts {
     readings: usize,
     rejected: u64,
     missing: u64,
@@ -40,16 +40,16 @@ impl RejectLog {
             strict: settings.strict,
             listener: settings.listener.take(),
             rejects: settings.rejects.take(),
-            tally: Tally::default(),
+            counts: InputCounts::default(),
         }
     }
 
-    /// Accounts for `decoded`, which had `before` readings to begin with. If strict, fails at a
-    /// reject, and takes back the readings after it.
+    /// Counts and reports what `decoded` has gained since it held `before` readings. In strict
+    /// mode, fails at the first reject and removes the readings after it.
     pub(super) fn record(&mut self, input: &str, before: usize, decoded: Decoded) -> Result<()> {
-        self.tally.readings += decoded.readings.len() - before;
-        self.tally.missing += decoded.missing;
-        self.tally.unlisted += decoded.unlisted;
+        self.counts.readings += decoded.readings.len() - before;
+        self.counts.missing += decoded.missing;
+        self.counts.unlisted += decoded.unlisted;
         self.progress.0.missing.fetch_add(decoded.missing, Relaxed);
         self.progress.0.unlisted.fetch_add(decoded.unlisted, Relaxed);
         for note in &decoded.notes {
@@ -60,21 +60,21 @@ impl RejectLog {
             self.tell(&Notice { kind, input, message, row: None });
         }
         for reject in decoded.rejects {
-            self.keep(input, &reject)?;
+            self.write_reject(input, &reject)?;
             if self.strict {
                 decoded.readings.truncate(reject.after);
                 return Err(Error::input(reject.cause).on_line(reject.line));
             }
-            self.tally.rejected += 1;
+            self.counts.rejected += 1;
             self.progress.0.rejected.fetch_add(1, Relaxed);
             let row = Some((reject.line, &reject.text[..]));
             self.tell(&Notice { kind: NoticeKind::Rejected, input, message: &reject.cause, row });
-            self.tally.first_reject.get_or_insert(reject);
+            self.counts.first_reject.get_or_insert(reject);
         }
         Ok(())
     }
 
-    /// Like [`record`](Self::record) for one of many messages, which says each note only once.
+    /// Like [`record`](Self::record) for a message. A note that messages share is given only once.
     #[cfg(feature = "_broker")]
     pub(super) fn record_message(
         &mut self,
@@ -84,28 +84,28 @@ impl RejectLog {
     ) -> Result<()> {
         /// How many kinds of message are described.
         const MOST_NOTES: usize = 10;
-        let noted = &mut self.tally.noted;
+        let noted = &mut self.counts.noted;
         decoded.notes.retain(|(Note::Understood(text) | Note::Warning(text))| {
             noted.len() < MOST_NOTES && noted.insert(text.clone())
         });
         self.record(input, before, decoded)
     }
 
-    /// Closes the account of an input, and fails if it had no usable reading.
+    /// Ends the current input, and fails if it had no usable reading.
     pub(super) fn close(&mut self) -> Result<()> {
-        let tally = std::mem::take(&mut self.tally);
-        if tally.readings > 0 {
+        let counts = std::mem::take(&mut self.counts);
+        if counts.readings > 0 {
             return Ok(());
         }
         let mut causes = Vec::new();
-        if tally.unlisted > 0 {
+        if counts.unlisted > 0 {
             causes.push("the metadata lists none of the data's sensors".to_owned());
         }
-        if tally.missing > 0 {
-            causes = vec![format!("every value is empty, NaN or infinite ({})", tally.missing)];
+        if counts.missing > 0 {
+            causes = vec![format!("every value is empty, NaN or infinite ({})", counts.missing)];
         }
-        if let Some(Reject { line, cause, .. }) = tally.first_reject {
-            let count = tally.rejected;
+        if let Some(Reject { line, cause, .. }) = counts.first_reject {
+            let count = counts.rejected;
             causes.push(format!("rows are malformed ({count}), first on line {line}: {cause}"));
         }
         if causes.is_empty() {
@@ -126,7 +126,11 @@ impl RejectLog {
         self.tell(&Notice { kind: NoticeKind::Warning, input, message, row: None });
     }
 
-    fn keep(&mut self, input: &str, Reject { line, cause, text, .. }: &Reject) -> Result<()> {
+    fn write_reject(
+        &mut self,
+        input: &str,
+        Reject { line, cause, text, .. }: &Reject,
+    ) -> Result<()> {
         let Some(writer) = &mut self.rejects else { return Ok(()) };
         let entry = [format!("{input}\t{line}\t{cause}\t").as_bytes(), text, b"\n"].concat();
         let written = writer.write_all(&entry).and_then(|()| writer.flush());

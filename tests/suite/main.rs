@@ -29,6 +29,7 @@ mod replay;
 mod report;
 mod rules;
 mod selections;
+mod source_state;
 mod state;
 mod throughput;
 mod tuning;

@@ -1,98 +1,15 @@
 //! AMQP 0-9-1, as RabbitMQ speaks it.
 
+mod client;
 mod receive;
 mod send;
 mod transport;
 
-use std::num::NonZeroU16;
-
-use lapin::{
-    Channel, ErrorKind as Kind, ExchangeKind,
-    options::{ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions},
-    protocol::{AMQPErrorKind, AMQPHardError, AMQPSoftError, constants::REPLY_SUCCESS},
-    types::FieldTable,
-};
-use tokio::time::timeout;
-
+pub(super) use self::client::Amqp;
 use super::broker::{
-    Address, Commands, Connection, Delivery, Disconnect, Pattern, Protocol, Queue, Subscription,
-    TERMINATION, TIMEOUT, tls,
+    Address, Connection, Delivery, Protocol, SendQueue, Subscription, TERMINATION,
 };
 use crate::error::{Error, ErrorKind, Result};
-
-/// Enough to go on through a checkpoint; few enough for rows of 170 KB in N-Triples.
-const IN_FLIGHT: u16 = 4096;
-/// The protocol's limit on a name.
-const NAME_BYTES: usize = 255;
-
-pub(super) struct Amqp {
-    queue: Option<String>,
-    /// Empty for the default exchange.
-    exchange: String,
-    key: String,
-    /// Whether a queue that has to be made is durable; if not, it goes with its last consumer.
-    durable: bool,
-    in_flight: u16,
-    tls: Option<tls::Tls>,
-}
-
-impl Amqp {
-    pub(super) fn new(address: &mut Address) -> Result<Self> {
-        let durable = address.switch("durable")?.unwrap_or(!address.is_challenge());
-        let (queue, exchange) = (address.text("queue")?, address.text("exchange")?);
-        let key = address.text("routing_key")?;
-        if key.is_some() && exchange.is_none() {
-            return Err(Error::new(ErrorKind::Parameter, "routing_key needs an exchange"));
-        }
-        let names = [queue.as_ref(), exchange.as_ref(), key.as_ref(), Some(&address.path)];
-        if let Some(name) = names.into_iter().flatten().find(|name| name.len() > NAME_BYTES) {
-            return Err(Error::parameter("a name", "at most 255 bytes", name.len()));
-        }
-        let amqp = Self {
-            key: key.or(queue.clone()).unwrap_or_default(),
-            exchange: exchange.unwrap_or_default(),
-            durable,
-            queue: queue.filter(|name| !name.is_empty()),
-            in_flight: address.take("in_flight", "1 to 65535")?.map_or(IN_FLIGHT, NonZeroU16::get),
-            tls: tls::configure(address)?,
-        };
-        address.port.get_or_insert(if amqp.tls.is_some() { 5671 } else { 5672 });
-        Ok(amqp)
-    }
-
-    fn pattern(&self) -> Pattern {
-        Pattern::new(&self.key, ".", "*")
-    }
-
-    /// Connects, and sees that the exchange and the queue are there, and bound.
-    async fn open(&self, address: &Address) -> Result<(lapin::Connection, Channel), Disconnect> {
-        let connection = transport::connect(address, self.tls.as_ref()).await?;
-        let mut channel = connection.create_channel().await?;
-        if !self.exchange.is_empty() {
-            let options = ExchangeDeclareOptions { passive: true, ..Default::default() };
-            let (name, any_kind) = (self.exchange.as_str().into(), ExchangeKind::Direct);
-            channel.exchange_declare(name, any_kind, options, FieldTable::default()).await?;
-        }
-        let Some(queue) = self.queue.as_deref() else { return Ok((connection, channel)) };
-        let declare = async |channel: &Channel, options| {
-            channel.queue_declare(queue.into(), options, FieldTable::default()).await
-        };
-        // A queue that exists is taken as it is, whatever its kind and arguments.
-        let mut options = QueueDeclareOptions { passive: true, ..Default::default() };
-        if declare(&channel, options).await.is_err() {
-            channel = connection.create_channel().await?;
-            (options.passive, options.durable) = (false, self.durable);
-            declare(&channel, QueueDeclareOptions { auto_delete: !self.durable, ..options })
-                .await?;
-        }
-        if !self.exchange.is_empty() {
-            let (exchange, key) = (self.exchange.as_str().into(), self.pattern().filter().into());
-            let (options, arguments) = (QueueBindOptions::default(), FieldTable::default());
-            channel.queue_bind(queue.into(), exchange, key, options, arguments).await?;
-        }
-        Ok((connection, channel))
-    }
-}
 
 impl Protocol for Amqp {
     fn subscription(&self) -> Result<Subscription> {
@@ -100,7 +17,7 @@ impl Protocol for Amqp {
             return Err(Error::new(ErrorKind::Parameter, "name a queue with ?queue=NAME"));
         }
         let (pattern, in_flight) = (self.pattern(), self.in_flight);
-        Ok(Subscription { pattern, in_flight, lasting_tags: false, end_marker: Some(TERMINATION) })
+        Ok(Subscription { pattern, in_flight, stable_tags: false, end_marker: Some(TERMINATION) })
     }
 
     fn destination(&self) -> Result<&str> {
@@ -110,48 +27,11 @@ impl Protocol for Amqp {
         Ok(&self.key)
     }
 
-    fn receive<'a>(
-        &'a self,
-        to: &'a Address,
-        delivery: &'a Delivery,
-        commands: &'a mut Commands,
-    ) -> Connection<'a> {
-        Box::pin(receive::run(self, to, delivery, commands))
+    fn receive<'a>(&'a self, from: &'a Address, delivery: &'a Delivery) -> Connection<'a> {
+        Box::pin(receive::run(self, from, delivery))
     }
 
-    fn send<'a>(&'a self, to: &'a Address, queue: &'a mut Queue) -> Connection<'a> {
+    fn send<'a>(&'a self, to: &'a Address, queue: &'a mut SendQueue) -> Connection<'a> {
         Box::pin(send::run(self, to, queue))
-    }
-}
-
-/// The broker handles a channel's frames before its closing, but not before the connection's.
-async fn leave(connection: lapin::Connection, channel: Channel) {
-    let close = async {
-        _ = channel.close(REPLY_SUCCESS, "".into()).await;
-        _ = connection.close(REPLY_SUCCESS, "".into()).await;
-    };
-    _ = timeout(TIMEOUT, close).await;
-}
-
-impl From<lapin::Error> for Disconnect {
-    fn from(error: lapin::Error) -> Self {
-        match error.kind() {
-            Kind::IOError(error) => error.as_ref().into(),
-            Kind::ProtocolError(error) => match (error.kind(), error.get_message().to_string()) {
-                (_, message) if message.contains("Login was refused") => {
-                    Self::Refused("it refused the user name or password".into())
-                }
-                // These name the user.
-                (AMQPErrorKind::Soft(AMQPSoftError::ACCESSREFUSED), _) => {
-                    Self::Refused("it refused access to the queue or exchange".into())
-                }
-                (AMQPErrorKind::Hard(AMQPHardError::NOTALLOWED), _) => {
-                    Self::Refused("the virtual host does not exist, or is not the user's".into())
-                }
-                (AMQPErrorKind::Soft(_), message) => Self::Refused(message),
-                (AMQPErrorKind::Hard(_), message) => Self::Lost(message),
-            },
-            _ => Self::Lost(error.to_string()),
-        }
     }
 }

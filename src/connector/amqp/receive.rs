@@ -8,14 +8,13 @@ use lapin::{
 use tokio::time::timeout;
 use tokio_stream::StreamExt;
 
-use super::{Amqp, leave};
-use crate::connector::broker::{Address, Command, Commands, Delivery, Disconnect, TIMEOUT};
+use super::client::{Amqp, close};
+use crate::connector::broker::{Address, Command, Delivery, Disconnect, TIMEOUT};
 
 pub(super) async fn run(
     amqp: &Amqp,
     address: &Address,
     delivery: &Delivery,
-    commands: &mut Commands,
 ) -> Result<(), Disconnect> {
     let (connection, channel) = timeout(TIMEOUT, amqp.open(address)).await??;
     limit(amqp, &channel).await?;
@@ -27,7 +26,7 @@ pub(super) async fn run(
 
     let answer = async {
         loop {
-            match commands.next().await {
+            match delivery.next_command().await {
                 Command::Acknowledge(tags) => {
                     let Some(&last) = tags.last() else { continue };
                     channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
@@ -41,11 +40,11 @@ pub(super) async fn run(
         outcome = listen(&mut consumer, delivery) => outcome?,
         outcome = answer => outcome?,
     }
-    leave(connection, channel).await;
+    close(connection, channel).await;
     Ok(())
 }
 
-/// Says how many messages may be in flight. Saying it again changes nothing, and is answered.
+/// Sets how many messages may be in flight. Setting it again is harmless, so it serves as a probe.
 async fn limit(amqp: &Amqp, channel: &Channel) -> Result<(), Disconnect> {
     Ok(timeout(TIMEOUT, channel.basic_qos(amqp.in_flight, BasicQosOptions::default())).await??)
 }

@@ -13,19 +13,19 @@ const SHOWN: [&str; 3] = ["queue", "exchange", "group"];
 
 /// `SCHEME://[USER[:PASSWORD]@]HOST[:PORT][/PATH][?KEY=VALUE&...]`
 ///
-/// Neither it nor its errors show credentials.
+/// Its `Display`, its `Debug` and its errors never show credentials.
 #[derive(Clone)]
 pub(crate) struct Address {
     pub(crate) scheme: String,
     pub(crate) host: String,
     pub(crate) port: Option<u16>,
-    /// Without the slash that follows the host.
+    /// The path, without the slash that follows the host.
     pub(crate) path: String,
     pub(crate) user: Option<String>,
     pub(crate) password: Option<String>,
-    /// Those that have not been taken yet.
+    /// The options that have not been taken yet.
     pub(crate) options: Vec<(String, String)>,
-    /// The keys that were asked for.
+    /// The keys that were asked for, to list when an option is unknown.
     known: Vec<&'static str>,
     shown: String,
 }
@@ -35,7 +35,7 @@ impl Address {
         let (scheme, rest) = url.split_once("://").ok_or_else(|| malformed("a scheme"))?;
         let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         if rest.contains('@') {
-            // All before it could be a password, so none of it may be shown.
+            // All before the `@` could be a password, so the error must not quote the URL.
             return Err(malformed("%2F for / and %3F for ? in a password, and %40 for a later @"));
         }
         let (login, server) = authority.rsplit_once('@').unwrap_or(("", authority));

@@ -1,4 +1,4 @@
-//! A connection that is kept up by a thread of its own, so that it lives through back-pressure.
+//! A connection on a thread of its own, which answers the broker even while the run is blocked.
 
 use std::{
     fmt, io,
@@ -21,18 +21,18 @@ use crate::{
 /// How long a broker may take to answer before it counts as lost.
 pub(in crate::connector) const TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a broker that has never answered is tried. The URL may simply be wrong.
-const FIRST_CONTACT: Duration = Duration::from_secs(15);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
-/// Short, because a broker that is back queues only so much for an absent client.
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const FIRST_CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const MIN_BACKOFF: Duration = Duration::from_millis(100);
+/// Retries stay frequent, because a broker that is back queues only so much for an absent client.
+const MAX_BACKOFF: Duration = Duration::from_secs(2);
 /// How long the last acknowledgements may take to go out.
-const FAREWELL: Duration = Duration::from_secs(3);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Why a connection ended.
 #[derive(Debug)]
 pub(in crate::connector) enum Disconnect {
     Lost(String),
-    /// At first contact this is final. Later it may be a broker that is still starting.
+    /// This is final if the broker was never reached. Otherwise it may just be starting again.
     Refused(String),
     /// Trying again cannot help.
     Fatal(String),
@@ -44,24 +44,26 @@ impl From<tokio::time::error::Elapsed> for Disconnect {
     }
 }
 
-/// Whether a broker is there.
+/// The state of the connection to a broker.
 ///
 /// It stays current while the source or sink runs, and any thread can read a clone.
 #[derive(Clone)]
 pub struct Link(Arc<Shared>);
 
+#[derive(Default)]
 struct Shared {
     name: String,
-    state: Mutex<State>,
+    state: Mutex<LinkState>,
     listener: Mutex<Option<Listener>>,
-    /// Messages that wait, and their bytes.
-    backlog: [AtomicUsize; 2],
+    waiting: AtomicUsize,
+    waiting_bytes: AtomicUsize,
 }
 
 #[derive(Default)]
-struct State {
+struct LinkState {
     /// When the broker last answered; `None` while there is no connection.
     heard: Option<Instant>,
+    /// Whether this run or an earlier one has connected.
     reached: bool,
     losses: u64,
     dropped: u64,
@@ -81,7 +83,7 @@ impl Link {
 
     /// Messages that have come and are not yet read, or are written and not yet confirmed.
     pub fn waiting(&self) -> u64 {
-        self.0.backlog[0].load(Relaxed) as u64
+        self.0.waiting.load(Relaxed) as u64
     }
 
     /// Messages sent at most once (MQTT's QoS 0) that were dropped, because too many waited.
@@ -90,25 +92,24 @@ impl Link {
     }
 
     pub(in crate::connector) fn new(name: String, listener: Option<Listener>) -> Self {
-        let (state, backlog) = Default::default();
-        Self(Arc::new(Shared { name, state, listener: Mutex::new(listener), backlog }))
+        Self(Arc::new(Shared { name, listener: Mutex::new(listener), ..Shared::default() }))
     }
 
     pub(super) fn enqueue(&self, bytes: usize) {
-        self.0.backlog[0].fetch_add(1, Relaxed);
-        self.0.backlog[1].fetch_add(bytes, Relaxed);
+        self.0.waiting.fetch_add(1, Relaxed);
+        self.0.waiting_bytes.fetch_add(bytes, Relaxed);
     }
 
     pub(super) fn dequeue(&self, bytes: usize) {
-        self.0.backlog[0].fetch_sub(1, Relaxed);
-        self.0.backlog[1].fetch_sub(bytes, Relaxed);
+        self.0.waiting.fetch_sub(1, Relaxed);
+        self.0.waiting_bytes.fetch_sub(bytes, Relaxed);
     }
 
     pub(super) fn waiting_bytes(&self) -> usize {
-        self.0.backlog[1].load(Relaxed)
+        self.0.waiting_bytes.load(Relaxed)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, LinkState> {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -117,8 +118,10 @@ impl Link {
     }
 
     pub(in crate::connector) fn pass_on(&self, notice: &Notice<'_>) {
-        if let Ok(mut listener) = self.0.listener.lock() {
-            listener.iter_mut().for_each(|listener| listener(notice));
+        if let Ok(mut listener) = self.0.listener.lock()
+            && let Some(listener) = &mut *listener
+        {
+            listener(notice);
         }
     }
 
@@ -130,7 +133,7 @@ impl Link {
         self.pass_on(&Notice { kind, input: self.name(), message, row: None });
     }
 
-    /// The connection is ready for use.
+    /// Records that the connection is ready for use.
     pub(in crate::connector) fn up(&self, message: &str) {
         let mut state = self.state();
         (state.heard, state.reached) = (Some(Instant::now()), true);
@@ -138,7 +141,7 @@ impl Link {
         self.tell(NoticeKind::Understood, message);
     }
 
-    /// The connection has gone, and a client that reconnects by itself is trying to.
+    /// Records a lost connection, for a client library that reconnects by itself.
     #[cfg(feature = "kafka")]
     pub(in crate::connector) fn lose(&self, cause: &str) {
         let mut state = self.state();
@@ -147,9 +150,11 @@ impl Link {
         self.warn(&format!("lost the broker: {cause}; reconnecting"));
     }
 
-    /// The broker has given a sign of life.
+    /// Records a sign of life from the broker.
     pub(in crate::connector) fn hear(&self) {
-        self.state().heard.iter_mut().for_each(|heard| *heard = Instant::now());
+        if let Some(heard) = &mut self.state().heard {
+            *heard = Instant::now();
+        }
     }
 
     pub(super) fn was_heard_within(&self, span: Duration) -> bool {
@@ -164,7 +169,7 @@ impl Link {
         }
     }
 
-    /// An earlier run reached this broker, so it is worth waiting for without end.
+    /// Records that an earlier run reached this broker, so it is retried without end.
     pub(super) fn trust(&self) {
         self.state().reached = true;
     }
@@ -180,10 +185,10 @@ impl Link {
     }
 
     /// Runs `connection` on a new thread, again and again until it returns `Ok`.
-    pub(super) fn keep_up(
+    pub(super) fn spawn(
         &self,
         connection: impl AsyncFnMut() -> Result<(), Disconnect> + Send + 'static,
-    ) -> Result<Keeper> {
+    ) -> Result<LinkThread> {
         let ((_abort, aborted), (running, ended)) = (oneshot::channel(), mpsc::channel());
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let link = self.clone();
@@ -201,14 +206,14 @@ impl Link {
             drop(state);
             runtime.shutdown_background();
         })?;
-        Ok(Keeper { link: self.clone(), ended, _abort })
+        Ok(LinkThread { link: self.clone(), ended, _abort })
     }
 
     async fn retry(
         &self,
         mut connection: impl AsyncFnMut() -> Result<(), Disconnect>,
     ) -> Result<()> {
-        let (first, mut pause, mut told) = (Instant::now(), SHORTEST_PAUSE, String::new());
+        let (first, mut pause, mut told) = (Instant::now(), MIN_BACKOFF, String::new());
         loop {
             let started = Instant::now();
             let Err(disconnect) = connection().await else { return Ok(()) };
@@ -220,7 +225,7 @@ impl Link {
             let cause = match disconnect {
                 Disconnect::Fatal(cause) => return Err(Error::other(cause)),
                 Disconnect::Refused(cause) if !reached => return Err(cannot_connect(&cause)),
-                Disconnect::Lost(cause) if !reached && first.elapsed() > FIRST_CONTACT => {
+                Disconnect::Lost(cause) if !reached && first.elapsed() > FIRST_CONNECT_TIMEOUT => {
                     return Err(cannot_connect(&cause));
                 }
                 Disconnect::Lost(cause) | Disconnect::Refused(cause) => cause,
@@ -231,12 +236,12 @@ impl Link {
                 self.warn(&format!("{}; trying again", cannot_connect(&cause)));
             }
             told = cause;
-            if was_up && started.elapsed() > LONGEST_PAUSE {
-                pause = SHORTEST_PAUSE;
+            if was_up && started.elapsed() > MAX_BACKOFF {
+                pause = MIN_BACKOFF;
             }
-            // At random, so that a broker's clients do not all come back at once.
+            // The pause is random, so that a broker's clients do not all come back at once.
             tokio::time::sleep(pause.mul_f64(0.5 + fastrand::f64() / 2.0)).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            pause = MAX_BACKOFF.min(pause * 2);
         }
     }
 }
@@ -259,18 +264,18 @@ impl fmt::Debug for Link {
 }
 
 /// Ends a link's thread when it is dropped. Drop the channel that feeds the thread first: that
-/// tells it to take its leave of the broker.
+/// tells it to close the connection cleanly.
 #[derive(Debug)]
-pub(super) struct Keeper {
+pub(super) struct LinkThread {
     link: Link,
     ended: mpsc::Receiver<()>,
     _abort: oneshot::Sender<()>,
 }
 
-impl Drop for Keeper {
+impl Drop for LinkThread {
     fn drop(&mut self) {
         if self.link.is_up() {
-            _ = self.ended.recv_timeout(FAREWELL);
+            _ = self.ended.recv_timeout(CLOSE_TIMEOUT);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Results to a broker.
+//! A sink that sends results to a broker.
 
 use std::{
     fmt,
@@ -14,8 +14,8 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use super::{
     Address, Link,
-    link::Keeper,
-    protocol::{Protocol, Queue},
+    link::LinkThread,
+    protocol::{Protocol, SendQueue},
 };
 use crate::{
     error::Result,
@@ -23,9 +23,9 @@ use crate::{
 };
 
 /// How many messages may await their confirmation before the sink blocks.
-const UNCONFIRMED: usize = 4096;
-/// How long it still waits for a confirmation once it has been told to stop.
-const LAST_WAIT: Duration = Duration::from_secs(5);
+const MAX_UNCONFIRMED: usize = 4096;
+/// How long the sink still waits for a confirmation once it has been told to stop.
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A [`Sink`] that sends each payload as one message, at least once and in order.
 ///
@@ -40,7 +40,7 @@ pub struct Publisher {
     confirmations: Receiver<()>,
     unconfirmed: usize,
     stop: Arc<AtomicBool>,
-    _keeper: Keeper,
+    _thread: LinkThread,
 }
 
 impl Publisher {
@@ -48,18 +48,18 @@ impl Publisher {
         protocol.destination().map_err(|error| error.at(&address))?;
         let ((payloads, waiting), (sender, confirmations)) =
             (unbounded_channel(), crossbeam_channel::unbounded());
-        let mut queue = Queue {
+        let mut queue = SendQueue {
             link: link.clone(),
             waiting,
             unconfirmed: [].into(),
             sent: 0,
             confirmations: sender,
         };
-        let _keeper = link.keep_up(async move || {
+        let _thread = link.spawn(async move || {
             queue.sent = 0;
             protocol.send(&address, &mut queue).await
         })?;
-        Ok(Self { link, payloads, confirmations, unconfirmed: 0, stop: Arc::default(), _keeper })
+        Ok(Self { link, payloads, confirmations, unconfirmed: 0, stop: Arc::default(), _thread })
     }
 
     /// Once `stop` is set, fails rather than wait more than five seconds for the broker.
@@ -96,7 +96,7 @@ impl Publisher {
     }
 
     pub(crate) fn send(&mut self, payload: Vec<u8>) -> Result<()> {
-        self.settle(UNCONFIRMED - 1)?;
+        self.settle(MAX_UNCONFIRMED - 1)?;
         self.unconfirmed += 1;
         self.link.enqueue(payload.len());
         // If the connection has been given up, the next `settle` says why.
@@ -117,7 +117,7 @@ impl Publisher {
                 Ok(()) => (self.unconfirmed, since) = (self.unconfirmed - 1, Instant::now()),
                 // The thread is about to record why it ended.
                 Err(RecvTimeoutError::Disconnected) => std::thread::yield_now(),
-                Err(_) if self.stop.load(Relaxed) && since.elapsed() > LAST_WAIT => {
+                Err(_) if self.stop.load(Relaxed) && since.elapsed() > STOP_TIMEOUT => {
                     let count = self.unconfirmed;
                     let cause = format!("stopped while the broker is away; unconfirmed: {count}");
                     return Err(self.link.error(cause));

@@ -1,34 +1,32 @@
-//! Knows a message that comes again because its acknowledgement did not get through.
+//! Recognises a message that comes again because its acknowledgement did not get through.
 
 use std::mem;
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 /// The fingerprints of used messages that the broker may still hold.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Repeats {
-    /// Not yet acknowledged.
-    open: Vec<u64>,
-    /// Acknowledged last. Neither protocol confirms an acknowledgement.
-    closed: Vec<u64>,
-    /// From earlier connections, each with how often it was used.
-    expected: HashMap<u64, u32>,
+    pub(super) unacked: Vec<u64>,
+    /// Neither protocol confirms an acknowledgement, so the latest ones may have been lost.
+    pub(super) last_acked: Vec<u64>,
+    /// The messages of earlier connections, each with how often it was used.
+    pub(super) expected: HashMap<u64, u32>,
 }
 
 impl Repeats {
     pub(super) fn remember(&mut self, fingerprint: u64) {
-        self.open.push(fingerprint);
+        self.unacked.push(fingerprint);
     }
 
     pub(super) fn acknowledged(&mut self) {
-        if !self.open.is_empty() {
-            self.closed = mem::take(&mut self.open);
+        if !self.unacked.is_empty() {
+            self.last_acked = mem::take(&mut self.unacked);
         }
     }
 
     pub(super) fn reconnected(&mut self) {
-        for fingerprint in self.open.drain(..).chain(self.closed.drain(..)) {
+        for fingerprint in self.unacked.drain(..).chain(self.last_acked.drain(..)) {
             *self.expected.entry(fingerprint).or_default() += 1;
         }
     }
@@ -37,7 +35,7 @@ impl Repeats {
         self.expected.clear();
     }
 
-    /// For a message that the broker marks as redelivered.
+    /// Whether a message that the broker marks as redelivered was used. Each use matches once.
     pub(super) fn is_repeat(&mut self, fingerprint: u64) -> bool {
         let left = self.expected.get_mut(&fingerprint).filter(|left| **left > 0);
         left.map(|left| *left -= 1).is_some()

@@ -1,25 +1,26 @@
 //! A broker's messages as readings.
 
 use std::{
-    fmt,
+    fmt, mem,
     sync::atomic::Ordering::Relaxed,
     time::{Duration, Instant, SystemTime},
 };
 
 use super::{Link, inbox::Inbox, protocol::Message};
 use crate::{
-    codec,
-    connector::{Progress, reject_log::RejectLog},
-    error::{Error, Result},
+    connector::{
+        Progress,
+        position::{Position, StoredSubscription},
+        reject_log::RejectLog,
+    },
+    error::Result,
     event::Timestamp,
     format::{Decoded, Envelope, MessageDecoder},
     runtime::{Batch, Flow, Source},
 };
 
-/// How long [`Source::fill`] goes on.
+/// How long [`Source::fill`] waits for a message, and the longest that it gathers them.
 const POLL_TIMEOUT: Duration = Duration::from_millis(50);
-/// Tells its saved state from that of another kind of source.
-const STATE: &str = "subscriber 1";
 
 /// A [`Source`] of the readings in a broker's messages, each delivered at least once.
 ///
@@ -65,7 +66,7 @@ impl Subscriber {
         let Self { inbox, decoder, log, .. } = self;
         self.messages += 1;
         log.progress.0.bytes_read.fetch_add(message.payload.len() as u64, Relaxed);
-        // Reading two clocks jitters, which must not let one message overtake another.
+        // The time of arrival comes from two clocks, whose jitter must not reorder messages.
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let arrived =
             Timestamp::default().saturating_add(now).saturating_sub(message.arrived.elapsed());
@@ -78,7 +79,7 @@ impl Subscriber {
         batch.set_due(message.arrived);
         let before = batch.readings.len();
         let mut out = Decoded::new(&mut batch.readings, usize::MAX);
-        inbox.once(message, || decoder.decode(&message.payload, &envelope, &mut out));
+        inbox.deduplicate(message, || decoder.decode(&message.payload, &envelope, &mut out));
         if out.rejects.is_empty() {
             return log.record_message(inbox.link.name(), before, out);
         }
@@ -86,18 +87,18 @@ impl Subscriber {
         if !message.topic.is_empty() {
             place = format!("{place} on {}", message.topic.escape_debug());
         }
-        log.record_message(&place, before, out).map_err(|error: Error| error.at(place))
+        log.record_message(&place, before, out).map_err(|error| error.at(place))
     }
 }
 
 impl Source for Subscriber {
     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
         let deadline = Instant::now() + POLL_TIMEOUT;
-        let mut patience = POLL_TIMEOUT;
+        let mut timeout = POLL_TIMEOUT;
         while !(self.ended || batch.is_full() || self.inbox.is_half_full())
             && Instant::now() < deadline
         {
-            let Some(message) = self.inbox.next(std::mem::take(&mut patience))? else {
+            let Some(message) = self.inbox.next(mem::take(&mut timeout))? else {
                 break;
             };
             self.ended = self.inbox.is_last(&message);
@@ -106,24 +107,22 @@ impl Source for Subscriber {
             }
         }
         self.inbox.mark(batch);
-        Ok(match () {
-            () if self.ended => Flow::End,
-            () if self.inbox.wants_commit() => Flow::Commit,
-            () => Flow::More,
-        })
+        if self.ended {
+            return Ok(Flow::End);
+        }
+        Ok(if self.inbox.wants_commit() { Flow::Commit } else { Flow::More })
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        codec::encode(&(STATE, self.inbox.save()?, self.decoder.headers()))
+        self.inbox.save(self.decoder.headers().clone()).encode()
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        // Models that were trained on files go on with a new subscription.
-        let Ok((STATE, inbox, headers)) = codec::decode::<(_, &[u8], _)>(saved) else {
-            return Ok(());
-        };
-        *self.decoder.headers() = headers;
-        self.inbox.restore(inbox)
+        if let Some(mut saved) = StoredSubscription::find(saved, |it| self.inbox.link.warn(it))? {
+            *self.decoder.headers() = mem::take(&mut saved.headers);
+            self.inbox.restore(saved);
+        }
+        Ok(())
     }
 
     fn commit(&mut self) -> Result<()> {

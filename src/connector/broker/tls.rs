@@ -28,7 +28,7 @@ pub(in crate::connector) fn configure(address: &mut Address) -> Result<Option<Tl
     if roots.is_empty() {
         return Err(refuse("there is no certificate authority to trust; name one with ?ca=FILE"));
     }
-    // It lacks delivery-quantum key exchange. The provider that has it takes far longer to build.
+    // ring lacks post-quantum key exchange; the provider that has it takes far longer to build.
     #[allow(deprecated)]
     let provider = rustls::crypto::ring::default_provider();
     let config = ClientConfig::builder_with_provider(provider.into())

@@ -2,7 +2,7 @@
 
 use crate::format::TopicNames;
 
-/// One level of a [`Pattern`].
+/// One level of a [`TopicPattern`].
 #[derive(Clone, Debug, PartialEq)]
 enum Level {
     Fixed(String),
@@ -15,13 +15,13 @@ enum Level {
 
 /// A subscription's topic, in which `{machine}` and `{sensor}` are wildcards with a meaning.
 #[derive(Clone, Debug)]
-pub(in crate::connector) struct Pattern {
+pub(in crate::connector) struct TopicPattern {
     levels: Vec<Level>,
     separator: &'static str,
     any: &'static str,
 }
 
-impl Pattern {
+impl TopicPattern {
     /// `any` is the protocol's wildcard for one level.
     pub(in crate::connector) fn new(
         text: &str,
@@ -38,7 +38,7 @@ impl Pattern {
         Self { levels: levels.collect(), separator, any }
     }
 
-    /// As the broker is to get it.
+    /// The pattern with only the protocol's own wildcards, to subscribe with.
     pub(in crate::connector) fn filter(&self) -> String {
         let levels = self.levels.iter().map(|level| match level {
             Level::Fixed(text) => text,
@@ -52,7 +52,7 @@ impl Pattern {
         self.levels.iter().any(|level| !matches!(level, Level::Fixed(_)))
     }
 
-    /// Unless the pattern says otherwise, two topics never get the same names.
+    /// The machine and sensor of `topic`. Unless the pattern names them, no two topics share both.
     pub(super) fn names(&self, topic: &str) -> TopicNames {
         let parts: Vec<_> = topic.split(self.separator).collect();
         let absorbed = (parts.len() + 1).saturating_sub(self.levels.len());
@@ -109,9 +109,9 @@ mod tests {
             ("plant/{machine}/#", "plant/p7/oil/hot", ["p7", "oil/hot", "p7"]),
             ("{machine}/{machine}/oil", "a/p7/oil", ["a/p7", "oil", "a/p7"]),
         ] {
-            let names = Pattern::new(pattern, "/", "+").names(topic);
+            let names = TopicPattern::new(pattern, "/", "+").names(topic);
             assert_eq!([names.machine, names.sensor, names.whole], expected, "{pattern}");
         }
-        assert_eq!(Pattern::new("a.{machine}.*.#", ".", "*").filter(), "a.*.*.#");
+        assert_eq!(TopicPattern::new("a.{machine}.*.#", ".", "*").filter(), "a.*.*.#");
     }
 }

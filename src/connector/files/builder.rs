@@ -1,6 +1,10 @@
-use std::{fmt, io::Read, path::PathBuf};
+use std::{
+    fmt,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
-use super::{Files, Options, input::Input, machines, offsets::FileOffsets};
+use super::{Files, input::PendingInput, machines, offsets::FileOffsets, stream::StreamOptions};
 use crate::{
     connector::{
         Notice, Progress,
@@ -14,7 +18,7 @@ use crate::{
 /// The inputs and settings of [`Files`].
 #[must_use]
 pub struct FilesBuilder {
-    inputs: Vec<Input>,
+    inputs: Vec<PendingInput>,
     threads: usize,
     max_line_bytes: usize,
     settings: ReadSettings,
@@ -27,10 +31,25 @@ impl Default for FilesBuilder {
     }
 }
 
+impl Files {
+    /// Reads one file with the default settings; `-` is standard input.
+    ///
+    /// # Errors
+    /// As [`FilesBuilder::open`].
+    pub fn open(path: impl Into<PathBuf>) -> Result<Self> {
+        Self::builder().path(path).open()
+    }
+
+    /// Starts with no inputs and the default settings.
+    pub fn builder() -> FilesBuilder {
+        FilesBuilder::default()
+    }
+}
+
 impl FilesBuilder {
     /// Adds a file or a named pipe; `-` is standard input.
     pub fn path(mut self, path: impl Into<PathBuf>) -> Self {
-        self.inputs.push(Input::path(path.into()));
+        self.inputs.push(PendingInput::path(path.into()));
         self
     }
 
@@ -44,7 +63,7 @@ impl FilesBuilder {
     /// It may block, so it is read on a thread of its own. If the source is dropped first, that
     /// thread ends when the reader next returns.
     pub fn reader(mut self, name: &str, reader: impl Read + Send + 'static) -> Self {
-        self.inputs.push(Input::reader(name, reader));
+        self.inputs.push(PendingInput::reader(name, reader));
         self
     }
 
@@ -78,8 +97,9 @@ impl FilesBuilder {
                 return Err(Error::parameter(name, "at least 1", number));
             }
         }
-        inputs.iter_mut().try_for_each(Input::check)?;
-        let machines = machines::name_after(&inputs.iter().map(Input::title).collect::<Vec<_>>());
+        inputs.iter_mut().try_for_each(PendingInput::check)?;
+        let paths: Vec<_> = inputs.iter().map(|input| Path::new(&input.name)).collect();
+        let machines = machines::name_after(&paths);
         let several = inputs.len() > 1;
         for (input, machine) in inputs.iter_mut().zip(machines) {
             input.machine = several.then_some(machine);
@@ -87,8 +107,8 @@ impl FilesBuilder {
         }
         let progress = Progress::new(inputs.iter().map(|input| input.size).sum());
         let log = RejectLog::new(progress, &mut settings);
-        let options = Options { threads, max_line_bytes, context: settings.context };
-        let offsets = FileOffsets::new(inputs.iter().map(Input::regular_file));
+        let options = StreamOptions { threads, max_line_bytes, context: settings.context };
+        let offsets = FileOffsets::new(inputs.iter().map(PendingInput::regular_file));
         Ok(Files { waiting: inputs.into(), current: None, options, log, offsets })
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, Read, Seek},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::atomic::Ordering::Relaxed,
 };
 
@@ -13,46 +13,46 @@ use crate::{
     format::{Encoding, Reopen, Utf8, is_packed, unpack},
 };
 
-pub(super) struct Input {
+pub(super) struct PendingInput {
     pub(super) name: String,
-    /// Known once checked, and only for a regular file.
+    /// The size of a regular file, once [`check`](Self::check) has run.
     pub(super) size: Option<u64>,
-    /// Its machine's name if it is one of several, and has no machine column.
+    /// If there are several inputs, the machine's name for rows that give none.
     pub(super) machine: Option<String>,
     pub(super) encoding: Option<Encoding>,
-    origin: Origin,
+    location: Location,
 }
 
-enum Origin {
+enum Location {
     Path(PathBuf),
     Reader(Box<dyn Read + Send>),
 }
 
-impl Input {
+impl PendingInput {
     pub(super) fn path(path: PathBuf) -> Self {
         if path.as_os_str() == "-" {
             return Self::reader("standard input", io::stdin());
         }
-        Self::new(&path.display().to_string(), Origin::Path(path))
+        Self::new(&path.display().to_string(), Location::Path(path))
     }
 
     pub(super) fn reader(name: &str, reader: impl Read + Send + 'static) -> Self {
-        Self::new(name, Origin::Reader(Box::new(reader)))
+        Self::new(name, Location::Reader(Box::new(reader)))
     }
 
-    fn new(name: &str, origin: Origin) -> Self {
+    fn new(name: &str, location: Location) -> Self {
         Self {
             name: name.replace(char::is_control, "\u{fffd}"),
             size: None,
             machine: None,
             encoding: None,
-            origin,
+            location,
         }
     }
 
-    /// Finds out now, not hours into a run, whether it can be read.
+    /// Finds out now, not hours into a run, whether the input can be read.
     pub(super) fn check(&mut self) -> Result<()> {
-        let Origin::Path(path) = &self.origin else { return Ok(()) };
+        let Location::Path(path) = &self.location else { return Ok(()) };
         let failed = |error| Error::from(error).at(&self.name);
         let facts = fs::metadata(path).map_err(failed)?;
         if facts.is_dir() {
@@ -69,16 +69,11 @@ impl Input {
 
     /// The path and size of a regular file that has been checked.
     pub(super) fn regular_file(&self) -> Option<(PathBuf, u64)> {
-        let Origin::Path(path) = &self.origin else { return None };
+        let Location::Path(path) = &self.location else { return None };
         Some((path.clone(), self.size?))
     }
 
-    /// What to name its machine after.
-    pub(super) fn title(&self) -> &Path {
-        Path::new(&self.name)
-    }
-
-    /// A way to read it twice, if it is a regular file.
+    /// A way to read the input twice, if it is a regular file.
     pub(super) fn reopen(&self, max_line_bytes: usize) -> Option<Reopen> {
         let (path, _) = self.regular_file()?;
         Some(Reopen { path, encoding: self.encoding, max_line_bytes })
@@ -96,11 +91,11 @@ impl Input {
         Ok(Some((text, file)))
     }
 
-    /// Its text. Unless it is a regular file, this may block.
+    /// Opens the input's text. Unless it is a regular file, this may block.
     pub(super) fn open(self, progress: Progress) -> io::Result<Box<dyn Read + Send>> {
-        match self.origin {
-            Origin::Path(path) => unpack(Counted(File::open(path)?, progress), self.encoding),
-            Origin::Reader(reader) => unpack(Counted(reader, progress), self.encoding),
+        match self.location {
+            Location::Path(path) => unpack(Counted(File::open(path)?, progress), self.encoding),
+            Location::Reader(reader) => unpack(Counted(reader, progress), self.encoding),
         }
     }
 }
@@ -108,6 +103,7 @@ impl Input {
 /// The text of a file that is not compressed.
 pub(super) type Plain = Utf8<Counted<File>>;
 
+/// Adds the bytes that it reads to the progress.
 pub(super) struct Counted<R>(R, Progress);
 
 impl<R: Read> Read for Counted<R> {

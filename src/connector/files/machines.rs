@@ -39,7 +39,9 @@ fn last(parts: &[String], count: usize) -> String {
 /// The positions of the names that occur more than once.
 fn shared(names: &[String]) -> Vec<usize> {
     let mut counts = HashMap::<_, usize>::default();
-    names.iter().for_each(|name| *counts.entry(name).or_default() += 1);
+    for name in names {
+        *counts.entry(name).or_default() += 1;
+    }
     (0..names.len()).filter(|&at| counts[&names[at]] > 1).collect()
 }
 

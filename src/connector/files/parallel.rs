@@ -1,7 +1,7 @@
-//! Reads and decodes stretches of a large, plain file on several threads.
+//! Reads and decodes chunks of a large, plain file on several threads.
 //!
 //! The threads only guess where records begin, and take only those that a [`Shortcut`] can.
-//! A stretch is used if it begins where the last one ended. At the first doubt the ordinary
+//! A chunk is used if it begins where the last one ended. At the first mismatch the ordinary
 //! decoder takes over from there, so every reject and error comes from it, as with one thread.
 
 use std::{
@@ -21,15 +21,15 @@ use crate::{
     format::{Attempt, Decoded, Decoder, LineBuffer, Shortcut},
 };
 
-/// Long enough that little is read twice at the seams. Tests want many seams.
-const STRETCH_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 8 << 20 };
-/// How far the ordinary decoder goes on alone after a doubt, in case more follow.
-const CAUTION_BYTES: u64 = 4 * STRETCH_BYTES;
-/// How many stretches a thread may be ahead.
-const LEAD: usize = 4;
+/// Chunks are long, so that little is read twice at their boundaries. Tests want many boundaries.
+const CHUNK_BYTES: u64 = if cfg!(test) { 16 << 10 } else { 8 << 20 };
+/// How far the ordinary decoder goes on alone after a mismatch, in case more follow.
+const BACKOFF_BYTES: u64 = 4 * CHUNK_BYTES;
+/// How many chunks a thread may be ahead.
+const CHUNKS_AHEAD: usize = 4;
 
-pub(super) struct Parallel {
-    /// It shares its cursor with the ordinary reader.
+pub(super) struct ParallelDecoder {
+    /// This handle shares its cursor with the ordinary reader.
     file: Arc<File>,
     size: u64,
     threads: usize,
@@ -39,12 +39,12 @@ pub(super) struct Parallel {
     workers: Option<Workers>,
 }
 
-impl Parallel {
+impl ParallelDecoder {
     pub(super) fn new(file: File, size: u64, threads: usize, progress: Progress) -> Self {
         Self { file: Arc::new(file), size, threads, progress, next_try: 1, workers: None }
     }
 
-    /// Adds the next stretch to `out`, and moves `decoder` and `buffer` past it. Returns false if
+    /// Adds the next chunk to `out`, and moves `decoder` and `buffer` past it. Returns false if
     /// it is the decoder's turn.
     pub(super) fn decode(
         &mut self,
@@ -57,41 +57,40 @@ impl Parallel {
             self.workers = self.start(decoder, buffer)?;
         }
         let Some(workers) = &mut self.workers else { return Ok(false) };
-        let Some(mut stretch) = workers.next().filter(|stretch| stretch.span.start == position)
-        else {
-            (self.workers, self.next_try) = (None, position + CAUTION_BYTES);
+        let Some(mut chunk) = workers.next().filter(|chunk| chunk.span.start == position) else {
+            (self.workers, self.next_try) = (None, position + BACKOFF_BYTES);
             // On some systems, the threads' reads have moved the cursor.
             self.file.seek(SeekFrom::Start(buffer.span().end))?;
             return Ok(false);
         };
-        out.readings.append(&mut stretch.readings);
-        out.missing += stretch.missing;
-        out.unlisted += stretch.unlisted;
-        decoder.skip(stretch.lines);
-        let unread = stretch.span.end.wrapping_sub(buffer.span().end);
+        out.readings.append(&mut chunk.readings);
+        out.missing += chunk.missing;
+        out.unlisted += chunk.unlisted;
+        decoder.skip(chunk.lines);
+        let unread = chunk.span.end.wrapping_sub(buffer.span().end);
         self.progress.0.bytes_read.fetch_add(unread, Relaxed);
-        buffer.skip_to(stretch.span.end);
+        buffer.skip_to(chunk.span.end);
         Ok(true)
     }
 
     fn start(&mut self, decoder: &dyn Decoder, buffer: &LineBuffer) -> io::Result<Option<Workers>> {
         let start = buffer.span().start;
-        let stretches = self.size.saturating_sub(start).div_ceil(STRETCH_BYTES);
-        if start < self.next_try || stretches < 2 || decoder.shortcut().is_none() {
+        let chunks = self.size.saturating_sub(start).div_ceil(CHUNK_BYTES);
+        if start < self.next_try || chunks < 2 || decoder.shortcut().is_none() {
             return Ok(None);
         }
-        let threads = self.threads.min(stretches.try_into().unwrap_or(usize::MAX));
+        let threads = self.threads.min(chunks.try_into().unwrap_or(usize::MAX));
         let mut workers = Workers::default();
         for (turn, mut shortcut) in (0..threads).map_while(|it| Some((it, decoder.shortcut()?))) {
             let (file, mut buffer) = (Arc::clone(&self.file), LineBuffer::new(buffer.max_line()));
-            let starts = (0..stretches).map(move |number| start + number * STRETCH_BYTES);
-            let (send, stretches) = bounded(LEAD);
-            workers.queues.push(stretches);
+            let starts = (0..chunks).map(move |number| start + number * CHUNK_BYTES);
+            let (send, chunks) = bounded(CHUNKS_AHEAD);
+            workers.queues.push(chunks);
             workers.threads.push(thread::Builder::new().name("decoder".into()).spawn(
                 move || {
                     for start in starts.skip(turn).step_by(threads) {
-                        let stretch = Stretch::read(&file, start, &mut *shortcut, &mut buffer);
-                        if stretch.is_none_or(|stretch| send.send(stretch).is_err()) {
+                        let chunk = Chunk::read(&file, start, &mut *shortcut, &mut buffer);
+                        if chunk.is_none_or(|chunk| send.send(chunk).is_err()) {
                             break;
                         }
                     }
@@ -102,33 +101,33 @@ impl Parallel {
     }
 }
 
-/// Threads that take stretches in turn.
+/// Threads that take chunks in turn.
 #[derive(Default)]
 struct Workers {
-    queues: Vec<Receiver<Stretch>>,
+    queues: Vec<Receiver<Chunk>>,
     threads: Vec<JoinHandle<()>>,
     turn: usize,
 }
 
 impl Workers {
-    fn next(&mut self) -> Option<Stretch> {
-        let stretch = self.queues[self.turn].recv().ok();
+    fn next(&mut self) -> Option<Chunk> {
+        let chunk = self.queues[self.turn].recv().ok();
         self.turn = (self.turn + 1) % self.queues.len();
-        stretch
+        chunk
     }
 }
 
 impl Drop for Workers {
     fn drop(&mut self) {
         self.queues.clear();
-        // Whatever made one panic, the ordinary decoder will meet it too.
+        // A worker's panic can be ignored: the ordinary decoder meets the same bytes next.
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
     }
 }
 
-/// Consecutive records.
+/// Consecutive records, decoded.
 #[derive(Default)]
-struct Stretch {
+struct Chunk {
     span: Range<u64>,
     lines: u64,
     readings: Vec<Reading>,
@@ -136,8 +135,8 @@ struct Stretch {
     unlisted: u64,
 }
 
-impl Stretch {
-    /// The records that begin within [`STRETCH_BYTES`] of `start`, up to the first that `shortcut`
+impl Chunk {
+    /// The records that begin within [`CHUNK_BYTES`] of `start`, up to the first that `shortcut`
     /// declines or that cannot be read.
     fn read(
         file: &File,
@@ -145,10 +144,10 @@ impl Stretch {
         shortcut: &mut dyn Shortcut,
         buffer: &mut LineBuffer,
     ) -> Option<Self> {
-        let end = start + STRETCH_BYTES;
+        let end = start + CHUNK_BYTES;
         let read = |buffer: &mut LineBuffer| {
             let more = !buffer.has_ended();
-            (more && buffer.read_from(&mut At(file, buffer.span().end)).is_ok()).then_some(())
+            (more && buffer.read_from(&mut ReadAt(file, buffer.span().end)).is_ok()).then_some(())
         };
         // From one byte earlier, to see whether a line begins at `start`.
         buffer.skip_to(start - 1);
@@ -181,9 +180,9 @@ impl Stretch {
 }
 
 /// Reads a file at a position, whatever other threads do.
-struct At<'a>(&'a File, u64);
+struct ReadAt<'a>(&'a File, u64);
 
-impl Read for At<'_> {
+impl Read for ReadAt<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         #[cfg(unix)]
         return std::os::unix::fs::FileExt::read_at(self.0, buffer, self.1);

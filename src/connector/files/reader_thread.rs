@@ -11,10 +11,10 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 const PIECE_BYTES: usize = 128 << 10;
 const PIECES: usize = 8;
 
-/// A buffer, and how much of it was filled. Nothing means the end.
+/// A buffer, and how much of it was filled. A length of 0 means the end of the input.
 type Piece = (Vec<u8>, usize);
 
-/// The near end of a reader on another thread.
+/// Receives what a reader on another thread has read, and sends the buffers back for reuse.
 pub(super) struct ReaderThread {
     filled: Receiver<io::Result<Piece>>,
     emptied: Sender<Vec<u8>>,
@@ -29,7 +29,7 @@ impl ReaderThread {
         let (send, filled) = bounded(PIECES);
         let (emptied, spare) = bounded(PIECES + 2);
         thread::Builder::new().name("reader".to_owned()).spawn(move || {
-            if let Err(error) = open().and_then(|reader| pump(reader, &spare, &send)) {
+            if let Err(error) = open().and_then(|reader| read_pieces(reader, &spare, &send)) {
                 send.send(Err(error)).ok();
             }
         })?;
@@ -66,7 +66,7 @@ impl Read for ReaderThread {
     }
 }
 
-fn pump(
+fn read_pieces(
     mut reader: impl Read,
     spare: &Receiver<Vec<u8>>,
     filled: &Sender<io::Result<Piece>>,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Options, feed::Feed, input::Input};
+use super::{input::PendingInput, text_reader::TextReader};
 use crate::{
     connector::{Progress, reject_log::RejectLog},
     error::{Error, Result},
@@ -10,37 +10,48 @@ use crate::{
     runtime::{Batch, Origin},
 };
 
-/// How long after a pipe's first line its format is chosen, if the head is still short.
+/// How long after a pipe's first line its format is chosen, even if little more has come.
 const SNIFF_TIME: Duration = Duration::from_millis(30);
-/// How long a pipe must pause before a decoder may no longer wait for more.
+/// After a pause this long in a pipe, the decoder must make do with the lines that it has.
 const PAUSE: Duration = Duration::from_millis(1);
 /// How much a decoder may leave unused, beyond the longest line.
 const BACKLOG_BYTES: usize = 64 << 20;
 
+/// How every input is read.
+pub(super) struct StreamOptions {
+    pub(super) threads: usize,
+    pub(super) max_line_bytes: usize,
+    pub(super) context: Context,
+}
+
 pub(super) enum Step {
     Busy,
     /// Nothing more is at hand.
-    Quiet,
+    Idle,
     Finished,
 }
 
 pub(super) struct Stream {
     context: Context,
-    feed: Feed,
+    reader: TextReader,
     buffer: LineBuffer,
-    /// Why no more can be read; it is raised once the lines before it are decoded.
+    /// An error in reading, which is raised once the lines before it are decoded.
     failure: Option<Error>,
     first_line_at: Option<Instant>,
     decoder: Option<Box<dyn Decoder>>,
 }
 
 impl Stream {
-    pub(super) fn open(input: Input, options: &Options, progress: &Progress) -> Result<Self> {
+    pub(super) fn open(
+        input: PendingInput,
+        options: &StreamOptions,
+        progress: &Progress,
+    ) -> Result<Self> {
         let (name, live) = (input.name.clone(), input.size.is_none());
         let (machine, reopen) = (input.machine.clone(), input.reopen(options.max_line_bytes));
-        let feed = Feed::open(input, options.threads, progress.clone());
+        let reader = TextReader::open(input, options.threads, progress.clone());
         Ok(Self {
-            feed: feed.map_err(|error| Error::from(error).at(&name))?,
+            reader: reader.map_err(|error| Error::from(error).at(&name))?,
             context: Context { name, machine, reopen, live, ..options.context.clone() },
             buffer: LineBuffer::new(options.max_line_bytes),
             failure: None,
@@ -71,9 +82,9 @@ impl Stream {
 
     fn choose_decoder(&mut self, log: &mut RejectLog, deadline: Instant) -> Result<Step> {
         let wanted =
-            if is_telling(self.buffer.head(HEAD_BYTES)) { HEAD_BYTES } else { 64 * HEAD_BYTES };
+            if has_content(self.buffer.head(HEAD_BYTES)) { HEAD_BYTES } else { 64 * HEAD_BYTES };
         let head = self.buffer.head(wanted);
-        let due = (self.context.live && is_telling(head))
+        let due = (self.context.live && has_content(head))
             .then(|| *self.first_line_at.get_or_insert_with(Instant::now) + SNIFF_TIME);
         let enough = head.len() >= wanted
             || self.buffer.has_ended()
@@ -112,7 +123,7 @@ impl Stream {
         }
         let pause = if self.buffer.lines().is_empty() { Duration::ZERO } else { PAUSE };
         if self.context.live
-            && !self.feed.wait(until.min(Instant::now() + pause))
+            && !self.reader.wait(until.min(Instant::now() + pause))
             && self.decode(batch, log, true)?
         {
             return Ok(Step::Busy);
@@ -120,7 +131,7 @@ impl Stream {
         Ok(self.read(until))
     }
 
-    /// Offers the lines at hand to the decoder, and says whether it got anywhere.
+    /// Offers the lines at hand to the decoder, and says whether it used any or gave a result.
     fn decode(&mut self, batch: &mut Batch, log: &mut RejectLog, idle: bool) -> Result<bool> {
         let Some(decoder) = &mut self.decoder else { return Ok(false) };
         let (before, room) = (batch.readings().len(), batch.room());
@@ -128,7 +139,7 @@ impl Stream {
             batch.set_due(Instant::now());
         }
         let mut out = Decoded { idle, ..Decoded::new(&mut batch.readings, before + room) };
-        if let Feed::Shared(text, parallel) = &mut self.feed
+        if let TextReader::Shared(text, parallel) = &mut self.reader
             && text.is_verbatim()
             && self.failure.is_none()
             && parallel.decode(&mut **decoder, &mut self.buffer, &mut out)?
@@ -144,10 +155,10 @@ impl Stream {
     }
 
     fn read(&mut self, deadline: Instant) -> Step {
-        if !self.feed.wait(deadline) {
-            return Step::Quiet;
+        if !self.reader.wait(deadline) {
+            return Step::Idle;
         }
-        self.failure = self.buffer.read_from(&mut self.feed).err();
+        self.failure = self.buffer.read_from(&mut self.reader).err();
         Step::Busy
     }
 
@@ -165,7 +176,7 @@ impl Stream {
 }
 
 /// Whether `head` has more than blank lines and comments, which may come before any format.
-fn is_telling(head: &[u8]) -> bool {
+fn has_content(head: &[u8]) -> bool {
     let mut lines = head.split(|byte| b"\r\n".contains(byte));
     lines.any(|line| !matches!(line.trim_ascii_start(), [] | [b'#', ..]))
 }

@@ -10,35 +10,38 @@ use rumqttc::v5::{
     },
 };
 
-use super::{Mqtt, client, leave, next};
-use crate::connector::broker::{Address, Command, Commands, Delivery, Disconnect, TIMEOUT};
+use super::client::{Mqtt, client, close, next};
+use crate::connector::broker::{Address, Command, Delivery, Disconnect, TIMEOUT};
 
 /// For how many seconds the broker keeps messages for a later run.
-const LASTING_SESSION: u32 = 14 * 24 * 3600;
+const PERSISTENT_EXPIRY: u32 = 14 * 24 * 3600;
 /// With no later run to come, a session need only outlast a lost connection.
-const PASSING_SESSION: u32 = 300;
-/// Unsubscribing from it changes nothing, and is answered. The client keeps pings to itself.
+const TRANSIENT_EXPIRY: u32 = 300;
+/// Unsubscribing from this filter changes nothing but gets an answer. rumqttc has no call to ping.
 const PROBE: &str = "streamlearner/probe/+";
 
 pub(super) async fn run(
     mqtt: &Mqtt,
     address: &Address,
     delivery: &Delivery,
-    commands: &mut Commands,
 ) -> Result<(), Disconnect> {
-    let id = mqtt.client.as_ref().unwrap_or(&delivery.identity.client);
-    let lasting = mqtt.client.is_some() || delivery.identity.lasting;
+    let id = mqtt.client.as_ref().unwrap_or(&delivery.session.client);
+    let persistent = mqtt.client.is_some() || delivery.session.persistent;
     let mut options = mqtt.options(address, id);
     options
         .set_clean_start(false)
-        .set_session_expiry_interval(Some(if lasting { LASTING_SESSION } else { PASSING_SESSION }))
+        .set_session_expiry_interval(Some(if persistent {
+            PERSISTENT_EXPIRY
+        } else {
+            TRANSIENT_EXPIRY
+        }))
         .set_receive_maximum(Some(mqtt.in_flight))
         .set_manual_acks(true);
     let (subscriber, mut events) = client(options);
 
     let filter = mqtt.pattern().filter();
-    if delivery.identity.filter != filter {
-        subscriber.unsubscribe(format!("{}{}", mqtt.share, delivery.identity.filter)).await?;
+    if delivery.session.filter != filter {
+        subscriber.unsubscribe(format!("{}{}", mqtt.share, delivery.session.filter)).await?;
     }
     // A retained message is an old reading, unless it is asked for.
     let retain_forward_rule =
@@ -49,13 +52,13 @@ pub(super) async fn run(
     let heard = Cell::new(Instant::now());
     tokio::select! {
         outcome = listen(&mut events, delivery, &heard) => outcome?,
-        outcome = answer(&subscriber, commands, &heard) => outcome?,
+        outcome = answer(&subscriber, delivery, &heard) => outcome?,
     }
-    leave(&subscriber, &mut events).await;
-    if !lasting {
+    close(&subscriber, &mut events).await;
+    if !persistent {
         // A clean start with no expiry deletes the session.
         let (cleaner, mut events) = client(mqtt.options(address, id));
-        leave(&cleaner, &mut events).await;
+        close(&cleaner, &mut events).await;
     }
     Ok(())
 }
@@ -85,7 +88,7 @@ async fn listen(
                     if *qos == QoS::AtMostOnce {
                         delivery.link.warn("the broker grants only QoS 0, so messages can be lost");
                     }
-                    if !resumed && (delivery.identity.known || delivery.link.losses() > 0) {
+                    if !resumed && (delivery.session.has_connected || delivery.link.losses() > 0) {
                         delivery.link.warn("the broker has forgotten the session and its messages");
                     }
                     delivery.link.up("subscribed");
@@ -102,13 +105,13 @@ async fn listen(
 
 async fn answer(
     client: &AsyncClient,
-    commands: &mut Commands,
+    delivery: &Delivery,
     heard: &Cell<Instant>,
 ) -> Result<(), Disconnect> {
     let mut unanswered = 0;
     let mut probed = Instant::now();
     loop {
-        match commands.next().await {
+        match delivery.next_command().await {
             Command::Acknowledge(tags) => {
                 for pkid in tags.into_iter().map(|tag| tag as u16) {
                     let message = Publish { pkid, qos: QoS::AtLeastOnce, ..Publish::default() };

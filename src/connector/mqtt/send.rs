@@ -14,18 +14,15 @@ use rumqttc::{
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use super::{Mqtt, client, leave, next};
-use crate::connector::broker::{Address, Disconnect, Link, Queue, unique};
-
-/// The most messages on their way at once, if the broker allows as many.
-pub(super) const IN_FLIGHT: u16 = 256;
+use super::client::{Mqtt, SEND_WINDOW, client, close, next};
+use crate::connector::broker::{Address, Disconnect, Link, SendQueue, random_client_id};
 
 pub(super) async fn run(
     mqtt: &Mqtt,
     address: &Address,
-    queue: &mut Queue,
+    queue: &mut SendQueue,
 ) -> Result<(), Disconnect> {
-    let id = mqtt.client.clone().unwrap_or_else(|| format!("sl{:016x}", unique()));
+    let id = mqtt.client.clone().unwrap_or_else(random_client_id);
     let (publisher, mut events) = client(mqtt.options(address, &id));
     let ((confirm, mut confirmed), link) = (unbounded_channel(), queue.link.clone());
     let feed = async {
@@ -37,7 +34,7 @@ pub(super) async fn run(
                     queue.confirm();
                     in_flight -= 1;
                 }
-                payload = queue.next(), if in_flight < IN_FLIGHT => {
+                payload = queue.next(), if in_flight < SEND_WINDOW => {
                     let Some(payload) = payload else { return Ok::<_, Disconnect>(()) };
                     publisher.publish(&mqtt.topic, QoS::AtLeastOnce, mqtt.retain, payload).await?;
                     in_flight += 1;
@@ -53,7 +50,7 @@ pub(super) async fn run(
         queue.confirm();
     }
     outcome?;
-    leave(&publisher, &mut events).await;
+    close(&publisher, &mut events).await;
     Ok(())
 }
 
@@ -63,7 +60,7 @@ async fn listen(
     link: &Link,
     confirm: &UnboundedSender<()>,
 ) -> Result<(), Disconnect> {
-    // The packet ids, until they are answered.
+    // The packet ids in the order of sending; `None` for one that has been answered.
     let mut sent = VecDeque::new();
     loop {
         match next(events).await? {

@@ -1,28 +1,26 @@
 //! One machine's clock: which rows move it, and which are late or wild.
 //!
-//! A row is judged as it comes. One that is far off is *doubted*: it leaves the clock alone, and
-//! the rows after it show whether it was a stray or the clock has jumped.
+//! A row is judged as it comes. One that is far off starts a *pending jump*: it leaves the clock
+//! alone, and the rows after it show whether it was a stray or the clock has jumped.
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::{OrderReport, Run};
+use super::{OrderReport, context::OrderContext};
 use crate::event::{Patience, Reading, Sensor, Streak, Timestamp};
 
-/// A step is a *leap* if it is longer than this, than [`LEAP_PACES`] usual steps, and than the
+/// A step is a *leap* if it is longer than this, than [`LEAP_INTERVALS`] usual steps, and than the
 /// allowed lateness on top.
 pub(super) const LEAP: Duration = Duration::from_secs(60);
-const LEAP_PACES: u32 = 32;
-/// A time is *far* if it is this long, and [`FAR_PACES`] usual steps, outside all times so far.
+const LEAP_INTERVALS: u32 = 32;
+/// A time is *far* if it is this long, and [`FAR_INTERVALS`] usual steps, outside all times so far.
 pub(super) const FAR: Duration = Duration::from_secs(60 * 24 * 3600);
-pub(super) const FAR_PACES: u32 = 100;
+pub(super) const FAR_INTERVALS: u32 = 100;
 /// A jump to a far time is believed sooner than a leap back, which late rows could explain.
 const FAR_PATIENCE: Patience = Patience::Times(3);
 /// How many rows of one sensor alone show that the input is sorted by sensor.
 const SERIES_ROWS: u32 = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Timing {
     OnTime,
     Late,
@@ -34,58 +32,59 @@ pub(super) enum Timing {
 pub(super) enum Reset {
     /// The next sensor's series begins, in an input that is sorted by sensor.
     NextSeries,
-    /// The time that it stood at turned out to be wild.
+    /// The time that the clock stood at turned out to be wild.
     WasWild(Timestamp),
-    /// It jumped for good, from the first time to the second.
+    /// The clock jumped for good, from the first time to the second.
     Jump(Timestamp, Timestamp),
 }
 
 /// What the rows ahead say about a row's time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Outlook {
+pub(super) enum Hint {
     Unknown,
     Sound,
-    /// The machine's next row has this time instead.
+    /// The row's time is wild, and its machine's next row has this one.
     Wild(Timestamp),
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Clock {
-    now: Timestamp,
+#[derive(Debug)]
+pub(super) struct MachineClock {
+    pub(super) now: Timestamp,
     /// How many readings had the time `now`.
-    witnesses: u64,
-    earliest: Timestamp,
+    pub(super) readings_now: u64,
+    pub(super) earliest: Timestamp,
     /// The usual step forward; zero before the first.
-    pace: Duration,
-    /// The last row, whose verdict holds for further readings at its time.
-    last: Option<(Timestamp, Timing)>,
-    /// `now` and `pace` before a leap that the next row may yet take back.
-    before_leap: Option<(Timestamp, Duration)>,
-    doubt: Option<Doubt>,
-    /// The last reading's sensor, and how many rows in a run had no other.
-    series: (Sensor, u32),
-    rows: u32,
+    pub(super) interval: Duration,
+    /// The last row's time and timing, which holds for further readings at that time.
+    pub(super) last: Option<(Timestamp, Timing)>,
+    /// `now` and `interval` before a leap that the next row may yet take back.
+    pub(super) before_leap: Option<(Timestamp, Duration)>,
+    pub(super) pending: Option<PendingJump>,
+    /// The last reading's sensor, and how many successive rows had only that sensor.
+    pub(super) series: (Sensor, u32),
+    /// How many rows there have been, since the start or the last change of series.
+    pub(super) rows: u32,
 }
 
-/// A run of rows that agree with each other, but not with the clock.
-#[derive(Debug, Serialize, Deserialize)]
-struct Doubt {
-    timing: Timing,
-    first: Timestamp,
-    streak: Streak,
-    readings: u64,
+/// Successive rows that agree with each other, but not with the clock.
+#[derive(Debug)]
+pub(super) struct PendingJump {
+    pub(super) timing: Timing,
+    pub(super) first: Timestamp,
+    pub(super) streak: Streak,
+    pub(super) readings: u64,
 }
 
-impl Clock {
+impl MachineClock {
     pub(super) fn new(sensor: Sensor, now: Timestamp) -> Self {
         Self {
             now,
-            witnesses: 0,
+            readings_now: 0,
             earliest: now,
-            pace: Duration::ZERO,
+            interval: Duration::ZERO,
             last: None,
             before_leap: None,
-            doubt: None,
+            pending: None,
             series: (sensor, 0),
             rows: 0,
         }
@@ -97,11 +96,11 @@ impl Clock {
 
     /// The longest step that is no leap.
     pub(super) fn leap(&self, lateness: Duration) -> Duration {
-        LEAP.max(self.pace * LEAP_PACES).saturating_add(lateness)
+        LEAP.max(self.interval * LEAP_INTERVALS).saturating_add(lateness)
     }
 
     /// Whether the rows ahead are worth asking about a row at `time`.
-    pub(super) fn wonders_at(&self, time: Timestamp, lateness: Duration) -> bool {
+    pub(super) fn is_surprised_by(&self, time: Timestamp, lateness: Duration) -> bool {
         time.since(self.now) > self.leap(lateness) && self.last.is_none_or(|(at, _)| at != time)
     }
 
@@ -109,14 +108,14 @@ impl Clock {
     pub(super) fn judge(
         &mut self,
         row: &[Reading],
-        outlook: Outlook,
-        run: &mut Run,
+        hint: Hint,
+        cx: &mut OrderContext,
     ) -> (Timing, Option<Reset>) {
         let (time, readings) = (row[0].time(), row.len() as u64);
         let (timing, reset) = match self.last {
             Some((at, timing)) if at == time => (timing, None),
             _ => {
-                let verdict = self.step(&row[0], outlook, run);
+                let verdict = self.step(&row[0], hint, cx);
                 self.last = Some((time, verdict.0));
                 self.rows = self.rows.saturating_add(1);
                 self.series.1 = self.series.1.saturating_add(1);
@@ -126,72 +125,74 @@ impl Clock {
         if row.iter().any(|reading| *reading.sensor() != self.series.0) {
             self.series = (row[row.len() - 1].sensor().clone(), 0);
         }
-        match (&mut self.doubt, timing) {
-            (Some(doubt), _) => doubt.readings += readings,
-            (None, Timing::OnTime) => self.witnesses += if time == self.now { readings } else { 0 },
-            (None, Timing::Late) => run.report.count_late(readings, self.now.since(time)),
-            (None, Timing::Wild) => run.report.count_wild(readings, time),
+        match (&mut self.pending, timing) {
+            (Some(pending), _) => pending.readings += readings,
+            (None, Timing::OnTime) => {
+                self.readings_now += if time == self.now { readings } else { 0 }
+            }
+            (None, Timing::Late) => cx.report.count_late(readings, self.now.since(time)),
+            (None, Timing::Wild) => cx.report.count_wild(readings, time),
         }
         (timing, reset)
     }
 
-    /// Counts the rows in doubt as strays.
-    pub(super) fn count_doubt(&self, report: &mut OrderReport) {
-        match self.doubt {
-            Some(Doubt { timing: Timing::Wild, first, readings, .. }) => {
+    /// Counts the rows of a pending jump as late or wild, as they are if it does not last.
+    pub(super) fn count_pending(&self, report: &mut OrderReport) {
+        match self.pending {
+            Some(PendingJump { timing: Timing::Wild, first, readings, .. }) => {
                 report.count_wild(readings, first);
             }
-            Some(Doubt { first, readings, .. }) => {
+            Some(PendingJump { first, readings, .. }) => {
                 report.count_late(readings, self.now.since(first));
             }
             None => {}
         }
     }
 
-    fn end_doubt(&mut self, report: &mut OrderReport) {
-        self.count_doubt(report);
-        self.doubt = None;
+    fn dismiss_pending(&mut self, report: &mut OrderReport) {
+        self.count_pending(report);
+        self.pending = None;
     }
 
     fn step(
         &mut self,
         first: &Reading,
-        outlook: Outlook,
-        run: &mut Run,
+        hint: Hint,
+        cx: &mut OrderContext,
     ) -> (Timing, Option<Reset>) {
-        let (time, lateness) = (first.time(), run.lateness());
+        let (time, lateness) = (first.time(), cx.lateness());
         let before_leap = self.before_leap.take();
-        if let Outlook::Wild(_) = outlook {
-            self.end_doubt(&mut run.report);
+        if let Hint::Wild(_) = hint {
+            self.dismiss_pending(&mut cx.report);
             return (Timing::Wild, None);
         }
-        let far = FAR.max(self.pace * FAR_PACES).saturating_add(lateness);
+        let far = FAR.max(self.interval * FAR_INTERVALS).saturating_add(lateness);
         if time.since(self.now) > far || self.earliest.since(time) > far {
-            return self.doubt(time, Timing::Wild, run);
+            return self.consider_jump(time, Timing::Wild, cx);
         }
         self.earliest = self.earliest.min(time);
 
         let (behind, mut reset) = (self.now.since(time), None);
         if behind > lateness && self.is_next_series(first.sensor()) {
             (self.series, self.rows) = ((first.sensor().clone(), 0), 0);
-            self.end_doubt(&mut run.report);
+            self.dismiss_pending(&mut cx.report);
             self.set(time);
             return (Timing::OnTime, Some(Reset::NextSeries));
         }
-        if let Some((before, pace)) = before_leap
+        if let Some((before, interval)) = before_leap
             && before.since(time) <= lateness
-            && time.since(before) * LEAP_PACES < behind
+            && time.since(before) * LEAP_INTERVALS < behind
         {
-            run.report.count_wild(self.witnesses, self.now);
+            cx.report.count_wild(self.readings_now, self.now);
             reset = Some(Reset::WasWild(self.now));
-            self.pace = pace;
+            self.interval = interval;
             self.set(before);
         } else if behind > self.leap(lateness) {
-            return self.doubt(time, Timing::Late, run);
+            return self.consider_jump(time, Timing::Late, cx);
         }
-        self.end_doubt(&mut run.report);
+        self.dismiss_pending(&mut cx.report);
         if time > self.now {
-            self.advance(time, outlook, lateness);
+            self.advance(time, hint, lateness);
         }
         (if self.now.since(time) > lateness { Timing::Late } else { Timing::OnTime }, reset)
     }
@@ -200,57 +201,68 @@ impl Clock {
         *sensor != self.series.0 && self.series.1 >= self.rows.clamp(2, SERIES_ROWS)
     }
 
-    fn advance(&mut self, time: Timestamp, outlook: Outlook, lateness: Duration) {
+    fn advance(&mut self, time: Timestamp, hint: Hint, lateness: Duration) {
         let step = time.since(self.now);
-        if outlook == Outlook::Unknown && step > self.leap(lateness) {
-            self.before_leap = Some((self.now, self.pace));
+        if hint == Hint::Unknown && step > self.leap(lateness) {
+            self.before_leap = Some((self.now, self.interval));
         }
-        self.pace = if self.pace.is_zero() { step } else { self.pace - self.pace / 8 + step / 8 };
+        self.interval = if self.interval.is_zero() {
+            step
+        } else {
+            self.interval - self.interval / 8 + step / 8
+        };
         self.set(time);
     }
 
     fn set(&mut self, now: Timestamp) {
-        (self.now, self.witnesses) = (now, 0);
+        (self.now, self.readings_now) = (now, 0);
     }
 
-    /// Takes a row that is `timing` if it is a stray, and follows such rows if they last.
-    fn doubt(&mut self, time: Timestamp, timing: Timing, run: &mut Run) -> (Timing, Option<Reset>) {
-        let follows = |doubt: &Doubt| {
-            doubt.timing == timing
-                && doubt.streak.admits(time, run.lateness())
-                && time.since(doubt.streak.latest) < distance(self.now, time)
+    /// Adds a row to the pending jump, and moves the clock if that has lasted. Until then, the row
+    /// is judged as `timing`.
+    fn consider_jump(
+        &mut self,
+        time: Timestamp,
+        timing: Timing,
+        cx: &mut OrderContext,
+    ) -> (Timing, Option<Reset>) {
+        let follows = |pending: &PendingJump| {
+            pending.timing == timing
+                && pending.streak.admits(time, cx.lateness())
+                && time.since(pending.streak.latest) < distance(self.now, time)
         };
-        if !self.doubt.as_ref().is_some_and(follows) {
-            self.end_doubt(&mut run.report);
+        if !self.pending.as_ref().is_some_and(follows) {
+            self.dismiss_pending(&mut cx.report);
         }
-        let fresh = Doubt { timing, first: time, streak: Streak::starting_at(time), readings: 0 };
-        let doubt = self.doubt.get_or_insert(fresh);
-        doubt.streak.extend(time);
+        let fresh =
+            PendingJump { timing, first: time, streak: Streak::starting_at(time), readings: 0 };
+        let pending = self.pending.get_or_insert(fresh);
+        pending.streak.extend(time);
 
-        let (from, to, far) = (self.now, doubt.first, timing == Timing::Wild);
-        let pace = doubt.streak.latest.since(to) / (doubt.streak.length - 1).max(1);
-        let abrupt = distance(from, to) > pace * FAR_PACES;
+        let (from, to, far) = (self.now, pending.first, timing == Timing::Wild);
+        let interval = pending.streak.latest.since(to) / (pending.streak.length - 1).max(1);
+        let abrupt = distance(from, to) > interval * FAR_INTERVALS;
         // A clock that has never stepped rests on one row, which may itself be the stray.
-        let lone = self.pace.is_zero();
+        let lone = self.interval.is_zero();
         let patience = match (lone, far) {
             (true, true) if is_unlikely(from) && !is_unlikely(time) => Patience::Times(1),
             (true, _) if far || abrupt => Patience::Times(2),
             (_, true) => FAR_PATIENCE,
             (_, false) => Patience::USUAL,
         };
-        if !doubt.streak.has_lasted(patience) {
+        if !pending.streak.has_lasted(patience) {
             return (timing, None);
         }
 
         let reset = if lone && abrupt {
-            run.report.count_wild(self.witnesses, from);
+            cx.report.count_wild(self.readings_now, from);
             self.earliest = to;
             Some(Reset::WasWild(from))
         } else {
-            // Rows that are as far from each other are merely sparse.
+            // A step forward no longer than those after it is no jump: the rows are merely sparse.
             (abrupt || to < from).then_some(Reset::Jump(from, to))
         };
-        (self.doubt, self.pace, self.earliest) = (None, pace, self.earliest.min(to));
+        (self.pending, self.interval, self.earliest) = (None, interval, self.earliest.min(to));
         self.set(time);
         (Timing::OnTime, reset)
     }
@@ -260,7 +272,7 @@ pub(super) fn distance(a: Timestamp, b: Timestamp) -> Duration {
     a.max(b).since(a.min(b))
 }
 
-/// Whether it is a time that unset or broken clocks show: before 1971, or from 2090.
+/// Whether `time` is one that unset or broken clocks show: before 1971, or from 2090.
 fn is_unlikely(time: Timestamp) -> bool {
     !(Timestamp::from_secs(31_536_000)..Timestamp::from_secs(3_786_912_000)).contains(&time)
 }

@@ -1,39 +1,36 @@
 //! The machines that were heard lately, and their clocks.
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
-use super::clock::Clock;
+use super::clock::MachineClock;
 use crate::event::{Sensor, Timestamp};
 
 /// How many clocks are kept. A machine that is forgotten starts afresh, and loses no reading.
 pub(super) const MAX_MACHINES: usize = 100_000;
 
 /// Each machine keeps its slot until it is forgotten.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(super) struct Machines {
-    slots: Vec<Machine>,
+    pub(super) slots: Vec<Machine>,
     /// The slot that is next in line to be given away.
-    hand: usize,
-    #[serde(skip)]
-    by_name: HashMap<Box<str>, usize>,
-    #[serde(skip)]
-    last_found: usize,
+    pub(super) hand: usize,
+    pub(super) by_name: HashMap<Box<str>, usize>,
+    pub(super) last_found: usize,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-struct Machine {
-    /// Any of its sensors, for the machine's name.
-    sensor: Sensor,
-    /// Whether it was heard again since the hand last passed it.
-    active: bool,
-    clock: Clock,
+#[derive(Debug)]
+pub(super) struct Machine {
+    /// Any sensor of the machine, which gives its name.
+    pub(super) sensor: Sensor,
+    /// Whether the machine has sent a new time since `hand` last passed its slot.
+    pub(super) active: bool,
+    pub(super) clock: MachineClock,
 }
 
 impl Machines {
     /// The slot of the machine of `sensor`.
     pub(super) fn find(&mut self, sensor: &Sensor) -> Option<usize> {
-        // Machines mostly come in runs, or in turn.
+        // Machines mostly come many rows at a time, or in turn.
         let guesses = [self.last_found, self.last_found + 1];
         let fits =
             |&slot: &usize| self.slots.get(slot).is_some_and(|it| it.sensor.same_machine(sensor));
@@ -45,7 +42,11 @@ impl Machines {
     }
 
     /// Gives a new machine a slot, and returns with it the clock that had to make way.
-    pub(super) fn add(&mut self, sensor: &Sensor, clock: Clock) -> (usize, Option<Clock>) {
+    pub(super) fn add(
+        &mut self,
+        sensor: &Sensor,
+        clock: MachineClock,
+    ) -> (usize, Option<MachineClock>) {
         let machine = Machine { sensor: sensor.clone(), active: false, clock };
         self.index();
         let (slot, forgotten) = if self.slots.len() < MAX_MACHINES {
@@ -61,18 +62,18 @@ impl Machines {
         (slot, forgotten)
     }
 
-    pub(super) fn clock(&self, slot: usize) -> &Clock {
+    pub(super) fn clock(&self, slot: usize) -> &MachineClock {
         &self.slots[slot].clock
     }
 
-    /// The clock, for a row of its machine at `time`.
-    pub(super) fn hear(&mut self, slot: usize, time: Timestamp) -> &mut Clock {
+    /// Marks the machine as active if `time` is new, and returns its clock.
+    pub(super) fn hear(&mut self, slot: usize, time: Timestamp) -> &mut MachineClock {
         let machine = &mut self.slots[slot];
         machine.active |= time != machine.clock.now();
         &mut machine.clock
     }
 
-    pub(super) fn clocks(&self) -> impl Iterator<Item = &Clock> {
+    pub(super) fn clocks(&self) -> impl Iterator<Item = &MachineClock> {
         self.slots.iter().map(|machine| &machine.clock)
     }
 
@@ -87,7 +88,7 @@ impl Machines {
         }
     }
 
-    /// `by_name`, built anew after a restore.
+    /// The slots by name. They are not stored, so the first call after a restore builds them.
     fn index(&mut self) -> &HashMap<Box<str>, usize> {
         if self.by_name.is_empty() {
             let names = self.slots.iter().map(|machine| machine.sensor.machine().into());

@@ -11,59 +11,57 @@ use std::{
     time::Duration,
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::event::{Reading, Timestamp};
 
 /// A machine is silent when the stream has gone on for this many times the lateness.
 const SILENCE: u32 = 3;
 
-/// By time, and then by arrival.
+/// A reading's place in the output: its time, and then its number of arrival.
 type Place = (Timestamp, u64);
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Reorder {
-    /// By the machines' slots.
-    queues: Vec<Queue>,
+#[derive(Debug, Default)]
+pub(super) struct ReorderBuffer {
+    /// One for each machine, by its slot.
+    pub(super) queues: Vec<MachineQueue>,
     /// The slots that hold readings.
-    holding: BTreeSet<usize>,
+    pub(super) holding: BTreeSet<usize>,
     /// The first reading of each machine on the shared clock, and its slot.
-    heads: BTreeSet<(Place, usize)>,
+    pub(super) heads: BTreeSet<(Place, usize)>,
     /// The shared clock.
-    shared: Stopwatch,
+    pub(super) shared: ClockMark,
     /// How long the stream has gone on, by whichever clock ran furthest.
-    elapsed: Duration,
-    next_sweep: Duration,
-    arrivals: u64,
-    held: usize,
+    pub(super) elapsed: Duration,
+    pub(super) next_sweep: Duration,
+    pub(super) arrivals: u64,
+    pub(super) held: usize,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-struct Queue {
-    readings: BinaryHeap<Held>,
-    clock: Stopwatch,
-    is_shared: bool,
-    /// The latest time that has gone.
-    released: Option<Timestamp>,
+#[derive(Debug, Default)]
+pub(super) struct MachineQueue {
+    pub(super) readings: BinaryHeap<Held>,
+    pub(super) clock: ClockMark,
+    pub(super) is_shared: bool,
+    /// The latest time that has been released.
+    pub(super) released: Option<Timestamp>,
 }
 
 /// Where a clock stands, and what had elapsed when it was last heard.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Stopwatch {
-    now: Option<Timestamp>,
-    heard: Duration,
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct ClockMark {
+    pub(super) now: Option<Timestamp>,
+    pub(super) heard: Duration,
 }
 
-impl Stopwatch {
-    /// What has elapsed once it stands at `now`. A step counts for at most `most`, so that one
-    /// machine's gap does not make the others seem silent.
+impl ClockMark {
+    /// What has elapsed once the clock stands at `now`. A step counts for at most `most`, so that
+    /// one machine's gap does not make the others seem silent.
     fn elapsed_at(self, now: Timestamp, most: Duration) -> Duration {
         let step = self.now.map_or(Duration::ZERO, |before| now.since(before));
         self.heard.saturating_add(step.min(most))
     }
 }
 
-impl Reorder {
+impl ReorderBuffer {
     pub(super) fn held(&self) -> usize {
         self.held
     }
@@ -84,7 +82,7 @@ impl Reorder {
         out: &mut Vec<Reading>,
     ) {
         if self.queues.len() <= slot {
-            self.queues.resize_with(slot + 1, Queue::default);
+            self.queues.resize_with(slot + 1, MachineQueue::default);
         }
         let head = self.head(slot);
         self.hear(slot, now, lateness);
@@ -118,7 +116,7 @@ impl Reorder {
             self.release_first(slot, out);
         }
         if let Some(queue) = self.queues.get_mut(slot) {
-            *queue = Queue::default();
+            *queue = MachineQueue::default();
         }
     }
 
@@ -143,22 +141,22 @@ impl Reorder {
             // A newcomer that is ahead may just have a clock of its own.
             let most = if queue.clock.now.is_some() { lateness } else { lateness / 64 };
             self.elapsed = self.elapsed.max(self.shared.elapsed_at(now, most));
-            self.shared = Stopwatch { now: Some(now), heard: self.elapsed };
+            self.shared = ClockMark { now: Some(now), heard: self.elapsed };
         }
-        queue.clock = Stopwatch { now: Some(now), heard: self.elapsed };
+        queue.clock = ClockMark { now: Some(now), heard: self.elapsed };
     }
 
-    /// Whether the machine's first reading, if it has one, need not wait for its own any longer.
+    /// Whether the machine's first reading, if it has one, has waited long enough.
     fn is_due(&self, slot: usize, lateness: Duration) -> bool {
-        let Queue { readings, clock, .. } = &self.queues[slot];
+        let MachineQueue { readings, clock, .. } = &self.queues[slot];
         readings.peek().is_some_and(|Held { place: (time, _), .. }| {
             clock.now.is_some_and(|now| now.since(*time) >= lateness)
                 || self.elapsed - clock.heard > lateness.saturating_mul(SILENCE)
         })
     }
 
-    /// Releases silent machines that have clocks of their own, and takes the shared clock away
-    /// from a machine that has gone.
+    /// Releases silent machines that have clocks of their own, and sets the shared clock by
+    /// the machines that still hold readings, so that one which has gone does not keep it ahead.
     fn sweep(&mut self, lateness: Duration, out: &mut Vec<Reading>) {
         for slot in Vec::from_iter(self.holding.iter().copied()) {
             while !self.queues[slot].is_shared && self.is_due(slot, lateness) {
@@ -203,11 +201,11 @@ impl Reorder {
     }
 }
 
-/// The earliest is the greatest, so that it is on top of the heap.
-#[derive(Debug, Serialize, Deserialize)]
-struct Held {
-    place: Place,
-    reading: Reading,
+/// A held reading. The earliest compares as the greatest, so that it is on top of the heap.
+#[derive(Debug)]
+pub(super) struct Held {
+    pub(super) place: Place,
+    pub(super) reading: Reading,
 }
 
 impl Ord for Held {

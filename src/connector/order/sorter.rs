@@ -3,63 +3,73 @@
 use std::mem;
 
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
-use super::{LOOKAHEAD, Run, append, same_moment};
+use super::{
+    context::OrderContext,
+    lookahead::LOOKAHEAD,
+    rows::{append, same_moment},
+};
 use crate::{
     event::{Reading, Sensor, Timestamp},
     runtime::Origin,
 };
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub(super) struct Sorter {
-    input: Option<Input>,
+    pub(super) input: Option<CurrentInput>,
     /// What is held of the input at hand, as it came.
-    current: Vec<Reading>,
+    pub(super) current: Vec<Reading>,
     /// What is held of earlier inputs, each turned oldest first.
-    earlier: Vec<Reading>,
+    pub(super) earlier: Vec<Reading>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-struct Input {
-    origin: Origin,
-    direction: Direction,
+#[derive(Debug)]
+pub(super) struct CurrentInput {
+    pub(super) origin: Origin,
+    pub(super) direction: Direction,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-enum Direction {
-    Unknown(Probe),
+#[derive(Debug)]
+pub(super) enum Direction {
+    Unknown(DirectionProbe),
     OldestFirst,
-    /// It `continues` the input before, if the two are parts of one newest-first export.
     NewestFirst {
+        /// Whether this input and the one before are parts of one export.
         continues: bool,
     },
 }
 
 impl Sorter {
     /// How many readings it holds in order to sort them, not counting those only read ahead.
-    pub(super) fn sorting(&self, run: &Run) -> usize {
-        let probing = matches!(self.input, Some(Input { direction: Direction::Unknown(_), .. }));
-        self.earlier.len() + if probing && !run.sorts_all() { 0 } else { self.current.len() }
+    pub(super) fn sorting(&self, cx: &OrderContext) -> usize {
+        let probing =
+            matches!(self.input, Some(CurrentInput { direction: Direction::Unknown(_), .. }));
+        self.earlier.len() + if probing && !cx.sorts_all() { 0 } else { self.current.len() }
     }
 
     /// Takes from `readings` what must be held, and leaves there what may go on.
-    pub(super) fn pass(&mut self, readings: &mut Vec<Reading>, origin: Origin, run: &mut Run) {
+    pub(super) fn pass(
+        &mut self,
+        readings: &mut Vec<Reading>,
+        origin: Origin,
+        cx: &mut OrderContext,
+    ) {
         let mut ready = Vec::new();
         if self.input.as_ref().is_some_and(|input| input.origin.number != origin.number) {
-            self.close_input(&mut ready, run);
+            self.close_input(&mut ready, cx);
         }
-        let unknown = || Input { origin, direction: Direction::Unknown(Probe::default()) };
+        let unknown =
+            || CurrentInput { origin, direction: Direction::Unknown(DirectionProbe::default()) };
         let direction = &mut self.input.get_or_insert_with(unknown).direction;
         let verdict = match direction {
             Direction::Unknown(probe) => probe.watch(readings),
             _ => None,
         };
-        if run.sorts_all() || origin.stored && !matches!(direction, Direction::OldestFirst) {
+        if cx.sorts_all() || origin.stored && !matches!(direction, Direction::OldestFirst) {
             self.current.append(readings);
         }
         if let Some(newest_first) = verdict {
-            self.decide(newest_first, &mut ready, run);
+            self.decide(newest_first, &mut ready, cx);
         }
         if !ready.is_empty() {
             ready.append(readings);
@@ -68,27 +78,27 @@ impl Sorter {
     }
 
     /// Adds all that it holds to `ready`.
-    pub(super) fn finish(&mut self, ready: &mut Vec<Reading>, run: &mut Run) {
-        self.close_input(ready, run);
+    pub(super) fn finish(&mut self, ready: &mut Vec<Reading>, cx: &mut OrderContext) {
+        self.close_input(ready, cx);
         self.release_earlier(ready);
     }
 
-    fn decide(&mut self, newest_first: bool, ready: &mut Vec<Reading>, run: &mut Run) {
+    fn decide(&mut self, newest_first: bool, ready: &mut Vec<Reading>, cx: &mut OrderContext) {
         let continues = newest_first && self.continues_earlier();
-        if !continues && !run.sorts_all() {
+        if !continues && !cx.sorts_all() {
             self.release_earlier(ready);
         }
         let Some(input) = &mut self.input else { return };
         input.direction = Direction::OldestFirst;
         if !newest_first {
-            if !run.sorts_all() {
+            if !cx.sorts_all() {
                 append(ready, &mut self.current);
             }
-        } else if input.origin.stored || run.sorts_all() {
+        } else if input.origin.stored || cx.sorts_all() {
             input.direction = Direction::NewestFirst { continues };
-            run.report.newest_first += 1;
+            cx.report.newest_first += 1;
         } else {
-            (run.warn)(
+            (cx.warn)(
                 "the input comes newest first, and so is learned backwards; \
                  give it as a file, or sort it with --max-lateness all",
             );
@@ -102,13 +112,14 @@ impl Sorter {
         next.time() <= oldest.time() && self.earlier.iter().any(|it| it.sensor() == next.sensor())
     }
 
-    fn close_input(&mut self, ready: &mut Vec<Reading>, run: &mut Run) {
-        if let Some(Input { direction: Direction::Unknown(probe), .. }) = &self.input {
-            self.decide(probe.is_newest_first(), ready, run);
+    fn close_input(&mut self, ready: &mut Vec<Reading>, cx: &mut OrderContext) {
+        if let Some(CurrentInput { direction: Direction::Unknown(probe), .. }) = &self.input {
+            self.decide(probe.is_newest_first(), ready, cx);
         }
-        if let Some(Input { origin, direction: Direction::NewestFirst { continues } }) = self.input
+        if let Some(CurrentInput { origin, direction: Direction::NewestFirst { continues } }) =
+            self.input
         {
-            // The sort keeps the order of equal times, so they must first be turned round.
+            // The sort keeps the order of equal times, so the rows must first be reversed.
             if !origin.long {
                 reverse_each_row(&mut self.current);
             }
@@ -127,7 +138,7 @@ impl Sorter {
     }
 }
 
-/// A wide row ends where the machine or the time changes, or a sensor comes again.
+/// Reverses each wide row. A row ends where the machine or time changes, or a sensor repeats.
 fn reverse_each_row(readings: &mut [Reading]) {
     let mut seen = HashSet::default();
     for rows in readings.chunk_by_mut(same_moment) {
@@ -148,17 +159,17 @@ fn reverse_each_row(readings: &mut [Reading]) {
 /// Counts the steps up and down in time over an input's first rows.
 ///
 /// Steps are taken within a sensor, since sensors and machines may come in any order.
-#[derive(Debug, Default, Serialize, Deserialize)]
-struct Probe {
-    previous: Option<Reading>,
+#[derive(Debug, Default)]
+pub(super) struct DirectionProbe {
+    pub(super) previous: Option<Reading>,
     /// The last time, and the number of steps, of each sensor that began a row.
-    sensors: HashMap<Sensor, (Timestamp, u32)>,
-    ups: u32,
-    downs: u32,
-    readings: usize,
+    pub(super) sensors: HashMap<Sensor, (Timestamp, u32)>,
+    pub(super) ups: u32,
+    pub(super) downs: u32,
+    pub(super) readings: usize,
 }
 
-impl Probe {
+impl DirectionProbe {
     const STEPS: u32 = 12;
 
     /// Whether the input is newest first, once that is clear.

@@ -2,13 +2,19 @@
 
 mod clocks;
 mod reordering;
+mod stored;
 
-use std::sync::{Arc, Mutex};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use super::{machines::MAX_MACHINES, *};
 use crate::{
-    event::{Sensor, Timestamp},
-    runtime::Origin,
+    codec,
+    error::Result,
+    event::{Reading, Sensor, Timestamp},
+    runtime::{Batch, Flow, Origin, Source},
 };
 
 const START: i64 = 1_700_000_000;

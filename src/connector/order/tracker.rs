@@ -2,15 +2,14 @@
 
 use std::mem;
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    OrderReport, Run,
-    clock::{Clock, LEAP, Outlook, Reset, Timing, distance},
-    lookahead::{Lookahead, Sight},
+    OrderReport,
+    clock::{Hint, LEAP, MachineClock, Reset, Timing, distance},
+    context::OrderContext,
+    lookahead::{Horizon, Lookahead},
     machines::Machines,
-    reorder::Reorder,
-    same_moment,
+    reorder::ReorderBuffer,
+    rows::same_moment,
 };
 use crate::{
     error::Result,
@@ -20,25 +19,26 @@ use crate::{
 /// Jumps past this many are only counted.
 const JUMP_WARNINGS: u64 = 10;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub(super) struct Timekeeper {
-    machines: Machines,
-    lookahead: Lookahead,
-    /// The stream from a row that cannot be judged until more has been read.
-    waiting: Vec<Reading>,
-    reorder: Reorder,
-    /// The clock of the last row that came, and the time of the last sound one that went.
-    last_in: Option<Timestamp>,
-    last_out: Option<Timestamp>,
+#[derive(Debug, Default)]
+pub(super) struct EventTimeTracker {
+    pub(super) machines: Machines,
+    pub(super) lookahead: Lookahead,
+    /// A row that cannot be judged until more has been read, and the readings after it.
+    pub(super) waiting: Vec<Reading>,
+    pub(super) reorder: ReorderBuffer,
+    /// Where the clock of the last row's machine stood.
+    pub(super) last_in: Option<Timestamp>,
+    /// The time of the last reading that went on, wild ones aside.
+    pub(super) last_out: Option<Timestamp>,
 }
 
-impl Timekeeper {
+impl EventTimeTracker {
     /// Replaces `readings` by what may go on. With no lateness, that happens in place.
     pub(super) fn pass(
         &mut self,
         readings: &mut Vec<Reading>,
-        sight: Sight,
-        run: &mut Run,
+        horizon: Horizon,
+        cx: &mut OrderContext,
     ) -> Result<()> {
         if !self.waiting.is_empty() {
             self.waiting.append(readings);
@@ -48,17 +48,17 @@ impl Timekeeper {
         while at < readings.len() && outcome.is_ok() {
             let ahead = &mut readings[at..];
             let slot = self.machines.find(ahead[0].sensor());
-            let Some(outlook) = self.outlook(ahead, slot, sight, run) else {
+            let Some(hint) = self.hint(ahead, slot, horizon, cx) else {
                 self.waiting = readings.split_off(at);
                 break;
             };
             let length = 1 + ahead[1..].iter().take_while(|it| same_moment(&ahead[0], it)).count();
-            outcome = self.row(&mut ahead[..length], slot, outlook, &mut reordered, run);
+            outcome = self.take_row(&mut ahead[..length], slot, hint, &mut reordered, cx);
             self.lookahead.passed(length);
             at += length;
         }
-        if !run.lateness().is_zero() {
-            self.check_order(&reordered, &mut run.report);
+        if !cx.lateness().is_zero() {
+            self.check_order(&reordered, &mut cx.report);
             *readings = reordered;
         }
         outcome
@@ -71,87 +71,87 @@ impl Timekeeper {
         self.check_order(&out[start..], report);
     }
 
-    /// Adds the rows that are still in doubt to `report`.
-    pub(super) fn count_doubts(&self, report: &mut OrderReport) {
-        self.machines.clocks().for_each(|clock| clock.count_doubt(report));
+    /// Adds the rows of jumps that are still pending to `report`, as late or wild.
+    pub(super) fn count_pending(&self, report: &mut OrderReport) {
+        self.machines.clocks().for_each(|clock| clock.count_pending(report));
     }
 
-    fn outlook(
+    fn hint(
         &mut self,
         ahead: &[Reading],
         slot: Option<usize>,
-        sight: Sight,
-        run: &Run,
-    ) -> Option<Outlook> {
+        horizon: Horizon,
+        cx: &OrderContext,
+    ) -> Option<Hint> {
         let (time, clock) = (ahead[0].time(), slot.map(|slot| self.machines.clock(slot)));
         let surprising = || match clock {
-            Some(clock) => clock.wonders_at(time, run.lateness()),
+            Some(clock) => clock.is_surprised_by(time, cx.lateness()),
             None => self.last_in.is_none_or(|last| distance(last, time) > LEAP),
         };
-        if sight == Sight::None || !surprising() {
-            return Some(Outlook::Unknown);
+        if horizon == Horizon::Live || !surprising() {
+            return Some(Hint::Unknown);
         }
-        self.lookahead.outlook(ahead, sight, clock, run.lateness())
+        self.lookahead.hint(ahead, horizon, clock, cx.lateness())
     }
 
-    fn row(
+    fn take_row(
         &mut self,
         row: &mut [Reading],
         slot: Option<usize>,
-        outlook: Outlook,
+        hint: Hint,
         reordered: &mut Vec<Reading>,
-        run: &mut Run,
+        cx: &mut OrderContext,
     ) -> Result<()> {
-        let (time, lateness) = (row[0].time(), run.lateness());
-        let slot = slot.unwrap_or_else(|| self.add_machine(&row[0], outlook, reordered, run));
+        let (time, lateness) = (row[0].time(), cx.lateness());
+        let slot = slot.unwrap_or_else(|| self.add_machine(&row[0], hint, reordered, cx));
         let clock = self.machines.hear(slot, time);
-        let (timing, reset) = clock.judge(row, outlook, run);
+        let (timing, reset) = clock.judge(row, hint, cx);
         let now = clock.now();
         self.last_in = Some(now);
         if timing == Timing::Wild {
             row.iter_mut().for_each(|reading| reading.set_clock(now));
         }
         if let Some(reset) = reset {
-            self.reset(slot, row[0].sensor().machine(), reset, reordered, run);
+            self.apply_reset(slot, row[0].sensor().machine(), reset, reordered, cx);
         }
         if lateness.is_zero() {
-            self.check_order(&row[..1], &mut run.report);
+            self.check_order(&row[..1], &mut cx.report);
             return Ok(());
         }
         let missed = timing == Timing::OnTime && self.reorder.has_passed(slot, time);
         if missed {
-            run.report.count_late(row.len() as u64, now.since(time));
+            cx.report.count_late(row.len() as u64, now.since(time));
         }
-        // At `now`, it goes after all of its machine that came before it.
+        // Placing a late or wild row at `now` puts it after all earlier rows of its machine.
         let place = if timing == Timing::OnTime && !missed { time } else { now };
         self.reorder.push(slot, (place, row), now, lateness, reordered);
-        run.check_held(self.reorder.held())
+        cx.check_held(self.reorder.held())
     }
 
     fn add_machine(
         &mut self,
         first: &Reading,
-        outlook: Outlook,
+        hint: Hint,
         reordered: &mut Vec<Reading>,
-        run: &mut Run,
+        cx: &mut OrderContext,
     ) -> usize {
-        let now = if let Outlook::Wild(next) = outlook { next } else { first.time() };
+        let now = if let Hint::Wild(next) = hint { next } else { first.time() };
         let (slot, forgotten) =
-            self.machines.add(first.sensor(), Clock::new(first.sensor().clone(), now));
+            self.machines.add(first.sensor(), MachineClock::new(first.sensor().clone(), now));
         if let Some(clock) = forgotten {
-            clock.count_doubt(&mut run.report);
+            clock.count_pending(&mut cx.report);
             self.reorder.reset(slot, reordered);
         }
         slot
     }
 
-    fn reset(
+    fn apply_reset(
         &mut self,
         slot: usize,
         machine: &str,
         reset: Reset,
         reordered: &mut Vec<Reading>,
-        run: &mut Run,
+        cx: &mut OrderContext,
     ) {
         let start = reordered.len();
         // After a jump forward, what is held is simply due.
@@ -167,9 +167,9 @@ impl Timekeeper {
                 self.last_out.take_if(|last| *last == wild);
             }
             Reset::Jump(from, to) => {
-                run.report.jumps += 1;
-                if run.report.jumps <= JUMP_WARNINGS {
-                    (run.warn)(&format!(
+                cx.report.jumps += 1;
+                if cx.report.jumps <= JUMP_WARNINGS {
+                    (cx.warn)(&format!(
                         "the clock of machine {machine:?} jumped from {from} to {to}; \
                          going on from there"
                     ));

@@ -1,4 +1,4 @@
-//! Which threads read an input.
+//! An input's text, read by the threads that suit it.
 
 use std::{
     io::{self, Read},
@@ -6,23 +6,27 @@ use std::{
 };
 
 use super::{
-    input::{Input, Plain},
-    parallel::Parallel,
+    input::{PendingInput, Plain},
+    parallel::ParallelDecoder,
     reader_thread::ReaderThread,
 };
 use crate::connector::Progress;
 
-pub(super) enum Feed {
+pub(super) enum TextReader {
     /// A regular file, read by the caller.
     Inline(Box<dyn Read + Send>),
-    /// A plain file, read by the caller where other threads cannot do it.
-    Shared(Box<Plain>, Parallel),
+    /// An uncompressed file. Worker threads decode what they can, and the caller reads the rest.
+    Shared(Box<Plain>, ParallelDecoder),
     /// What may block or needs unpacking, read by another thread.
-    Pumped(ReaderThread),
+    Threaded(ReaderThread),
 }
 
-impl Feed {
-    pub(super) fn open(input: Input, threads: usize, progress: Progress) -> io::Result<Self> {
+impl TextReader {
+    pub(super) fn open(
+        input: PendingInput,
+        threads: usize,
+        progress: Progress,
+    ) -> io::Result<Self> {
         if let Some(size) = input.size {
             if threads == 1 {
                 return input.open(progress).map(Self::Inline);
@@ -30,28 +34,28 @@ impl Feed {
             if let Some((text, file)) = input.share_if_plain(&progress)? {
                 return Ok(Self::Shared(
                     Box::new(text),
-                    Parallel::new(file, size, threads, progress),
+                    ParallelDecoder::new(file, size, threads, progress),
                 ));
             }
         }
-        ReaderThread::start(move || input.open(progress)).map(Self::Pumped)
+        ReaderThread::start(move || input.open(progress)).map(Self::Threaded)
     }
 
     /// Waits until a read would not block, or until `deadline`, and says which.
     pub(super) fn wait(&mut self, deadline: Instant) -> bool {
         match self {
             Self::Inline(_) | Self::Shared(..) => true,
-            Self::Pumped(pump) => pump.wait(deadline),
+            Self::Threaded(thread) => thread.wait(deadline),
         }
     }
 }
 
-impl Read for Feed {
+impl Read for TextReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         match self {
             Self::Inline(reader) => reader.read(buffer),
             Self::Shared(text, _) => text.read(buffer),
-            Self::Pumped(pump) => pump.read(buffer),
+            Self::Threaded(thread) => thread.read(buffer),
         }
     }
 }
