@@ -8,8 +8,11 @@
 mod cluster;
 #[path = "../tests/common/mod.rs"]
 mod common;
+#[path = "../tests/external/needs.rs"]
+#[allow(dead_code)]
+mod needs;
 
-use std::{collections::BTreeMap, fs, path::Path, time::Instant};
+use std::{collections::BTreeMap, fs, panic, path::Path, time::Instant};
 
 use cluster::Cluster;
 use common::{Run, live::Live, streamlearner};
@@ -75,9 +78,10 @@ impl Case {
 }
 
 fn main() {
-    let (Some(data), Some(cluster)) = (common::shared("debs2017/generated"), Cluster::open())
+    let Ok((data, cluster)) =
+        panic::catch_unwind(|| (needs::shared("debs2017/generated"), Cluster::open()))
     else {
-        return;
+        return eprintln!("kafka: not run, for want of ../shared or of `scripts/brokers run`");
     };
     let folder = tempfile::tempdir().unwrap();
     for (case, counts) in [(TEN, &[1][..]), (LONG, &[1, 2])] {

@@ -1,4 +1,5 @@
-//! What the integration tests share.
+//! What the integration tests share. A test that needs reference data or a server belongs in
+//! `tests/external`, which can show it as ignored.
 
 // Each binary that includes this module uses only some of it.
 #![allow(dead_code, unreachable_pub)]
@@ -8,28 +9,8 @@ pub mod live;
 
 use std::{
     io::Write,
-    path::{Path, PathBuf},
     process::{Command, Stdio},
 };
-
-/// Says that a test is skipped for want of `what`; with `CI=true`, fails it instead.
-pub fn skip(what: &str) {
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "CI=true, but {what} is missing");
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    let line = format!("skipped {test}: {what} is missing\n");
-    // Unlike `eprintln!`, this gets past the test harness's capture.
-    std::io::stderr().write_all(line.as_bytes()).unwrap();
-}
-
-/// A file or folder of the reference data that is kept beside the checkout, in `../shared`.
-pub fn shared(path: &str) -> Option<PathBuf> {
-    let full = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(path);
-    if !full.exists() {
-        skip(&format!("../shared/{path}"));
-        return None;
-    }
-    Some(full)
-}
 
 /// The outcome of a run of the command.
 #[derive(Debug)]

@@ -1,10 +1,11 @@
 //! The nine cases of the DEBS 2017 Grand Challenge, against the organisers' reference detector.
 
-#![cfg(feature = "cli")]
-
 use std::fs::{self, File};
 
-use crate::common::{Run, column, shared, streamlearner};
+use crate::{
+    common::{Run, column, streamlearner},
+    needs::shared,
+};
 
 /// Each anomaly's machine, sensor and start index, and the bits of its probability.
 fn anomalies(csv: &str) -> Vec<String> {
@@ -17,7 +18,7 @@ fn anomalies(csv: &str) -> Vec<String> {
 }
 
 fn conforms(case: &str) {
-    let Some(folder) = shared("debs2017") else { return };
+    let folder = shared("debs2017");
     let cases = fs::read_to_string(folder.join("cases.csv")).unwrap();
     let row = column(&cases, "case").iter().position(|name| name == case).unwrap();
     let cell = |name| column(&cases, name).swap_remove(row);
@@ -43,21 +44,30 @@ fn conforms(case: &str) {
     assert_eq!(outputs.iter().position(|output| *output != outputs[0]), None);
 }
 
+/// A test for each case, and the list of this module's tests.
 macro_rules! cases {
-    ($($case:ident),*) => {$(
-        #[test]
-        fn $case() {
+    ($($case:ident),*) => {
+        $(fn $case() {
             conforms(&stringify!($case).replace('_', "-"));
-        }
-    )*};
+        })*
+        tests![$($case,)* the_published_sample_gives_the_published_triples];
+    };
 }
 
-cases!(sample_w10, sample_w20_n3, growing_w10, growing_w30_n8, ten_w10, ten_w50);
-cases!(long_w10, long_w100, long_w500);
+cases![
+    sample_w10,
+    sample_w20_n3,
+    growing_w10,
+    growing_w30_n8,
+    ten_w10,
+    ten_w50,
+    long_w10,
+    long_w100,
+    long_w500
+];
 
-#[test]
 fn the_published_sample_gives_the_published_triples() {
-    let Some(folder) = shared("debs2017/published") else { return };
+    let folder = shared("debs2017/published");
     let ran = streamlearner("detect molding_machine_10M.csv --output-format ntriples")
         .args(["--metadata", "molding_machine_10M.metadata.nt"])
         .current_dir(&folder)

@@ -2,9 +2,9 @@
 
 #![cfg(feature = "cli")]
 
-use std::{fmt::Write, fs, path::Path, process::Command};
+use std::{fmt::Write, fs, path::Path};
 
-use crate::common::{Ran, Run, shared, skip, streamlearner};
+use crate::common::{Ran, Run, streamlearner};
 
 /// 1,000 rows of two calm sensors. `a` spikes at row 502, which is labelled, and `b` at row 800.
 fn recording(label_column: &str) -> String {
@@ -67,32 +67,4 @@ fn the_labels_of_generate_are_read() {
     generate.current_dir(&folder).run().ok();
     let ran = evaluate(&folder, ". --labels faults.csv").ok();
     assert_eq!(total(&ran, "readings labels found"), "32000 4 4");
-}
-
-#[test]
-fn the_nab_score_is_that_of_an_independent_scorer() {
-    let (Some(nab), Some(scorer)) = (shared("nab"), shared("tools/nab_score.py")) else { return };
-    if Command::new("python3").arg("--version").output().is_err() {
-        return skip("python3");
-    }
-    for model in ["--model adaptive", "--model debs --window 30"] {
-        let ran = evaluate(&nab, &format!("data --labels windows.json {model}")).ok();
-        let folder = tempfile::tempdir().unwrap();
-        for (file, rows) in ran.column("file").iter().zip(ran.column("readings")).take(29) {
-            let mut detect = streamlearner(&format!("detect data/{file} --emit incidents {model}"));
-            let found = detect.current_dir(&nab).run().ok();
-            let mut scores = vec!["0"; rows.parse().unwrap()];
-            for (index, status) in found.column("index").iter().zip(found.column("status")) {
-                if status == "opened" {
-                    scores[index.parse::<usize>().unwrap()] = "1";
-                }
-            }
-            let path = folder.path().join(file);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, format!("score\n{}\n", scores.join("\n"))).unwrap();
-        }
-        let theirs = Command::new("python3").args([&scorer, &nab, folder.path()]).arg("0.5").run();
-        let ours: f64 = total(&ran, "nab_standard").parse().unwrap();
-        assert_eq!(theirs.ok().stdout, format!("NAB standard {ours:.2} at threshold 0.5\n"));
-    }
 }

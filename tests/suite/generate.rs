@@ -10,7 +10,7 @@ use streamlearner::{
     generate::Factory,
 };
 
-use crate::common::{self, Run, column, streamlearner};
+use crate::common::{Run, column, streamlearner};
 
 const DATASETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/datasets");
 
@@ -92,18 +92,6 @@ fn every_format_holds_the_factorys_readings() {
         ["long.csv.gz", "debs.nt", "debs.nt.zst"].map(start),
         [b"\x1f\x8b", b"<h", b"(\xb5"]
     );
-}
-
-#[test]
-fn the_metadata_is_laid_out_as_the_organisers_is() {
-    let Some(theirs) = common::shared("debs2017/published/molding_machine_10M.metadata.nt") else {
-        return;
-    };
-    let folder = tempfile::tempdir().unwrap();
-    generate(folder.path(), "--rows 1 --metadata ours.nt");
-    let shape =
-        |path: &Path| fs::read_to_string(path).unwrap().trim().replace(char::is_numeric, "");
-    assert_eq!(shape(&folder.path().join("ours.nt")), shape(&theirs));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use std::{
 use flate2::{Compression, write::GzEncoder};
 use tempfile::TempDir;
 
-use crate::common::{self, Ran, Run, streamlearner};
+use crate::common::{Ran, Run, streamlearner};
 
 /// A folder to run the command in.
 struct Folder(TempDir);
@@ -104,11 +104,6 @@ fn times_depend_on_the_flag_and_never_on_the_system() {
     assert_eq!(times("")[0], "2024-10-27T01:30:00Z");
     assert_eq!(times("--timezone -03:00")[0], "2024-10-27T04:30:00Z");
     detect("--timezone Mars/Olympus").feed(text).fails(2, "Europe/Berlin");
-    if jiff::tz::TimeZone::get("Europe/Berlin").is_err() {
-        return common::skip("the time zone database");
-    }
-    let expected = ["2024-10-26T23:30:00Z", "2024-10-27T00:30:00Z", "2024-10-27T01:00:00Z"];
-    assert_eq!(times("--timezone Europe/Berlin"), expected);
 }
 
 #[test]
@@ -230,20 +225,6 @@ fn each_limit_names_the_flag_that_raises_it() {
 }
 
 #[test]
-fn sensors_that_the_metadata_does_not_list_are_counted_and_left_out() {
-    let Some(metadata) = common::shared("debs2017/published/molding_machine_10M.metadata.nt")
-    else {
-        return;
-    };
-    let text = "time,machine,sensor,value\n1,59,31,1\n1,59,oil,2\n1,7000,31,3\n";
-    let ran = detect("--metadata").arg(metadata).feed(text).ok();
-    assert_eq!(
-        ran.says("the first is \"oil\" of machine \"59\"").says("skipped 2 ").column("value"),
-        ["1.0"]
-    );
-}
-
-#[test]
 fn a_row_on_a_pipe_comes_out_while_the_pipe_stays_open() {
     let mut child = detect("")
         .stdin(Stdio::piped())
@@ -257,16 +238,4 @@ fn a_row_on_a_pipe_comes_out_while_the_pipe_stays_open() {
     assert!(row.starts_with("2024-03-08T12:00:00Z,machine,oil,0,61.125,"), "{row}");
     drop(pipe);
     assert!(child.wait().unwrap().success());
-}
-
-#[test]
-fn real_exports_need_no_flags() {
-    for (file, summary) in [
-        ("skab/valve1-0.csv", "8 sensors: Accelerometer1RMS"),
-        ("skab/other-5.csv", "left out: anomaly, changepoint (label)"),
-        ("nab/data/realTraffic/speed_7578.csv", "a single series; time from timestamp"),
-    ] {
-        let Some(path) = common::shared(file) else { return };
-        streamlearner("detect --strict").arg(path).run().ok().says(summary);
-    }
 }

@@ -14,6 +14,7 @@ mod evaluate;
 mod event_time;
 mod files;
 mod generate;
+mod harness;
 mod incidents;
 mod input;
 mod instruments;

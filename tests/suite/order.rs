@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::common::{self, Ran, Run, streamlearner};
+use crate::common::{Ran, Run, streamlearner};
 
 const DETECT: &str = "detect --model debs --transitions 2 --emit scores";
 
@@ -115,17 +115,6 @@ fn a_repeated_hour_is_kept_in_arrival_order_with_one_jump() {
     assert_eq!(ran.column("value"), common::column(&text, "value"));
     assert_eq!(ran.stderr.matches("jumped from").count(), 1);
     assert!(!ran.stderr.contains("late reading"));
-}
-
-#[test]
-fn real_exports_raise_no_wild_timestamps() {
-    let Some(data) = common::shared("nab/data") else { return };
-    let mut command = streamlearner("detect --model debs --window 6 --clusters 6");
-    for group in fs::read_dir(data).unwrap() {
-        command.args(fs::read_dir(group.unwrap().path()).unwrap().map(|file| file.unwrap().path()));
-    }
-    let ran = command.run().ok();
-    assert!(!ran.stderr.contains("wild") && !ran.stderr.contains("jumped"), "{}", ran.stderr);
 }
 
 #[test]

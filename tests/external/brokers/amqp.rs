@@ -5,7 +5,18 @@ use std::fs;
 use lapin::{Connection, options::BasicGetOptions};
 
 use super::{SCORES, detector, recording, server::Server};
-use crate::common::{self, Run, live::Live, streamlearner};
+use crate::{
+    common::{Run, live::Live, streamlearner},
+    needs::shared,
+};
+
+tests![
+    the_published_sample_returns_the_published_anomalies,
+    any_format_is_read_and_all_is_acknowledged,
+    a_routing_key_names_the_sensor,
+    what_the_broker_would_always_refuse_is_an_error,
+    nothing_is_acknowledged_if_results_cannot_be_written,
+];
 
 const TERMINATION: &str = "~~Termination Message~~";
 
@@ -23,10 +34,9 @@ fn drain(server: &Server, queue: &str) -> Vec<String> {
     })
 }
 
-#[test]
 fn the_published_sample_returns_the_published_anomalies() {
-    let Some(published) = common::shared("debs2017/published") else { return };
-    let Some(server) = Server::rabbitmq() else { return };
+    let published = shared("debs2017/published");
+    let server = Server::rabbitmq();
     let file = |suffix: &str| published.join(format!("molding_machine_10M{suffix}"));
     let (input, output) = ("hobbit.datagen-system.1", "hobbit.system-evalstore.1");
     let metadata = file(".metadata.nt").display().to_string();
@@ -49,9 +59,8 @@ fn the_published_sample_returns_the_published_anomalies() {
     assert_eq!(words(&messages.join("\n")), words(&expected));
 }
 
-#[test]
 fn any_format_is_read_and_all_is_acknowledged() {
-    let Some(server) = Server::rabbitmq() else { return };
+    let server = Server::rabbitmq();
     let expected = recording(server.file("data").as_ref(), 400);
     let text = fs::read_to_string(server.file("data")).unwrap();
     let packed = zstd::encode_all(text.as_bytes(), 0).unwrap();
@@ -64,9 +73,8 @@ fn any_format_is_read_and_all_is_acknowledged() {
     }
 }
 
-#[test]
 fn a_routing_key_names_the_sensor() {
-    let Some(server) = Server::rabbitmq() else { return };
+    let server = Server::rabbitmq();
     let through = |queue, key| format!("{queue}&exchange=amq.topic&routing_key={key}");
     let live = detector(&format!("{} {SCORES}", server.url(&through("bound", "plant.{sensor}.*"))));
     server.send(&through("", "plant.oil.p7"), ["61.5", TERMINATION]);
@@ -74,9 +82,8 @@ fn a_routing_key_names_the_sensor() {
     assert_eq!([ran.column("machine"), ran.column("sensor")], [["p7"], ["oil"]]);
 }
 
-#[test]
 fn what_the_broker_would_always_refuse_is_an_error() {
-    let Some(server) = Server::rabbitmq() else { return };
+    let server = Server::rabbitmq();
     for (command, name, words) in [
         ("detect", "bound&exchange=nowhere", "no exchange 'nowhere'"),
         ("replay datasets/plant.csv -o", "&exchange=nowhere", "no exchange 'nowhere'"),
@@ -87,9 +94,8 @@ fn what_the_broker_would_always_refuse_is_an_error() {
     }
 }
 
-#[test]
 fn nothing_is_acknowledged_if_results_cannot_be_written() {
-    let Some(server) = Server::rabbitmq() else { return };
+    let server = Server::rabbitmq();
     server.send("unsafe", ["1", "2"]);
     let detect = format!("detect {} {SCORES} -o /dev/full", server.url("unsafe"));
     Live::start(&mut streamlearner(&detect)).wait().fails(1, "/dev/full").says("values from");

@@ -1,7 +1,5 @@
 //! The command and the library against real brokers: `scripts/brokers run cargo test`.
 
-#![cfg(all(feature = "cli", feature = "mqtt", feature = "amqp"))]
-
 mod amqp;
 mod mqtt;
 mod outages;
@@ -10,6 +8,8 @@ mod server;
 use std::{fs, path::Path};
 
 use crate::common::{Run, live::Live, streamlearner};
+
+tests![; amqp, mqtt, outages];
 
 /// A row for every reading, with results that any repeated or lost reading would change.
 const SCORES: &str = "--model debs --emit scores";

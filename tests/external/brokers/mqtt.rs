@@ -12,11 +12,27 @@ use std::{
 use streamlearner::{Batch, Flow, Sink, Source, connector::Broker};
 
 use super::{SCORES, detector, server::Server};
-use crate::common::{Run, column, live::Live, streamlearner};
+use crate::common::{
+    Run, column,
+    fixtures::{self, SEEN, rows},
+    live::Live,
+    streamlearner,
+};
 
-#[test]
+tests![
+    every_kind_of_payload_is_read_and_a_bad_one_blocks_nothing,
+    its_own_results_are_not_read_back,
+    a_burst_is_dropped_only_beyond_what_is_in_flight_and_queued,
+    the_session_lasts_with_state_and_only_then,
+    the_state_of_version_1_keeps_its_session_its_header_and_its_models,
+    it_keeps_pinging_while_nothing_is_read,
+    a_quiet_feed_releases_readings_and_opens_incidents_but_a_lost_broker_does_not,
+    the_gap_that_an_outage_leaves_is_no_silence,
+    a_sink_can_be_stopped_while_its_broker_is_away,
+];
+
 fn every_kind_of_payload_is_read_and_a_bad_one_blocks_nothing() {
-    let Some(server) = Server::mosquitto("") else { return };
+    let server = Server::mosquitto("");
     let publish = |topic: &str, payload: &[u8]| {
         server.client("pub", &format!("-t plant/{topic} -s")).feed(payload).ok();
     };
@@ -41,9 +57,8 @@ fn every_kind_of_payload_is_read_and_a_bad_one_blocks_nothing() {
     assert_eq!(fs::read(rejects).unwrap().iter().filter(|&&byte| byte == b'\n').count(), 4);
 }
 
-#[test]
 fn its_own_results_are_not_read_back() {
-    let Some(server) = Server::mosquitto("") else { return };
+    let server = Server::mosquitto("");
     let (input, output) = (server.url("plant/#"), server.url("plant/scores"));
     server.client("sub", "-t plant/scores -c -i watcher -E").run().ok();
     let live = detector(&format!("{input} -o {output} {SCORES}"));
@@ -60,9 +75,8 @@ fn its_own_results_are_not_read_back() {
     streamlearner(&format!("detect {output} -o {output}")).run().fails(2, "read as input");
 }
 
-#[test]
 fn a_burst_is_dropped_only_beyond_what_is_in_flight_and_queued() {
-    let Some(server) = Server::mosquitto("") else { return };
+    let server = Server::mosquitto("");
     let burst = |topic, count| server.send(topic, (0..count).map(|n: u32| n.to_string()));
     let numbers = |count| (0..count).map(|n| format!("{n}.0")).collect::<Vec<_>>();
 
@@ -85,9 +99,8 @@ fn a_burst_is_dropped_only_beyond_what_is_in_flight_and_queued() {
     assert!(server.read("log").contains("messages are being dropped"));
 }
 
-#[test]
 fn the_session_lasts_with_state_and_only_then() {
-    let Some(server) = Server::mosquitto("") else { return };
+    let server = Server::mosquitto("");
     let with_state =
         |topic| format!("{} {SCORES} --state {}", server.url(topic), server.file("state"));
     detector(&with_state("old")).stop().ok();
@@ -109,9 +122,23 @@ fn the_session_lasts_with_state_and_only_then() {
     assert!(stored.contains("new") && !stored.contains("passing"));
 }
 
-#[test]
+fn the_state_of_version_1_keeps_its_session_its_header_and_its_models() {
+    let server = Server::mosquitto("");
+    let state = server.file("state");
+    fixtures::restore("mqtt", &state);
+    // These rows have no header, and wait in the session of the client that the release named.
+    server.client("sub", "-t plant/+ -i sl307f62a19df5fa95 -V 5 -c -x 600 -E").run().ok();
+    server.send("plant/machine", rows(SEEN, 420).lines().skip(1));
+
+    let live = detector(&format!("{} {SCORES} --state {state}", server.url("plant/+")));
+    live.until_metric("results_total", 3.0 * (420 - SEEN) as f64);
+    let whole = streamlearner(&format!("detect {SCORES}")).feed(rows(0, 420)).ok().stdout;
+    let found = live.stop().ok().stdout;
+    assert!(found.lines().skip(1).eq(whole.lines().skip(1 + 3 * SEEN as usize)), "{found}");
+}
+
 fn it_keeps_pinging_while_nothing_is_read() {
-    let Some(server) = Server::mosquitto("max_keepalive 10\n") else { return };
+    let server = Server::mosquitto("max_keepalive 10\n");
     let mut source = Broker::new(&server.url("a/b")).unwrap().subscribe().unwrap();
     let (link, mut batch) = (source.link(), Batch::new(10));
     while !link.is_up() {
@@ -125,9 +152,8 @@ fn it_keeps_pinging_while_nothing_is_read() {
     assert_eq!(batch.readings().len(), 1);
 }
 
-#[test]
 fn a_quiet_feed_releases_readings_and_opens_incidents_but_a_lost_broker_does_not() {
-    let Some(server) = Server::mosquitto("") else { return };
+    let server = Server::mosquitto("");
     let row = |second: u32| format!("{},1", 1_700_000_000 + second);
     let held = detector(&format!("{} {SCORES} --max-lateness 1s", server.url("held/a")));
     let quiet = detector(&format!("{} --silence 4s", server.url("quiet/a")));
@@ -148,9 +174,8 @@ fn a_quiet_feed_releases_readings_and_opens_incidents_but_a_lost_broker_does_not
     assert_eq!(column(&quiet.stdout(), "cause"), ["silence"]);
 }
 
-#[test]
 fn the_gap_that_an_outage_leaves_is_no_silence() {
-    let Some(server) = Server::mosquitto("") else { return };
+    let server = Server::mosquitto("");
     let live = detector(&format!("{} --silence 1h", server.url("+/+")));
     let send = |hour: u32| {
         for topic in ["a/x", "a/y", "b/x"] {
@@ -169,9 +194,8 @@ fn the_gap_that_an_outage_leaves_is_no_silence() {
     live.until_metric("incidents_total", 1.0);
 }
 
-#[test]
 fn a_sink_can_be_stopped_while_its_broker_is_away() {
-    let Some(server) = Server::mosquitto("") else { return };
+    let server = Server::mosquitto("");
     let stop = Arc::new(AtomicBool::new(false));
     let publisher = Broker::new(&server.url("alerts")).unwrap().publish().unwrap();
     let link = publisher.link();

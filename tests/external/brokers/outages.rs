@@ -8,6 +8,16 @@ use super::{
 };
 use crate::common::{Run, live::Live, streamlearner};
 
+tests![
+    mqtt_loses_and_repeats_nothing_through_a_kill_and_a_restart,
+    amqp_loses_and_repeats_nothing_through_a_kill_and_a_restart,
+    a_publisher_sends_again_what_was_not_confirmed,
+    mqtt_verifies_the_broker_and_logs_in,
+    amqp_verifies_the_broker_and_logs_in,
+    a_client_certificate_is_presented,
+    a_wrong_url_is_refused_before_anything_is_connected,
+];
+
 const READINGS: usize = 3000;
 
 /// Kills the detector, and then restarts the broker under it, each with messages that were used
@@ -48,19 +58,16 @@ fn survives(server: &Server) {
     assert!(fs::read_to_string(&out).unwrap() == expected, "{} rows", written());
 }
 
-#[test]
 fn mqtt_loses_and_repeats_nothing_through_a_kill_and_a_restart() {
-    Server::mosquitto("max_queued_messages 5000\n").iter().for_each(survives);
+    survives(&Server::mosquitto("max_queued_messages 5000\n"));
 }
 
-#[test]
 fn amqp_loses_and_repeats_nothing_through_a_kill_and_a_restart() {
-    Server::rabbitmq().iter().for_each(survives);
+    survives(&Server::rabbitmq());
 }
 
-#[test]
 fn a_publisher_sends_again_what_was_not_confirmed() {
-    let Some(server) = Server::mosquitto("max_queued_messages 5000\n") else { return };
+    let server = Server::mosquitto("max_queued_messages 5000\n");
     let expected = recording(server.file("data").as_ref(), READINGS);
     let live = detector(&format!("{} {SCORES}", server.url("feed")));
     let replay = format!("replay {} -o {} --rate 2000", server.file("data"), server.url("feed"));
@@ -110,19 +117,16 @@ fn verifies_and_logs_in(server: &Server, protocol: &str) {
     assert!(![page, ran.stderr, saved].concat().contains("s3cr3t"));
 }
 
-#[test]
 fn mqtt_verifies_the_broker_and_logs_in() {
-    Server::mosquitto("").inspect(|server| verifies_and_logs_in(server, "MQTT"));
+    verifies_and_logs_in(&Server::mosquitto(""), "MQTT");
 }
 
-#[test]
 fn amqp_verifies_the_broker_and_logs_in() {
-    Server::rabbitmq().inspect(|server| verifies_and_logs_in(server, "AMQP"));
+    verifies_and_logs_in(&Server::rabbitmq(), "AMQP");
 }
 
-#[test]
 fn a_client_certificate_is_presented() {
-    let Some(server) = Server::mosquitto("require_certificate true\n") else { return };
+    let server = Server::mosquitto("require_certificate true\n");
     let file = |name| server.folder.join(name).display().to_string();
     let url = server.tls_url("plant:s3cr3t%2Fw%40rd@127.0.0.1", "a") + "&ca=" + &file("ca.pem");
     let replay =
@@ -131,7 +135,6 @@ fn a_client_certificate_is_presented() {
     replay(&format!("{url}&cert={}&key={}", file("client.pem"), file("client.key"))).ok();
 }
 
-#[test]
 fn a_wrong_url_is_refused_before_anything_is_connected() {
     for (words, cause) in [
         ("mqt://me:s3cr3t@127.0.0.1/a", "the scheme must be"),

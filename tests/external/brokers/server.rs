@@ -1,7 +1,6 @@
 //! Brokers, by way of `scripts/brokers`.
 
 use std::{
-    env,
     fs::{self, File},
     path::PathBuf,
     process::Command,
@@ -9,7 +8,10 @@ use std::{
 
 use streamlearner::{Sink, connector::Broker};
 
-use crate::common::{self, Run};
+use crate::{
+    common::{self, Run},
+    needs,
+};
 
 /// As the script sets it, and as a URL spells it.
 pub(crate) const PASSWORD: &str = "s3cr3t/w@rd";
@@ -24,31 +26,25 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    fn root() -> Option<PathBuf> {
-        let root = env::var_os("STREAMLEARNER_BROKERS");
-        root.is_none().then(|| common::skip("a broker (see `scripts/brokers run`)"));
-        root.map(PathBuf::from)
-    }
-
     /// A Mosquitto for this test alone, with further `settings`.
-    pub(crate) fn mosquitto(settings: &str) -> Option<Self> {
-        let scratch = tempfile::tempdir_in(Self::root()?).unwrap();
+    pub(crate) fn mosquitto(settings: &str) -> Self {
+        let scratch = tempfile::tempdir_in(needs::brokers()).unwrap();
         let folder = scratch.path().to_owned();
         fs::write(folder.join("extra.conf"), settings).unwrap();
         let server = Self { kind: "mosquitto", folder, scratch, _turn: None };
         server.start();
-        Some(server)
+        server
     }
 
     /// The one RabbitMQ, which is slow to start. Tests take turns, since they may restart it.
-    pub(crate) fn rabbitmq() -> Option<Self> {
-        let folder = Self::root()?.join("rabbitmq");
+    pub(crate) fn rabbitmq() -> Self {
+        let folder = needs::brokers().join("rabbitmq");
         let turn = File::create(folder.join("turn")).unwrap();
         turn.lock().unwrap();
         let scratch = tempfile::tempdir().unwrap();
         let server = Self { kind: "rabbitmq", folder, scratch, _turn: Some(turn) };
         server.start();
-        Some(server)
+        server
     }
 
     fn script(&self, words: &[&str]) -> common::Ran {

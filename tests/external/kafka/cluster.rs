@@ -1,23 +1,27 @@
-//! A broker for one test, or the cluster that `STREAMLEARNER_KAFKA` names.
+//! A broker from `scripts/brokers`, or the cluster that `STREAMLEARNER_KAFKA` names.
 
 use std::{
     collections::BTreeMap,
     env,
+    fs::File,
+    path::Path,
     process::Command,
     time::{Duration, SystemTime},
 };
 
 use rdkafka::{
     ClientConfig, Message, Offset, TopicPartitionList,
+    admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
     consumer::{BaseConsumer, Consumer},
     error::KafkaError,
+    producer::{BaseProducer, BaseRecord, Producer},
 };
 use streamlearner::{Sink, connector::Broker};
 
-use crate::common::{self, Run};
+use crate::{common::Run, needs};
 
 /// A message's key and payload.
-type Record = (String, Option<Vec<u8>>);
+pub(crate) type Record = (String, Option<Vec<u8>>);
 
 pub(crate) struct Cluster {
     server: String,
@@ -30,47 +34,51 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    pub(crate) fn open() -> Option<Self> {
-        let prefix =
-            format!("streamlearner-test-{}-", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos());
-        if let Ok(given) = env::var("STREAMLEARNER_KAFKA") {
-            let (server, settings) = given.split_once('?').unwrap_or((&given, ""));
-            return Some(Self {
-                server: server.into(),
-                settings: settings.into(),
-                prefix,
-                own: None,
-            });
+    /// The broker that tests share, since one is slow to start.
+    pub(crate) fn open() -> Self {
+        Self::given().unwrap_or_else(|| {
+            let root = needs::brokers();
+            let turn = File::create(root.join("kafka.lock")).unwrap();
+            turn.lock().unwrap();
+            Self::start(&root.join("kafka"))
+        })
+    }
+
+    /// A broker that this test may [`restart`](Self::restart).
+    pub(crate) fn restartable() -> Self {
+        if let Some(given) = Self::given() {
+            if env::var_os("STREAMLEARNER_KAFKA_RESTART").is_none() {
+                needs::missing("STREAMLEARNER_KAFKA_RESTART");
+            }
+            return given;
         }
-        let Some(root) = env::var_os("STREAMLEARNER_BROKERS") else {
-            common::skip("a Kafka broker (see `scripts/brokers run`)");
-            return None;
-        };
-        let mut cluster = Self::at(String::new());
-        cluster.own = Some(tempfile::tempdir_in(root).unwrap());
-        cluster.server = format!("127.0.0.1:{}", cluster.script("start kafka").trim());
-        Some(cluster)
+        let folder = tempfile::tempdir_in(needs::brokers()).unwrap();
+        let mut cluster = Self::start(folder.path());
+        cluster.own = Some(folder);
+        cluster
+    }
+
+    fn given() -> Option<Self> {
+        let given = env::var("STREAMLEARNER_KAFKA").ok()?;
+        let (server, settings) = given.split_once('?').unwrap_or((&given, ""));
+        Some(Self { server: server.into(), settings: settings.into(), prefix: prefix(), own: None })
+    }
+
+    fn start(folder: &Path) -> Self {
+        let server = format!("127.0.0.1:{}", script("start kafka", folder).trim());
+        Self { server, settings: String::new(), prefix: prefix(), own: None }
     }
 
     pub(crate) fn at(server: String) -> Self {
         Self { server, settings: String::new(), prefix: String::new(), own: None }
     }
 
-    fn script(&self, words: &str) -> String {
-        let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/brokers"));
-        script.args(words.split(' ')).arg(self.own.as_ref().unwrap().path()).run().ok().stdout
-    }
-
-    pub(crate) fn can_restart(&self) -> bool {
-        self.own.is_some() || env::var_os("STREAMLEARNER_KAFKA_RESTART").is_some()
-    }
-
     /// Restarts the broker, once `meanwhile` has seen it gone if it is this test's own.
     pub(crate) fn restart(&self, meanwhile: impl FnOnce()) {
-        if self.own.is_some() {
-            self.script("stop");
+        if let Some(folder) = &self.own {
+            script("stop", folder.path());
             meanwhile();
-            self.script("start kafka");
+            script("start kafka", folder.path());
         } else {
             Command::new("sh")
                 .arg("-c")
@@ -102,20 +110,45 @@ impl Cluster {
         Sink::<(String, String)>::save(&mut producer).unwrap();
     }
 
+    /// Makes an empty topic with the given `cleanup.policy`.
+    pub(crate) fn create(&self, topic: &str, partitions: i32, policy: &str) {
+        let (admin, name): (AdminClient<_>, _) =
+            (self.config().create().unwrap(), self.name(topic));
+        let topic = NewTopic::new(&name, partitions, TopicReplication::Fixed(-1))
+            .set("cleanup.policy", policy);
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let created = runtime.block_on(admin.create_topics([&topic], &AdminOptions::new()));
+        created.unwrap().remove(0).unwrap();
+    }
+
+    /// Sends each record to the very partition that comes with it.
+    pub(crate) fn put(&self, topic: &str, records: impl IntoIterator<Item = (i32, Record)>) {
+        let producer: BaseProducer =
+            self.config().set("enable.idempotence", "true").create().unwrap();
+        let topic = self.name(topic);
+        for (partition, (key, payload)) in records {
+            let mut record = BaseRecord::to(&topic).partition(partition).key(&key);
+            record.payload = payload.as_ref();
+            producer.send(record).unwrap();
+        }
+        producer.flush(Duration::from_secs(60)).unwrap();
+    }
+
+    fn name(&self, topic: &str) -> String {
+        format!("{}{}", self.prefix, topic.replace("{prefix}", &self.prefix))
+    }
+
+    fn config(&self) -> ClientConfig {
+        let given = self.settings.split('&').filter_map(|pair| pair.split_once('='));
+        let settings = given.chain([("bootstrap.servers", &self.server[..])]);
+        settings.map(|(key, value)| (key.into(), value.into())).collect()
+    }
+
     /// Every message, by partition and offset.
     pub(crate) fn read(&self, topic: &str) -> BTreeMap<(i32, i64), Record> {
-        let topic = format!("{}{}", self.prefix, topic.replace("{prefix}", &self.prefix));
-        let own = [
-            ("bootstrap.servers", &self.server[..]),
-            ("group.id", &topic),
-            ("enable.auto.commit", "false"),
-            ("enable.partition.eof", "true"),
-        ];
-        let settings =
-            own.into_iter().chain(self.settings.split('&').filter_map(|pair| pair.split_once('=')));
-        let config: ClientConfig =
-            settings.map(|(key, value)| (key.into(), value.into())).collect();
-        let consumer: BaseConsumer = config.create().unwrap();
+        let (topic, mut config) = (self.name(topic), self.config());
+        config.set("group.id", &topic).set("enable.auto.commit", "false");
+        let consumer: BaseConsumer = config.set("enable.partition.eof", "true").create().unwrap();
         let metadata = consumer.fetch_metadata(Some(&topic), Duration::from_secs(60)).unwrap();
         let mut unread: Vec<_> =
             metadata.topics()[0].partitions().iter().map(|it| it.id()).collect();
@@ -140,8 +173,17 @@ impl Cluster {
 
 impl Drop for Cluster {
     fn drop(&mut self) {
-        if self.own.is_some() {
-            self.script("stop");
+        if let Some(folder) = &self.own {
+            script("stop", folder.path());
         }
     }
+}
+
+fn prefix() -> String {
+    format!("streamlearner-test-{}-", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos())
+}
+
+fn script(words: &str, folder: &Path) -> String {
+    let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/brokers"));
+    script.args(words.split(' ')).arg(folder).run().ok().stdout
 }

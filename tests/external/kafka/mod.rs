@@ -1,21 +1,28 @@
 //! Kafka, against a real broker: `scripts/brokers run cargo test --features kafka`.
 
-#![cfg(all(feature = "cli", feature = "kafka"))]
-
 mod cluster;
+mod release;
 mod scenarios;
 
-use std::{
-    net::TcpListener,
-    ops::Range,
-    sync::atomic::{AtomicU32, Ordering},
-};
+use std::{net::TcpListener, ops::Range};
 
 use cluster::Cluster;
 use rdkafka::mocking::MockCluster;
 use streamlearner::{Pipeline, connector::Broker};
 
 use crate::common::{Ran, Run, live::Live, streamlearner};
+
+tests![
+    a_users_own_model_goes_on_from_a_snapshot_that_is_larger_than_a_message,
+    readings_held_for_reordering_move_with_their_partition,
+    a_partition_that_is_read_later_is_not_silent,
+    each_mistake_has_its_message,
+    the_only_instance_is_killed_and_started_again_at_once,
+    a_wrong_url_is_refused_with_no_secret_shown,
+    a_broker_that_does_not_answer_is_an_error,
+    expired_offsets_are_an_error_unless_the_gap_is_accepted;
+    release, scenarios
+];
 
 /// A message for each second, from each of these machines.
 fn messages(machines: u32, seconds: Range<u32>) -> impl Iterator<Item = (String, String)> {
@@ -31,17 +38,12 @@ fn messages(machines: u32, seconds: Range<u32>) -> impl Iterator<Item = (String,
 }
 
 fn detect(cluster: &Cluster, options: &str, words: &str) -> Ran {
-    // A new group on the same state, so that it need not wait for the last run to be missed.
-    static RUNS: AtomicU32 = AtomicU32::new(0);
-    let group = RUNS.fetch_add(1, Ordering::Relaxed);
-    let url =
-        cluster.url("readings", &format!("group=g{group}&state-topic=state&stop-at-end&{options}"));
+    let url = cluster.url("readings", &format!("group=g&state-topic=state&stop-at-end&{options}"));
     streamlearner(&format!("detect --emit scores {words}")).arg(url).run()
 }
 
-#[test]
 fn a_users_own_model_goes_on_from_a_snapshot_that_is_larger_than_a_message() {
-    let Some(cluster) = Cluster::open() else { return };
+    let cluster = Cluster::open();
     let mut totals = Vec::new();
     for seconds in [0..3, 3..5] {
         cluster.send("readings", 1, messages(1, seconds));
@@ -63,9 +65,8 @@ fn a_users_own_model_goes_on_from_a_snapshot_that_is_larger_than_a_message() {
     assert_eq!([pieces("3", true), pieces("5", false), pieces("5", true)], [6, 6, 0]);
 }
 
-#[test]
 fn readings_held_for_reordering_move_with_their_partition() {
-    let Some(cluster) = Cluster::open() else { return };
+    let cluster = Cluster::open();
     cluster.send("readings", 2, messages(1, 0..2).chain(messages(1, 5..6)));
     let mut values = detect(&cluster, "", "--max-lateness 1h").ok().column("value");
     cluster.send("readings", 2, messages(1, 3..5).chain(messages(1, 9000..9001)));
@@ -73,9 +74,8 @@ fn readings_held_for_reordering_move_with_their_partition() {
     assert_eq!(values, ["0.0", "1.0", "3.0", "4.0", "5.0"]);
 }
 
-#[test]
 fn a_partition_that_is_read_later_is_not_silent() {
-    let Some(cluster) = Cluster::open() else { return };
+    let cluster = Cluster::open();
     cluster.send("readings", 4, messages(8, 0..10).chain(messages(8, 10..200)));
     let ran = streamlearner("detect --model debs --silence 30s --evict-after 30s --threshold 0")
         .arg(cluster.url("readings", "group=g&stop-at-end&max.partition.fetch.bytes=1000"))
@@ -83,9 +83,8 @@ fn a_partition_that_is_read_later_is_not_silent() {
     assert_eq!(ran.ok().says("1,600 readings, 8 sensors, 0 incidents").column("status"), [""; 0]);
 }
 
-#[test]
 fn each_mistake_has_its_message() {
-    let Some(cluster) = Cluster::open() else { return };
+    let cluster = Cluster::open();
     detect(&cluster, "", "").fails(1, "readings does not exist");
 
     let unkeyed = messages(1, 0..8).zip(0..).map(|((_, payload), key)| (key.to_string(), payload));
@@ -98,9 +97,8 @@ fn each_mistake_has_its_message() {
     detect(&cluster, "", "--model debs --threshold 0.1").ok().says("last had \"no --threshold\"");
 }
 
-#[test]
 fn the_only_instance_is_killed_and_started_again_at_once() {
-    let Some(cluster) = Cluster::open() else { return };
+    let cluster = Cluster::open();
     cluster.send("readings", 2, messages(2, 0..3));
     let mut detect = streamlearner("detect --emit scores");
     detect.arg(cluster.url("readings", "group=g&session.timeout.ms=6000"));
@@ -109,7 +107,6 @@ fn the_only_instance_is_killed_and_started_again_at_once() {
     }
 }
 
-#[test]
 fn a_wrong_url_is_refused_with_no_secret_shown() {
     for (url, words, cause) in [
         ("kafka://127.0.0.1:1/t", "", "group must be given"),
@@ -124,7 +121,6 @@ fn a_wrong_url_is_refused_with_no_secret_shown() {
     }
 }
 
-#[test]
 fn a_broker_that_does_not_answer_is_an_error() {
     let mute = TcpListener::bind("127.0.0.1:0").unwrap();
     let cluster = Cluster::at(mute.local_addr().unwrap().to_string());
@@ -132,7 +128,6 @@ fn a_broker_that_does_not_answer_is_an_error() {
 }
 
 /// librdkafka's own mock keeps 5 MB of a partition, so it can let offsets expire.
-#[test]
 fn expired_offsets_are_an_error_unless_the_gap_is_accepted() {
     let mock = MockCluster::new(1).unwrap();
     mock.create_topic("readings", 1, 1).unwrap();

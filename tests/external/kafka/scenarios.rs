@@ -3,7 +3,22 @@
 use std::{collections::BTreeMap, fs::File, path::PathBuf};
 
 use super::cluster::Cluster;
-use crate::common::{Run, column, live::Live, shared, skip, streamlearner};
+use crate::{
+    common::{Run, column, live::Live, streamlearner},
+    needs::shared,
+};
+
+tests![
+    one_instance_fed_by_replay,
+    three_instances,
+    an_instance_joins_in_mid_stream,
+    an_instance_leaves,
+    an_instance_is_killed,
+    a_stalled_instance_wakes_up_after_it_has_been_replaced,
+    the_broker_restarts,
+];
+
+const PARTITIONS: u32 = 6;
 
 struct Plant {
     cluster: Cluster,
@@ -13,41 +28,45 @@ struct Plant {
 }
 
 impl Plant {
-    fn open() -> Option<Self> {
-        let (data, cluster) = (shared("debs2017")?, Cluster::open()?);
+    fn on(cluster: Cluster) -> Self {
+        let data = shared("debs2017");
         let rows = unpack(data.join("generated/ten.csv.zst")).lines().map(String::from).collect();
-        cluster.send("readings", 6, []);
-        Some(Self { cluster, data, rows, sent: 0 })
+        cluster.send("readings", PARTITIONS, []);
+        Self { cluster, data, rows, sent: 0 }
     }
 
     /// Sends the rows up to this `share` of them all, each keyed by its machine.
     fn send(&mut self, share: f64) {
         let rows = &self.rows[self.sent..(self.rows.len() as f64 * share) as usize];
         let keyed = rows.iter().map(|row| (row.split(',').next().unwrap().into(), row.clone()));
-        self.cluster.send("readings", 6, keyed);
+        self.cluster.send("readings", PARTITIONS, keyed);
         self.sent += rows.len();
     }
 
-    fn start(&self, options: &str, every: &str) -> Live {
+    fn start(&self, every: &str) -> Live {
         let mut detect =
             streamlearner("detect --metadata generated/ten.metadata.nt.zst --metrics 0");
-        let options = format!("group=plant&state-topic=state&session.timeout.ms=6000&{options}");
-        detect.arg(self.cluster.url("readings", &options)).args(["--checkpoint-every", every]);
+        let options = "group=plant&state-topic=state&session.timeout.ms=6000";
+        detect.arg(self.cluster.url("readings", options)).args(["--checkpoint-every", every]);
         detect.arg("-o").arg(self.cluster.url("alerts", "partitions=2"));
         let live = Live::start(detect.current_dir(&self.data));
         live.until_it_says("took on partitions");
         live
     }
 
-    /// Sends the rest, lets the `instances` leave, and has a last one read whatever they left.
-    fn finish(mut self, instances: impl IntoIterator<Item = Live>) -> usize {
+    /// Sends the rest, waits until the `survivors` have read it, stops them, and checks the
+    /// anomalies. Returns how many came twice.
+    fn finish<const N: usize>(mut self, survivors: [Live; N]) -> usize {
         self.send(1.0);
-        for instance in instances {
-            instance.until_metric("readings_total", 1.0);
-            instance.stop().ok();
+        // Readings may be read twice, so their count cannot tell that the end has been reached. A
+        // malformed message at the end of each partition can.
+        let end = |partition| (partition as i32, ("end".into(), Some("{the end".into())));
+        self.cluster.put("readings", (0..PARTITIONS).map(end));
+        let ends_read = || survivors.iter().map(|it| it.metric("rejects_total")).sum::<f64>();
+        survivors[0].until("the end of each partition", |_| ends_read() >= PARTITIONS.into());
+        for survivor in survivors {
+            survivor.stop().ok();
         }
-        // In a group of its own, so that it need not wait for the others to be missed.
-        self.start("stop-at-end&group=last", "10s").wait().ok();
 
         let messages = self.cluster.read("alerts");
         let mut alerts = BTreeMap::new();
@@ -82,60 +101,55 @@ fn describe([machine, sensor, start, probability]: [&str; 4]) -> String {
     format!("{machine} {sensor} {start} {:x}", probability.parse::<f64>().unwrap().to_bits())
 }
 
-#[test]
 fn one_instance_fed_by_replay() {
-    let Some(mut plant) = Plant::open() else { return };
+    let mut plant = Plant::on(Cluster::open());
     let mut replay =
         streamlearner("replay generated/ten.csv.zst --metadata generated/ten.metadata.nt.zst -o");
     replay.arg(plant.cluster.url("readings", "")).current_dir(&plant.data).run().ok();
     plant.sent = plant.rows.len();
-    assert_eq!(plant.finish([]), 0, "repeats");
+    let instance = plant.start("10s");
+    assert_eq!(plant.finish([instance]), 0, "repeats");
 }
 
-#[test]
 fn three_instances() {
-    let Some(mut plant) = Plant::open() else { return };
-    let instances = [(); 3].map(|()| plant.start("", "1s"));
+    let mut plant = Plant::on(Cluster::open());
+    let instances = [(); 3].map(|()| plant.start("1s"));
     plant.send(1.0);
     let readings = || instances.iter().map(|it| it.metric("readings_total")).collect::<Vec<_>>();
     instances[0].until("all readings", |_| readings().iter().sum::<f64>() >= 550_000.0);
     assert!(readings().iter().filter(|&&count| count > 0.0).count() > 1, "{:?}", readings());
-    instances.into_iter().for_each(|instance| _ = instance.stop().ok());
-    plant.finish([]);
+    plant.finish(instances);
 }
 
-#[test]
 fn an_instance_joins_in_mid_stream() {
-    let Some(mut plant) = Plant::open() else { return };
+    let mut plant = Plant::on(Cluster::open());
     // With no checkpoint in between, only the handing over can bring the models along.
-    let first = plant.start("", "1h");
+    let first = plant.start("1h");
     plant.send(0.3);
     first.until_metric("readings_total", 165_000.0);
     plant.send(0.6);
-    let second = plant.start("", "1h");
+    let second = plant.start("1h");
     assert!(!second.stderr().contains("with 0 models"), "{}", second.stderr());
     first.until_it_says("handed over");
     plant.finish([first, second]);
 }
 
-#[test]
 fn an_instance_leaves() {
-    let Some(mut plant) = Plant::open() else { return };
-    let [staying, leaving] = [(); 2].map(|()| plant.start("", "1h"));
+    let mut plant = Plant::on(Cluster::open());
+    let [staying, leaving] = [(); 2].map(|()| plant.start("1h"));
     plant.send(0.5);
     leaving.until_metric("readings_total", 1.0);
     leaving.stop().ok();
     plant.finish([staying]);
 }
 
-#[test]
 fn an_instance_is_killed() {
-    let Some(mut plant) = Plant::open() else { return };
-    let first = plant.start("", "1h");
+    let mut plant = Plant::on(Cluster::open());
+    let first = plant.start("1h");
     plant.send(0.3);
     first.until_metric("readings_total", 165_000.0);
     // It goes on from snapshots, and dies with results sent that no snapshot covers.
-    let doomed = plant.start("", "1h");
+    let doomed = plant.start("1h");
     plant.send(0.7);
     doomed.until("all readings", |_| {
         doomed.metric("readings_total") + first.metric("readings_total") >= 385_000.0
@@ -146,10 +160,9 @@ fn an_instance_is_killed() {
     assert!(plant.finish([first]) > 0, "some results come twice");
 }
 
-#[test]
 fn a_stalled_instance_wakes_up_after_it_has_been_replaced() {
-    let Some(mut plant) = Plant::open() else { return };
-    let [other, stalled] = [(); 2].map(|()| plant.start("", "100ms"));
+    let mut plant = Plant::on(Cluster::open());
+    let [other, stalled] = [(); 2].map(|()| plant.start("100ms"));
     plant.send(0.4);
     stalled.until_metric("readings_total", 1.0).signal("STOP");
     plant.send(0.7);
@@ -159,13 +172,9 @@ fn a_stalled_instance_wakes_up_after_it_has_been_replaced() {
     plant.finish([other, stalled]);
 }
 
-#[test]
 fn the_broker_restarts() {
-    let Some(mut plant) = Plant::open() else { return };
-    if !plant.cluster.can_restart() {
-        return skip("STREAMLEARNER_KAFKA_RESTART");
-    }
-    let instance = plant.start("", "200ms");
+    let mut plant = Plant::on(Cluster::restartable());
+    let instance = plant.start("200ms");
     plant.send(0.5);
     instance.until_metric("readings_total", 1.0).until("health", |it| it.get("/health").0 == 200);
     plant.cluster.restart(|| _ = instance.until("ill health", |it| it.get("/health").0 == 503));
