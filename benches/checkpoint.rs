@@ -27,7 +27,7 @@ fn main() -> Result<()> {
             .threads(threads)
             .run_with_state(factory, sink::for_each(drop), checkpoints)?;
 
-        // The first is of an empty run.
+        // The first checkpoint comes before any reading, so it holds no model.
         let mut pauses: Vec<_> = pauses.iter().skip(1).collect();
         pauses.sort();
         let (count, median, longest) =

@@ -67,7 +67,7 @@ fn decoders(c: &mut Criterion) {
     let read = |threads| count_readings(&path, &metadata, threads);
     compare(c, "ntriples", &path, &[("1 thread", &|| read(1)), ("2 threads", &|| read(2))]);
 
-    // The template matches no line of this.
+    // With a tab before each full stop, no line matches the fast path's template.
     fs::write(&path, fs::read_to_string(&path).unwrap().replace(" .\n", "\t.\n")).unwrap();
     compare(c, "respelled", &path, &[("decode", &|| read(1))]);
 

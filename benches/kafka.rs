@@ -57,7 +57,7 @@ impl Case {
         lines
     }
 
-    /// Readings a second, from the first that any of the instances has to the last.
+    /// Prints the readings a second of `count` instances together, from their first to their last.
     fn rate(&self, cluster: &Cluster, folder: &Path, count: usize) {
         let url = cluster.url(self.name, &format!("group={}{count}", self.name));
         let instances: Vec<_> = (0..count)

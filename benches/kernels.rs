@@ -8,7 +8,7 @@ use streamlearner::{
     model::{Debs, Incremental, Parameters},
 };
 
-/// Readings in one timed pass. It is longer than any window, so no window holds one twice.
+/// Readings in one timed pass. They outnumber any window, so none holds a reading twice.
 const READINGS: usize = 20_000;
 
 /// Bell-shaped noise with two decimals, as sensors report it, over `width` hundredths.
@@ -29,7 +29,7 @@ fn sweep<D: Detector>(
 ) {
     let mut group = criterion.benchmark_group(name);
     group.throughput(Throughput::Elements(READINGS as u64)).sample_size(10);
-    // With K = 10, "steps" has nothing to cluster.
+    // "steps" has too few distinct values to need clustering at K = 10.
     for (data, samples) in [("noise", noise(10_000)), ("steps", noise(8))] {
         for &window in windows {
             let parameters = Parameters::builder().window(window).clusters(10).build().unwrap();

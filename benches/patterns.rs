@@ -78,7 +78,7 @@ where
     Pipeline::builder_for().operator(rules).run(quotes, sink::for_each(take)).unwrap();
 }
 
-/// With no pipeline around them, whose cost is the same for both.
+/// Runs the rules with no pipeline, whose cost would be the same for both versions.
 fn run_bare(rules: impl Operator<Company, Candle, Output = Match>, quotes: &[Quote]) {
     let mut states = market::COMPANIES.map(|company| rules.init(&company).unwrap());
     let mut matches = Vec::new();
@@ -111,7 +111,7 @@ fn stock_rules(criterion: &mut Criterion) {
 
 type Numbered<'a> = Selections<'a, (), i64>;
 
-/// Every reading opens a selection, and from the `open`th on each closes one too.
+/// Every reading opens a selection, and once `open` are open, each also closes one.
 fn closing_by<'a>(rule: &str, open: i64) -> Numbered<'a> {
     match rule {
         "count" => Numbered::windows(open as usize, 1),

@@ -36,7 +36,7 @@ impl Mean {
     }
 }
 
-/// The same job by hand.
+/// What [`piped`] does, as a plain loop over a hash map.
 #[expect(clippy::unnecessary_to_owned, reason = "like a pipeline, it takes readings by value")]
 fn by_hand<H: BuildHasher + Default>(readings: &[Reading]) -> Vec<Timestamp> {
     let (mut means, mut far) = (HashMap::<Sensor, Mean, H>::default(), Vec::new());

@@ -105,14 +105,11 @@ impl Args {
             None => {
                 let only = Files::builder().path(&recording.path).table(table.clone().only(column));
                 table = table.ignore(column);
-                label_file::from_column(self.order.apply(only.open()?), column).map_err(
-                    |cause| {
-                        let problem = format!("cannot read labels from the column {column:?}");
-                        Error::input(format!(
-                            "{problem} ({cause}); give --labels or --label-column"
-                        ))
-                    },
-                )?
+                let labels = label_file::from_column(self.order.apply(only.open()?), column);
+                labels.map_err(|cause| {
+                    let problem = format!("cannot read labels from the column {column:?}");
+                    Error::input(format!("{problem} ({cause}); give --labels or --label-column"))
+                })?
             }
         };
         let mut files = Files::builder().path(&recording.path).table(table).on_notice(|notice| {

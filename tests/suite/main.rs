@@ -28,6 +28,7 @@ mod pipeline;
 mod release;
 mod replay;
 mod report;
+mod results;
 mod rules;
 mod selections;
 mod source_state;

@@ -94,7 +94,7 @@ impl Report {
         note_if_cut(f, rows.len(), machines.len() as u64, "machines with the most incidents")?;
         f.write_str("<div id=overview>")?;
         for ((machine, total), counts) in machines.iter().zip(rows) {
-            write!(f, "<bdi>{}</bdi><div class=strip>", escape(machine))?;
+            write!(f, "{}<div class=strip>", name(machine))?;
             for (column, count) in (0..).zip(counts).filter(|&(_, count)| count > 0) {
                 let from = date_time(first.saturating_add(width * column));
                 let opacity = 0.3 + 0.7 * (count as f64 / most as f64).sqrt();
@@ -116,20 +116,18 @@ impl Report {
              <th>Outcome<tbody>",
         )?;
         for (sensor, incident) in self.incidents.worst() {
-            let (began, machine) = (date_time(incident.start_time()), escape(sensor.machine()));
+            let (began, machine) = (date_time(incident.start_time()), name(sensor.machine()));
             write!(f, "<tr><td class=number>{:.4}<td class=time>{began}", incident.peak())?;
-            write!(f, "<td class=name><bdi>{machine}</bdi><td class=name>")?;
+            write!(f, "<td class=name>{machine}<td class=name>")?;
             match charted.iter().position(|(other, _)| **other == sensor) {
-                Some(at) => write!(f, "<a href=#s{at}><bdi>{}</bdi></a>", escape(sensor.name()))?,
-                None => write!(f, "<bdi>{}</bdi>", escape(sensor.name()))?,
+                Some(at) => write!(f, "<a href=#s{at}>{}</a>", name(sensor.name()))?,
+                None => f.write_str(&name(sensor.name()))?,
             }
             write!(f, "<td>{}", escape(&incident.explanation().to_string()))?;
             let lasted = jiff::SignedDuration::try_from(incident.duration()).unwrap_or_default();
-            let count = incident.count();
+            let (count, td) = (incident.count(), "<td class=number>");
             match incident.reason() {
-                Some(why) => {
-                    write!(f, "<td class=number>{count}<td class=number>{lasted:#}<td>{why}")?
-                }
+                Some(reason) => write!(f, "{td}{count}{td}{lasted:#}<td>{reason}")?,
                 None => f.write_str("<td><td><td>still open")?,
             }
         }
@@ -143,12 +141,9 @@ impl Report {
         )?;
         note_if_cut(f, charted.len(), self.affected as u64, "most severely affected sensors")?;
         for (at, (sensor, History { series, incidents, .. })) in charted.iter().enumerate() {
-            let (machine, name) = (escape(sensor.machine()), escape(sensor.name()));
+            let (machine, sensor) = (name(sensor.machine()), name(sensor.name()));
             let (incidents, readings) = (counted(*incidents, "incident"), series.readings);
-            write!(
-                f,
-                "<figure id=s{at}><figcaption><b><bdi>{machine}</bdi> / <bdi>{name}</bdi></b> "
-            )?;
+            write!(f, "<figure id=s{at}><figcaption><b>{machine} / {sensor}</b> ")?;
             write!(f, "<span class=note>{incidents} in {readings} readings")?;
             if let step @ 2.. = series.readings_per_bucket() {
                 write!(f, "; drawn by the lowest and highest of every {step}")?;
@@ -167,6 +162,11 @@ fn note_if_cut(f: &mut Formatter<'_>, count: usize, all: u64, what: &str) -> fmt
         return Ok(());
     }
     write!(f, "<p class=note>The {count} {what}, of {}.</p>", number(all))
+}
+
+/// A machine's or sensor's name, isolated so that right-to-left text cannot reorder its neighbours.
+fn name(name: &str) -> String {
+    format!("<bdi>{}</bdi>", escape(name))
 }
 
 /// Users' text as HTML, cut to a bounded length.
