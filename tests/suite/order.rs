@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use crate::common::{Ran, Run, streamlearner};
+use crate::common::{Ran, Run, column, streamlearner};
 
 const DETECT: &str = "detect --model debs --transitions 2 --emit scores";
 
@@ -81,9 +81,11 @@ fn a_file_sorted_by_sensor_loses_nothing_and_the_summary_has_the_remedy() {
     let rows =
         |ran: &Ran| std::collections::BTreeSet::from_iter(ran.stdout.lines().map(String::from));
     for flags in ["", "--max-lateness 5s"] {
-        let ran =
-            from_files(flags, &[&by_sensor]).says("not in time order").says("--max-lateness all");
-        assert_eq!((warnings(&ran), rows(&ran)), (1, rows(&from_pipe("", &text))));
+        let ran = from_files(flags, &[&by_sensor])
+            .ok()
+            .says("not in time order")
+            .says("--max-lateness all");
+        assert_eq!((warnings(&ran), rows(&ran)), (1, rows(&from_pipe("", &text).ok())));
     }
     let sorted = from_files("--max-lateness all", &[&by_sensor]).ok();
     assert!(sorted.column("timestamp").is_sorted() && warnings(&sorted) == 0);
@@ -112,7 +114,7 @@ fn a_wild_row_empties_no_window_and_evicts_no_sensor() {
 fn a_repeated_hour_is_kept_in_arrival_order_with_one_jump() {
     let text = series((0..120).chain(60..180).map(|minute| minute * 60));
     let ran = from_pipe("--max-lateness 5s", &text).ok();
-    assert_eq!(ran.column("value"), common::column(&text, "value"));
+    assert_eq!(ran.column("value"), column(&text, "value"));
     assert_eq!(ran.stderr.matches("jumped from").count(), 1);
     assert!(!ran.stderr.contains("late reading"));
 }
