@@ -2,4 +2,5 @@
 
 mod command_state;
 mod library_state;
+mod surface;
 mod values;
