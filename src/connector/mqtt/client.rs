@@ -12,7 +12,7 @@ use rumqttc::{
 use tokio::time::timeout;
 
 use crate::connector::broker::{Address, Disconnect, TIMEOUT, TopicPattern, tls};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The default limit on a subscription's unacknowledged messages: nearly all that packet ids allow,
 /// because Mosquitto drops what is beyond this and its own queue.
@@ -72,6 +72,10 @@ impl Mqtt {
             options.set_transport(Transport::Tls(TlsConfiguration::Rustls(tls.clone())));
         }
         options
+    }
+
+    pub(super) fn refuse(&self, expected: &str) -> Error {
+        Error::parameter("the topic", expected, format_args!("{:?}", self.topic))
     }
 }
 

@@ -8,22 +8,20 @@ use rumqttc::v5::mqttbytes;
 
 pub(super) use self::client::Mqtt;
 use super::broker::{Address, Connection, Delivery, Protocol, SendQueue, Subscription};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 impl Protocol for Mqtt {
     fn subscription(&self) -> Result<Subscription> {
         let pattern = self.pattern();
         if !mqttbytes::valid_filter(&pattern.filter()) || pattern.filter().contains(['{', '\0']) {
-            let expected = "levels that are text, +, {machine} or {sensor}, or last #";
-            return Err(Error::parameter("the topic", expected, format_args!("{:?}", self.topic)));
+            return Err(self.refuse("levels that are text, +, {machine} or {sensor}, or last #"));
         }
         Ok(Subscription { pattern, in_flight: self.in_flight, stable_tags: true, end_marker: None })
     }
 
     fn destination(&self) -> Result<&str> {
         if self.topic.is_empty() || self.topic.contains(['+', '#', '{', '\0']) {
-            let expected = "a name with no wildcard";
-            return Err(Error::parameter("the topic", expected, format_args!("{:?}", self.topic)));
+            return Err(self.refuse("a name with no wildcard"));
         }
         Ok(&self.topic)
     }

@@ -12,7 +12,7 @@ use std::{
 use super::{machines::MAX_MACHINES, *};
 use crate::{
     codec,
-    error::Result,
+    error::{Error, Result},
     event::{Reading, Sensor, Timestamp},
     runtime::{Batch, Flow, Origin, Source},
 };
