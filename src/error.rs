@@ -13,11 +13,10 @@ type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why a run could not start or go on.
 ///
-/// Its text is complete: it names the place, if there is one, and the cause.
-#[derive(Debug)]
+/// Its text is complete: it names the place, if there is one, and the cause. `Debug` gives the
+/// same text, since that is what a `main` that returns the error prints.
 pub struct Error(Box<Details>);
 
-#[derive(Debug)]
 struct Details {
     kind: ErrorKind,
     place: Option<String>,
@@ -62,8 +61,14 @@ impl Error {
         Self::new(ErrorKind::Parameter, format!("{name} must be {expected}, found {found}"))
     }
 
-    pub(crate) fn input(cause: impl Into<Cause>) -> Self {
+    /// Refuses input that is malformed, ambiguous or past a limit, as a source of your own may.
+    pub fn input(cause: impl Into<Cause>) -> Self {
         Self::new(ErrorKind::Input, cause)
+    }
+
+    /// Refuses settings that conflict, or one that is impossible in a way that needs more words.
+    pub(crate) fn usage(cause: impl Into<Cause>) -> Self {
+        Self::new(ErrorKind::Parameter, cause)
     }
 
     /// Names the file, URL or stage where it happened, unless a place is named already.
@@ -73,7 +78,9 @@ impl Error {
         self
     }
 
-    pub(crate) fn on_line(mut self, line: u64) -> Self {
+    /// Names the line of the input, counted from 1, unless one is named already.
+    #[must_use]
+    pub fn on_line(mut self, line: u64) -> Self {
         self.0.line.get_or_insert(line);
         self
     }
@@ -81,6 +88,11 @@ impl Error {
     /// The broad class of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
+    }
+
+    /// Whether a wait was cut short by a request to stop.
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.kind() == ErrorKind::Io(io::ErrorKind::Interrupted)
     }
 
     /// The line of the input, counted from 1, if one is to blame.
@@ -98,6 +110,12 @@ impl fmt::Display for Error {
             (None, None) => {}
         }
         self.0.cause.fmt(f)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

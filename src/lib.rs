@@ -29,10 +29,12 @@
 //!
 //! | to | see |
 //! |---|---|
+//! | do all that the command does | [`job`] |
 //! | plug in a model of your own | [`Pipeline`] for closures; [`Learner`], [`Detector`] and [`Operator`] |
 //! | use a built-in detector, with or without a pipeline | [`model`] |
 //! | write rules over windows and patterns | [`cep`] |
 //! | read files or brokers | [`connector`], [`format`](mod@format); [`source`] and [`sink`] for memory |
+//! | push readings in, and look at the models meanwhile | [`Run`] |
 //! | go on after a restart | [`state`] |
 //! | score a model against labels | [`evaluate`], [`generate`] |
 //! | see where time goes, and size a deployment | [`Summary`], [`metrics`], [`capacity`] |
@@ -44,6 +46,10 @@
 //! The design is that of C. Mayer, R. Mayer and M. Abdo, "StreamLearner: Distributed Incremental
 //! Machine Learning on Event Streams", DEBS 2017.
 
+// Some crate-private items serve only the command.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod chain;
 mod codec;
 mod error;
 mod event;
@@ -59,15 +65,19 @@ pub mod connector;
 pub mod evaluate;
 pub mod format;
 pub mod generate;
+pub mod job;
 pub mod metrics;
 pub mod model;
 pub mod report;
 pub mod state;
 
+pub use chain::Chain;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Reading, Sample, Sensor, Timestamp};
 pub use learner::{
     Cause, Detector, Emitter, Ending, Explanation, Learner, Operator, Order, Verdict,
 };
 pub use metrics::Summary;
-pub use runtime::{Batch, Chain, Flow, Merger, Pipeline, Sink, Source, sink, source};
+pub use runtime::{
+    Batch, BySensor, Flow, Merger, PassOn, Pipeline, Run, Sink, Source, Splitter, sink, source,
+};

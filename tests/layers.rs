@@ -15,7 +15,7 @@ const LAYERS: [&[&str]; 8] = [
     &["runtime"],
     &["model", "cep"],
     &["format", "connector", "state"],
-    &["evaluate", "generate", "capacity", "report"],
+    &["chain", "evaluate", "generate", "capacity", "report"],
     &["job"],
     &["cli", "lib", "main"],
 ];

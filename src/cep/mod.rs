@@ -9,7 +9,6 @@
 mod aggregate;
 mod latency;
 mod pattern;
-#[cfg(feature = "cli")]
 pub(crate) mod rules;
 mod selection;
 mod windowing;
@@ -17,5 +16,6 @@ mod windowing;
 pub use aggregate::{Aggregate, Aggregator, Totals};
 pub use latency::{LatencyPredictor, Prediction, Regression};
 pub use pattern::{Pattern, Step, events, readings};
+pub use rules::RuleResult;
 pub use selection::{Selection, SelectionSummary, Selections, Split};
 pub use windowing::Windowing;

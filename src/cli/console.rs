@@ -3,15 +3,22 @@
 use std::{
     fmt::Display,
     io::{self, IsTerminal, Write},
-    sync::{Mutex, mpsc},
+    sync::Mutex,
     thread,
     time::Duration,
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::signals;
 pub(super) use crate::report::text::{counted, number};
-use crate::{connector::Progress, format::printable};
+use crate::{
+    connector::Progress,
+    error::Result,
+    format::printable,
+    job::{Job, Messages, Runner, Status},
+    metrics::lock,
+};
 
 /// The bar that is showing, which messages must get round.
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
@@ -21,7 +28,7 @@ pub(super) fn say(message: impl Display) {
     let line = printable(&message.to_string()) + "\n";
     // There is nowhere left to report that standard error is closed.
     let write = || _ = io::stderr().write_all(line.as_bytes());
-    match BAR.lock().ok().and_then(|bar| bar.clone()) {
+    match lock(&BAR).clone() {
         Some(bar) => bar.suspend(write),
         None => write(),
     }
@@ -31,32 +38,48 @@ pub(super) fn warn(message: impl Display) {
     say(format_args!("warning: {message}"));
 }
 
-/// Does `work`, and on a terminal shows meanwhile how much of the input has been read.
-pub(super) fn with_bar<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
-    if !io::stderr().is_terminal() {
-        return work();
-    }
+pub(super) fn messages() -> Messages {
+    Messages::new(say)
+}
+
+/// A runner that shows its messages and its progress, and stops on a signal.
+pub(super) fn runner<'a>(
+    job: &'a Job,
+    on_start: impl FnOnce(Status) -> Result<()> + 'a,
+) -> Runner<'a> {
+    Runner::new(job).on_message(say).stop_on(signals::stop()).on_start(|status| {
+        // Results on the terminal would be mixed up with a bar.
+        let has_results = job.outputs.iter().any(|it| it == "-") && io::stdout().is_terminal();
+        if let Some(progress) = &status.progress
+            && io::stderr().is_terminal()
+            && !has_results
+        {
+            show_bar(progress.clone());
+        }
+        on_start(status)
+    })
+}
+
+/// Shows how much of the input has been read, until [`clear_bar`].
+fn show_bar(progress: Progress) {
     let template = match progress.bytes_total() {
         Some(_) => "{wide_bar} {percent:>3}% of {total_bytes}, {eta} left",
         None => "{spinner} {bytes} read in {elapsed}",
     };
     let style = ProgressStyle::with_template(template).expect("the templates are valid");
-    let bar = ProgressBar::new(progress.bytes_total().unwrap_or(0)).with_style(style);
-    let show = |bar| _ = BAR.lock().map(|mut showing| *showing = bar);
-    show(Some(bar.clone()));
-    let outcome = thread::scope(|scope| {
-        let (_working, done) = mpsc::channel::<()>();
-        let bar = &bar;
-        scope.spawn(move || {
-            while done.recv_timeout(Duration::from_millis(100))
-                == Err(mpsc::RecvTimeoutError::Timeout)
-            {
-                bar.set_position(progress.bytes_read());
-            }
-        });
-        work()
+    *lock(&BAR) = Some(ProgressBar::new(progress.bytes_total().unwrap_or(0)).with_style(style));
+    // If no thread can be had, the run goes on with a bar that does not move.
+    let _ = thread::Builder::new().name("progress".into()).spawn(move || {
+        loop {
+            thread::sleep(Duration::from_millis(100));
+            let Some(bar) = &*lock(&BAR) else { return };
+            bar.set_position(progress.bytes_read());
+        }
     });
-    show(None);
-    bar.finish_and_clear();
-    outcome
+}
+
+pub(super) fn clear_bar() {
+    if let Some(bar) = lock(&BAR).take() {
+        bar.finish_and_clear();
+    }
 }

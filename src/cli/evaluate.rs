@@ -9,11 +9,8 @@ use rayon::prelude::*;
 
 use super::{
     console::{self, counted},
-    input,
-    model::{ModelArgs, Models},
-    order::OrderArgs,
-    output::refuse_overwriting,
-    runtime::cores,
+    input::OrderArgs,
+    model::ModelArgs,
     table::TableArgs,
 };
 use crate::{
@@ -26,6 +23,7 @@ use crate::{
         evaluate, label_file,
     },
     format::{Encoder, OutputFormat},
+    job::{Job, Models, cores, left_out, refuse_overwriting},
     model::Emit,
     runtime::{Pipeline, Sink},
 };
@@ -71,8 +69,10 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let models = args.model.load()?;
-    let mut others: Vec<_> = args.model.paths().chain(&args.labels).cloned().collect();
+    let mut job = Job { table: args.table.table()?, ..args.model.job() };
+    args.order.fill(&mut job);
+    let models = Models::load(&job, &console::messages())?;
+    let mut others = [job.files_read(), args.labels.iter().cloned().collect()].concat();
     let mut recordings = corpus::find(&args.inputs, &others)?;
     if let Some(labels) = &args.labels {
         corpus::attach_labels(&mut recordings, labels)?.iter().for_each(console::warn);
@@ -83,10 +83,11 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
 
     let threads = (cores() / recordings.len()).max(1);
-    let scores: Vec<_> = recordings.par_iter().map(|it| args.score(it, &models, threads)).collect();
+    let scores: Vec<_> =
+        recordings.par_iter().map(|it| args.score(it, &job, &models, threads)).collect();
     let mut scores = scores.into_iter().collect::<Result<Vec<_>>>()?;
     let total: Score = scores.iter().map(|it| it.score.clone()).sum();
-    models.warn_of_unmatched();
+    models.warn_of_unmatched(&console::messages());
     if total.labels_outside() > 0 {
         console::warn(format_args!(
             "left out {} that no reading falls in; check their names, times and --timezone",
@@ -98,15 +99,21 @@ pub(super) fn run(args: &Args) -> Result<()> {
 }
 
 impl Args {
-    fn score(&self, recording: &Recording, models: &Models, threads: usize) -> Result<FileScore> {
-        let (mut table, column) = (self.table.table()?, &self.label_column);
+    fn score(
+        &self,
+        recording: &Recording,
+        job: &Job,
+        models: &Models,
+        threads: usize,
+    ) -> Result<FileScore> {
+        let (mut table, column) = (job.table.clone(), &self.label_column);
+        let in_order = |files| job.in_order(files, &console::messages());
         let labels = match &recording.labels {
             Some(labels) => labels.clone(),
             None => {
                 let only = Files::builder().path(&recording.path).table(table.clone().only(column));
                 table = table.ignore(column);
-                let labels = label_file::from_column(self.order.apply(only.open()?), column);
-                labels.map_err(|cause| {
+                label_file::from_column(in_order(only.open()?), column).map_err(|cause| {
                     let problem = format!("cannot read labels from the column {column:?}");
                     Error::input(format!("{problem} ({cause}); give --labels or --label-column"))
                 })?
@@ -123,13 +130,10 @@ impl Args {
         let files = files.open()?;
         let progress = files.progress();
         let emit = if self.every_anomaly { Emit::Anomalies } else { Emit::Incidents };
-        let mut pipeline = Pipeline::builder().threads(threads);
-        if let Some(period) = models.tick() {
-            pipeline = pipeline.tick(period);
-        }
-        let pipeline = pipeline.operator(models.detect(emit));
-        let score = evaluate(pipeline, self.order.apply(files), &labels)?;
-        for line in input::left_out(&progress) {
+        let detect = models.detect_with(|sensor| models.boxed(sensor), emit);
+        let pipeline = models.ticking(Pipeline::builder()).threads(threads).operator(detect);
+        let score = evaluate(pipeline, in_order(files), &labels)?;
+        for line in left_out(&progress) {
             console::warn(format_args!("{}: {line}", recording.name));
         }
         Ok(FileScore { file: recording.name.clone(), score })

@@ -8,13 +8,11 @@ use std::{
 use clap::{ValueEnum, builder::PossibleValue};
 use indicatif::ProgressBar;
 
-use super::{
-    console::{self, counted},
-    output::refuse_overwriting,
-};
+use super::console::{self, counted};
 use crate::{
     error::{Error, ErrorKind, Result},
     generate::{Content, Export, ExportFormat, Factory, numeric_dimensions, write_file},
+    job::refuse_overwriting,
 };
 
 /// The challenge's machines have this many dimensions, and this many of them are modelled.

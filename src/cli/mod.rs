@@ -1,27 +1,19 @@
-//! The command line: flags, wiring and messages. Not part of the library's API.
+//! The command line: flags that fill in a job, and messages. Not part of the library's API.
 
 mod bench;
-mod broker;
 mod console;
 mod detect;
-mod ends;
 mod evaluate;
-mod feed;
 mod generate;
 mod input;
-#[cfg(feature = "kafka")]
-mod kafka;
 mod metrics;
 mod model;
-mod order;
 mod output;
 mod plan;
 mod replay;
-mod report;
 mod rules;
-mod runtime;
+mod run;
 mod signals;
-mod state;
 mod stats;
 mod table;
 mod values;
@@ -59,7 +51,7 @@ enum Command {
 /// Runs the command. The status is 0 when done, 1 on failure and 2 for wrong usage.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse_from(stats::join_form(std::env::args_os())).command {
-        Command::Detect(args) => detect::run(&args),
+        Command::Detect(args) => detect::run(*args),
         Command::Rules(args) => rules::run(*args),
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
@@ -67,6 +59,7 @@ pub fn main() -> ExitCode {
         Command::Bench(args) => bench::run(&args),
         Command::Plan(args) => plan::run(&args),
     };
+    console::clear_bar();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has seen enough, as `head` does.

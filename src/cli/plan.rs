@@ -6,17 +6,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    console,
-    input::{self, InputArgs},
-    model::ModelArgs,
-    runtime, values,
-};
+use super::{console, input::InputArgs, model::ModelArgs, values};
 use crate::{
     capacity::{Profile, plan::Plan},
     connector::InOrder,
     error::Result,
-    format::{Encoder, OutputFormat, finding_columns},
+    format::{Encoder, OutputFormat},
+    job::{Job, Models, cores, left_out, with_detector},
     runtime::{Flow, inspect, sink},
 };
 
@@ -51,9 +47,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let models = args.model.load()?;
-    args.input.protect(args.model.paths().map(AsRef::as_ref))?;
-    let files = args.input.open(models.metadata.as_ref(), 1)?;
+    let mut job = Job { threads: Some(1), ..args.model.job() };
+    args.input.fill(&mut job)?;
+    job.check_paths()?;
+    let models = Models::load(&job, &console::messages())?;
+    let files = job.open_files(models.metadata.as_ref(), &console::messages())?;
     let progress = files.progress();
     let started = Instant::now();
     let source = inspect(InOrder::new(files), |_, flow| {
@@ -64,16 +62,16 @@ pub(super) fn run(args: &Args) -> Result<()> {
 
     // Results are encoded as `detect` would, and then dropped.
     let emit = models.default_rows();
-    let (mut encoder, mut bytes) =
-        (Encoder::new(OutputFormat::Csv, finding_columns(emit)), Vec::new());
+    let (mut encoder, mut bytes) = (Encoder::new(OutputFormat::Csv, emit.columns()), Vec::new());
     let sink = sink::for_each(|finding| {
         bytes.clear();
         encoder.encode(&finding, &mut bytes);
     });
-    let detect = models.detect(emit);
-    let tally = detect.tally();
-    let profile = Profile::measure(detect, source, sink);
-    input::report(&progress);
+    let (tally, profile) = with_detector!(models.kind, D => {
+        let detect = models.detect::<D>(emit);
+        (detect.tally(), Profile::measure(detect, source, sink))
+    });
+    left_out(&progress).for_each(console::warn);
     let profile = profile?.with_measured_wake_up()?;
     if !tally.any_judged() {
         console::warn(format_args!(
@@ -83,7 +81,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         ));
     }
 
-    let cores = args.cores.map_or_else(runtime::cores, NonZero::get);
+    let cores = args.cores.map_or_else(cores, NonZero::get);
     let plan = Plan { profile, rate: args.rate, budget: args.latency_budget, cores };
     Ok(write!(io::stdout(), "{plan}")?)
 }

@@ -7,27 +7,20 @@ use std::{
 
 use super::{
     console::{self, counted, number},
-    input::{self, InputArgs},
-    order::OrderArgs,
+    input::{InputArgs, OrderArgs},
     output::OutputArgs,
-    signals::{self, Until},
     values::{Spacing, above_zero},
 };
 use crate::{
-    connector::Opening,
-    error::{Error, ErrorKind, Result},
-    event::{Reading, Sensor, Timestamp},
-    format::{Cell, OutputFormat, Row, debs::Metadata},
+    error::Result,
+    event::Reading,
+    job::Job,
     runtime::{
-        Batch, Flow, Sink, Source,
+        Source,
         pace::paced_by,
         source::{self, Arrivals},
     },
 };
-
-const COLUMNS: [&str; 4] = ["timestamp", "machine", "sensor", "value"];
-/// Few, so that a slow broker does not delay a signal.
-const BATCH: usize = 1024;
 
 /// Send recorded readings to standard output or a broker, as if they were live
 #[derive(Debug, clap::Args)]
@@ -36,7 +29,7 @@ const BATCH: usize = 1024;
         .hide_possible_values(true)
 }))]
 #[command(mut_arg("output", |arg| {
-    arg.help("Write readings to this file or broker, not to standard output")
+    arg.help("Write readings to this file or broker, not to standard output. May be repeated")
 }))]
 pub(super) struct Args {
     /// Send this many readings a second [default: as fast as they are taken]
@@ -69,42 +62,14 @@ pub(super) struct Args {
     order: OrderArgs,
 }
 
-impl Row for Reading {
-    fn cells(&self, mut put: impl FnMut(Cell<'_>)) {
-        put(Cell::Time(self.time()));
-        put(Cell::Text(self.sensor().machine()));
-        put(Cell::Text(self.sensor().name()));
-        put(Cell::Number(self.value()));
-    }
-
-    fn about(&self) -> Option<(&Sensor, Timestamp)> {
-        Some((self.sensor(), self.time()))
-    }
-}
-
 pub(super) fn run(args: &Args) -> Result<()> {
-    // Unlike CSV, which guards spreadsheets against formulas, it keeps every name as it is.
-    let output = args.output.or_format(OutputFormat::Jsonl).of_readings();
-    if output.format() == OutputFormat::Ntriples {
-        let cause = "readings are written as csv or jsonl; name one with --output-format";
-        return Err(Error::new(ErrorKind::Parameter, cause));
-    }
-    let metadata = args.metadata.as_ref().map(Metadata::open).transpose()?;
-    args.input.protect(args.metadata.as_deref().into_iter().chain(output.path()))?;
-    let source = args.input.open_any(metadata.as_ref(), 1, output.broker()?)?;
-    let (progress, from_broker) = (source.progress(), source.link().is_some());
-    let inputs = [args.input.paths(), args.metadata.iter().cloned().collect()].concat();
-    let mut sink =
-        output.open(&COLUMNS, &inputs, Opening { append: false, checkpointed: false })?;
-
-    // A file that was saved newest first is turned round, as `detect` would do.
-    let source = Until(args.pace(args.order.apply(source))?, signals::stop());
+    let mut job = Job { metadata: args.metadata.clone(), threads: Some(1), ..Job::default() };
+    args.output.fill(&mut job);
+    args.input.fill(&mut job)?;
+    args.order.fill(&mut job);
     let started = Instant::now();
-    let copy = || copy(source, &mut sink);
-    let sent = if output.is_terminal() { copy() } else { console::with_bar(&progress, copy) };
-    input::report(&progress);
-    let (sent, seconds) = (sent?, started.elapsed().as_secs_f64());
-    sink.finish(from_broker)?;
+    let sent = console::runner(&job, |_| Ok(())).replay(|source| args.pace(source))?;
+    let seconds = started.elapsed().as_secs_f64();
     let rate = number((sent as f64 / seconds) as u64);
     console::say(format_args!(
         "sent {} in {seconds:.2} s ({rate} readings/s)",
@@ -114,7 +79,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
 }
 
 impl Args {
-    fn pace(&self, source: impl Source + 'static) -> Result<Box<dyn Source>> {
+    fn pace<'a>(&self, source: Box<dyn Source + 'a>) -> Result<Box<dyn Source + 'a>> {
         if let Some(speed) = self.speed {
             let mut first = None;
             return Ok(Box::new(paced_by(source, move |reading: &Reading| {
@@ -123,29 +88,10 @@ impl Args {
             })));
         }
         let times = match (self.rate, self.arrivals) {
-            (None, _) => return Ok(Box::new(source)),
+            (None, _) => return Ok(source),
             (Some(rate), Spacing::Fixed) => Arrivals::fixed(rate)?,
             (Some(rate), Spacing::Poisson) => Arrivals::poisson(rate, self.seed)?,
         };
         Ok(Box::new(source::paced(source, times)))
-    }
-}
-
-/// Says how many readings it copied.
-fn copy(mut source: impl Source, sink: &mut impl Sink<Reading>) -> Result<u64> {
-    let (mut batch, mut count) = (Batch::new(BATCH), 0);
-    loop {
-        let flow = source.fill(&mut batch);
-        count += batch.readings().len() as u64;
-        batch.drain().try_for_each(|reading| sink.write(reading))?;
-        sink.flush()?;
-        if !matches!(flow, Ok(Flow::More)) {
-            sink.save()?;
-            let flow = flow?;
-            source.commit()?;
-            if flow == Flow::End {
-                return Ok(count);
-            }
-        }
     }
 }

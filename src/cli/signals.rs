@@ -14,11 +14,6 @@ use signal_hook::{
     flag,
 };
 
-use crate::{
-    error::Result,
-    runtime::{Batch, Flow, Source},
-};
-
 /// A repeat within this time is no second signal: `timeout` sends each to the process and again
 /// to its group.
 const GRACE: Duration = Duration::from_secs(1);
@@ -44,29 +39,4 @@ static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
 /// The flag that a signal sets. They are caught from the first call on.
 pub(super) fn stop() -> Arc<AtomicBool> {
     Arc::clone(&STOP)
-}
-
-pub(super) fn stopped() -> bool {
-    STOP.load(Ordering::Relaxed)
-}
-
-/// A source that ends early once its flag is set.
-pub(super) struct Until<S>(pub(super) S, pub(super) Arc<AtomicBool>);
-
-impl<S: Source> Source for Until<S> {
-    fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
-        if self.1.load(Ordering::Relaxed) { Ok(Flow::End) } else { self.0.fill(batch) }
-    }
-
-    fn save(&mut self) -> Result<Vec<u8>> {
-        self.0.save()
-    }
-
-    fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        self.0.restore(saved)
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.0.commit()
-    }
 }

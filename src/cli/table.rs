@@ -1,7 +1,6 @@
 //! The flags that overrule guesses about a table.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-
+use super::values::one_of;
 use crate::{
     error::Result,
     format::{DateOrder, DecimalMark, Delimiter, EpochUnit, Layout, Table},
@@ -139,13 +138,4 @@ impl TableArgs {
             results: false,
         })
     }
-}
-
-/// Parses one of these words, which the help then lists.
-fn one_of<T: Copy + Send + Sync>(
-    choices: &'static [(&str, T)],
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(choices.iter().map(|(word, _)| *word)).map(|given| {
-        choices.iter().find(|(word, _)| *word == given).expect("clap has checked the word").1
-    })
 }

@@ -1,19 +1,21 @@
 //! Parsers for the values of flags.
 
-use std::time::Duration;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use crate::event::parse_duration;
+pub(super) use crate::job::text::positive_duration;
 
-/// A length of time that may be zero, such as `0`, `250ms`, `30s` or `2d`.
-pub(super) fn duration(text: &str) -> Result<Duration, String> {
-    let length = if text == "0" { Some(Duration::ZERO) } else { parse_duration(text) };
-    length.ok_or_else(|| "expected a length of time, such as 250ms, 30s, 5m, 2h or 7d".into())
-}
-
-pub(super) fn positive_duration(text: &str) -> Result<Duration, String> {
-    Some(duration(text)?)
-        .filter(|length| !length.is_zero())
-        .ok_or_else(|| "must be longer than zero".into())
+/// Parses one of some words, which the help then lists. Each is `word`, or `word: its meaning`.
+pub(super) fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [(&str, T)],
+) -> impl TypedValueParser<Value = T> {
+    let possible = |choice: &'static str| match choice.split_once(": ") {
+        Some((word, meaning)) => PossibleValue::new(word).help(meaning),
+        None => PossibleValue::new(choice),
+    };
+    PossibleValuesParser::new(choices.iter().map(|choice| possible(choice.0))).map(move |given| {
+        let chosen = choices.iter().find(|choice| possible(choice.0).get_name() == given);
+        chosen.expect("clap has checked the word").1
+    })
 }
 
 /// How arrivals are spaced.

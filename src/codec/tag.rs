@@ -30,7 +30,7 @@ pub(crate) enum Found<'a> {
 
 impl Tag {
     /// The stored `form` of a part, behind this tag.
-    pub(crate) fn encode(self, form: &impl Serialize) -> Result<Vec<u8>> {
+    pub(crate) fn encode<T: Serialize>(self, form: &T) -> Result<Vec<u8>> {
         let mut bytes = MARK.to_vec();
         append(&(self.name, self.version, form), &mut bytes).map(|()| bytes)
     }

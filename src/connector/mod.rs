@@ -15,20 +15,22 @@ mod position;
 mod progress;
 mod reject_log;
 mod settings;
-#[cfg(feature = "cli")]
 mod writer;
 
-#[cfg(feature = "cli")]
-pub(crate) use broker::{Address, Inbox, TERMINATION};
+#[cfg(feature = "_broker")]
+pub(crate) use broker::Address;
+#[cfg(feature = "mqtt")]
+pub(crate) use broker::Inbox;
 #[cfg(feature = "_broker")]
 pub use broker::{Broker, Link, Publisher, Subscriber};
 pub use files::{Files, FilesBuilder};
 #[cfg(feature = "kafka")]
+pub(crate) use kafka::Consumer;
+#[cfg(feature = "kafka")]
 pub use kafka::{KafkaGroup, KafkaProducer};
 pub use notice::{Notice, NoticeKind};
-#[cfg(feature = "cli")]
 pub(crate) use order::MAX_HELD;
 pub use order::{InOrder, Lateness, OrderReport};
 pub use progress::Progress;
-#[cfg(feature = "cli")]
-pub(crate) use writer::{Opening, Writer};
+pub(crate) use writer::Opening;
+pub use writer::Writer;

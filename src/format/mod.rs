@@ -18,6 +18,7 @@ mod time;
 mod unpack;
 
 pub use numeral::DecimalMark;
+pub use output::{Cell, Encoder, OutputFormat, Row};
 pub use table::{Layout, Table};
 pub use time::{DateOrder, EpochUnit};
 
@@ -31,7 +32,7 @@ pub(crate) use shortcut::{Attempt, Shortcut};
 pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
 pub(crate) use unpack::{Reopen, is_packed, unpack};
 pub(crate) use {
-    output::{Cell, Encoder, OutputFormat, Row, finding_columns},
+    output::READING_COLUMNS,
     table::{Delimiter, result::OF_RULES},
 };
 

@@ -99,6 +99,63 @@ impl<R> Shaper<R> for Identity {
 #[derive(Clone, Copy, Debug)]
 pub struct Missing;
 
+/// Makes a key's model. This and the next two traits are closures under a name of their own, so
+/// that the compiler can say which stage is missing.
+#[diagnostic::on_unimplemented(
+    message = "this pipeline has no model for its keys",
+    note = "start it with `.model(…)`, `.learner(…)` or `.operator(…)`"
+)]
+pub trait NewModel<K> {
+    type Model;
+
+    fn call(&self, key: &K) -> Self::Model;
+}
+
+#[diagnostic::do_not_recommend]
+impl<K, Model, F: Fn(&K) -> Model> NewModel<K> for F {
+    type Model = Model;
+
+    fn call(&self, key: &K) -> Model {
+        self(key)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this pipeline has no trainer for `{Input}`",
+    note = "add `.train(|model, input| …)`, after any `.shape_training(…)`"
+)]
+pub trait Trainer<Model, Input> {
+    fn call(&self, model: &mut Model, input: &Input);
+}
+
+#[diagnostic::do_not_recommend]
+impl<Model, Input, F: Fn(&mut Model, &Input)> Trainer<Model, Input> for F {
+    #[inline(always)]
+    fn call(&self, model: &mut Model, input: &Input) {
+        self(model, input);
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this pipeline has no predictor for `{Input}`",
+    note = "add `.predict(|model, input| …)`, after any `.shape_prediction(…)`"
+)]
+pub trait Predictor<Model, Input> {
+    type Output;
+
+    fn call(&self, model: &Model, input: &Input) -> Option<Self::Output>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<Model, Input, T, F: Fn(&Model, &Input) -> Option<T>> Predictor<Model, Input> for F {
+    type Output = T;
+
+    #[inline(always)]
+    fn call(&self, model: &Model, input: &Input) -> Option<T> {
+        self(model, input)
+    }
+}
+
 /// A trainer or predictor behind its shaper.
 #[derive(Clone, Copy, Debug)]
 pub struct Stage<H = Identity, F = Missing> {
@@ -158,17 +215,17 @@ impl<H, F> Stage<H, F> {
 impl<S, V, K, Model, Output, New, TrainShaper, Train, PredictShaper, Predict> Operator<S, V, K>
     for Stages<New, Stage<TrainShaper, Train>, Stage<PredictShaper, Predict>>
 where
-    New: Fn(&K) -> Model,
+    New: NewModel<K, Model = Model>,
     TrainShaper: Shaper<Reading<S, V>>,
-    Train: Fn(&mut Model, &TrainShaper::Shaped),
+    Train: Trainer<Model, TrainShaper::Shaped>,
     PredictShaper: Shaper<Reading<S, V>>,
-    Predict: Fn(&Model, &PredictShaper::Shaped) -> Option<Output>,
+    Predict: Predictor<Model, PredictShaper::Shaped, Output = Output>,
 {
     type State = Model;
     type Output = Output;
 
     fn init(&self, key: &K) -> Result<Model> {
-        Ok((self.model)(key))
+        Ok(self.model.call(key))
     }
 
     #[inline(always)]
@@ -179,15 +236,15 @@ where
         out: &mut Emitter<'_, Output>,
     ) -> Result<()> {
         if self.order == Order::TrainThenPredict {
-            self.trainer.apply("trainer", reading, |train, input| train(model, input))?;
+            self.trainer.apply("trainer", reading, |train, input| train.call(model, input))?;
         }
         self.predictor.apply("predictor", reading, |predict, input| {
-            if let Some(result) = predict(model, input) {
+            if let Some(result) = predict.call(model, input) {
                 out.emit(result);
             }
         })?;
         if self.order == Order::PredictThenTrain {
-            self.trainer.apply("trainer", reading, |train, input| train(model, input))?;
+            self.trainer.apply("trainer", reading, |train, input| train.call(model, input))?;
         }
         Ok(())
     }

@@ -1,52 +1,56 @@
 //! Readings on their way from a source, and when they were due.
 
 use std::{
-    iter,
+    iter, mem,
     time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{Flow, Source};
 use crate::{
-    error::Result,
     event::{Reading, Sensor},
     metrics::Arrival,
 };
 
-/// Consecutive readings on their way from a [`Source`] to the splitter.
+/// Consecutive readings on their way from a [`Source`](crate::Source) to the splitter.
 #[derive(Debug)]
 pub struct Batch<S = Sensor, V = f64> {
     pub(crate) readings: Vec<Reading<S, V>>,
     size: usize,
-    /// How long a live source has heard nothing, since it last said so.
-    pub(crate) quiet: Duration,
-    /// Whether a live source was cut off before these readings, so that some may be missing.
+    pub(crate) idle_for: Duration,
     pub(crate) interrupted: bool,
     /// How long the source waited for input, if that does not follow from the due times.
     pub(crate) waited: Option<Duration>,
-    /// Set by a source of several inputs, which then never mixes two in a batch.
     pub(crate) origin: Origin,
-    /// From which reading on a due time holds.
-    marks: Vec<(usize, Instant)>,
+    pub(crate) partition: u32,
+    /// Due times, each with the position of the first reading that it holds for.
+    due: Vec<(usize, Instant)>,
 }
 
 /// The input that a [`Batch`]'s readings are from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Origin {
-    /// Tells it from the source's other inputs.
+    /// Tells this input from the source's others.
     pub(crate) number: usize,
-    /// Whether it is all there, as a regular file is, so that looking ahead delays nothing.
+    /// Whether the input is all there, as a regular file is, so that reading ahead delays nothing.
     pub(crate) stored: bool,
-    /// Whether each of its rows has just one reading.
+    /// Whether each of the input's rows has just one reading.
     pub(crate) long: bool,
 }
 
 impl<S, V> Batch<S, V> {
     /// An empty batch that is full at `size` readings.
     pub fn new(size: usize) -> Self {
-        let (readings, marks, origin, quiet, interrupted) = Default::default();
-        Self { readings, size: size.max(1), quiet, interrupted, waited: None, origin, marks }
+        Self {
+            readings: Vec::new(),
+            size: size.max(1),
+            idle_for: Duration::ZERO,
+            interrupted: false,
+            waited: None,
+            origin: Origin::default(),
+            partition: 0,
+            due: Vec::new(),
+        }
     }
 
     /// Adds a reading. A full batch still takes more, so a row need never be cut in two.
@@ -65,11 +69,37 @@ impl<S, V> Batch<S, V> {
     #[inline]
     pub fn set_due(&mut self, due: Instant) {
         let from = self.readings.len();
-        match self.marks.last_mut() {
+        match self.due.last_mut() {
             Some(last) if last.0 == from => last.1 = due,
             Some(last) if last.1 == due => {}
-            _ => self.marks.push((from, due)),
+            _ => self.due.push((from, due)),
         }
+    }
+
+    /// Says that a live source has listened in vain for this long since its last batch. That much
+    /// event time then passes on every clock, so that a silence is noticed.
+    pub fn set_idle(&mut self, span: Duration) {
+        self.idle_for = span;
+    }
+
+    /// Says that a live source was cut off before this batch, so that readings may be missing.
+    /// Every key is told by [`Operator::interrupt`](crate::Operator::interrupt).
+    pub fn set_interrupted(&mut self) {
+        self.interrupted = true;
+    }
+
+    /// Says that the readings, from this batch on, are those of a recording such as a file.
+    ///
+    /// [`InOrder`](crate::connector::InOrder) may then read ahead, to find wild times and to turn
+    /// round a recording that runs newest first. `number` tells it from the source's others, and
+    /// `long` says that each of its rows has one reading.
+    pub fn set_recording(&mut self, number: usize, long: bool) {
+        self.origin = Origin { number, stored: true, long };
+    }
+
+    /// Says which of the source's [partitions](crate::source::Partitions) the readings are from.
+    pub fn set_partition(&mut self, partition: u32) {
+        self.partition = partition;
     }
 
     /// How many more readings would fill it.
@@ -89,47 +119,51 @@ impl<S, V> Batch<S, V> {
         &self.readings
     }
 
+    /// The readings so far, for a source that wraps another to filter or reorder.
+    pub fn readings_mut(&mut self) -> &mut Vec<Reading<S, V>> {
+        &mut self.readings
+    }
+
     /// Takes the readings out, and keeps the buffer.
     pub fn drain(&mut self) -> impl Iterator<Item = Reading<S, V>> {
-        self.marks.clear();
+        self.due.clear();
         self.readings.drain(..)
     }
 
-    /// Has `source` fill this empty batch, as from `asked`. Afterwards every reading has a due
-    /// time, and [`waited`](Self::waited) is set.
-    pub(crate) fn fill_from(
-        &mut self,
-        source: &mut (impl Source<S, V> + ?Sized),
-        asked: Instant,
-    ) -> Result<Flow> {
-        self.marks.clear();
+    /// Moves all that the source said about this batch, apart from its readings, to `other`.
+    pub(super) fn pass_on<S2, V2>(&mut self, other: &mut Batch<S2, V2>) {
+        // No `..`, so that a new field cannot be forgotten here.
+        let Self { readings: _, size: _, due: _, idle_for, interrupted, waited, origin, partition } =
+            self;
+        (other.idle_for, other.interrupted) = (mem::take(idle_for), mem::take(interrupted));
+        (other.waited, other.origin, other.partition) = (*waited, *origin, *partition);
+    }
+
+    /// Has `fill` fill this empty batch, and say whether the input has ended. Afterwards every
+    /// reading has a due time, and [`waited`](Self::waited) is set, both counted from `asked`.
+    pub(super) fn fill_timed(&mut self, asked: Instant, fill: impl FnOnce(&mut Self) -> bool) {
+        self.due.clear();
         self.waited = None;
-        let flow = source.fill(self);
-        let at_hand = self.is_full()
-            || self.origin.stored
-            || matches!(flow, Ok(Flow::End)) && !self.readings.is_empty();
-        let first = match self.first_due() {
-            Some(due) => due,
-            None => {
-                let due = if at_hand { asked } else { Instant::now() };
-                self.marks.insert(0, (0, due));
-                due
-            }
-        };
+        let ended = fill(self);
+        let at_hand = self.is_full() || self.origin.stored || ended && !self.readings.is_empty();
+        let first = self.first_due().unwrap_or_else(|| {
+            let due = if at_hand { asked } else { Instant::now() };
+            self.due.insert(0, (0, due));
+            due
+        });
         self.waited.get_or_insert(first - asked);
-        flow
     }
 
     /// When the source said that its first reading was due.
     pub(crate) fn first_due(&self) -> Option<Instant> {
-        self.marks.first().filter(|&&(from, _)| from == 0).map(|&(_, due)| due)
+        self.due.first().filter(|&&(from, _)| from == 0).map(|&(_, due)| due)
     }
 
-    /// The readings' due times, in their order. For a batch [filled](Self::fill_from) here.
+    /// The readings' due times, in their order. For a batch that was [timed](Self::fill_timed).
     pub(crate) fn arrivals(&self) -> impl Iterator<Item = Arrival> {
         let length = self.readings.len();
-        let ends = self.marks.iter().skip(1).map(|&(from, _)| from).chain(iter::once(length));
-        self.marks.iter().zip(ends).filter_map(move |(&(from, due), end)| {
+        let ends = self.due.iter().skip(1).map(|&(from, _)| from).chain(iter::once(length));
+        self.due.iter().zip(ends).filter_map(move |(&(from, due), end)| {
             let readings = end.min(length).saturating_sub(from);
             (readings > 0).then_some(Arrival { due, readings })
         })
@@ -147,26 +181,21 @@ mod tests {
     use super::*;
     use crate::event::Timestamp;
 
-    /// Gives these readings, each after its due time if it has one.
-    struct Script(Vec<Option<Instant>>);
-
-    impl Source<(), ()> for Script {
-        fn fill(&mut self, batch: &mut Batch<(), ()>) -> Result<Flow> {
-            for due in self.0.drain(..) {
-                due.into_iter().for_each(|due| batch.set_due(due));
-                batch.push(Reading::new((), Timestamp::default(), ()));
-            }
-            Ok(Flow::More)
-        }
-    }
-
     #[test]
     fn due_times_cover_every_reading_and_tell_waiting_from_work() {
         let asked = Instant::now();
         let at = |second| asked + Duration::from_secs(second);
         let fill = |seconds: &[Option<u64>]| {
-            let (mut batch, dues) = (Batch::new(3), seconds.iter().map(|s| s.map(at)).collect());
-            batch.fill_from(&mut Script(dues), asked).unwrap();
+            let mut batch = Batch::new(3);
+            batch.fill_timed(asked, |batch| {
+                for second in seconds {
+                    if let Some(second) = second {
+                        batch.set_due(at(*second));
+                    }
+                    batch.push(Reading::new((), Timestamp::default(), ()));
+                }
+                false
+            });
             let arrivals: Vec<_> = batch.arrivals().map(|a| (a.due, a.readings)).collect();
             (batch.waited.unwrap().as_secs(), arrivals)
         };

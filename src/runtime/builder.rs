@@ -1,6 +1,6 @@
 //! The steps that assemble a tube from a model, two shapers, a trainer and a predictor.
 
-use super::{Pipeline, splitter::Splitter};
+use super::{Pipeline, calls::Call, splitter::Splitter};
 use crate::{
     event::Reading,
     learner::{Learner, Missing, Order, Shaper, Stage, Stages},
@@ -12,9 +12,10 @@ type Staged<S, V, P, M, N, T, Q> = Pipeline<S, V, P, Stages<N, T, Q>, M>;
 impl<S, V, P, M, N, T, Q> Staged<S, V, P, M, N, T, Q> {
     fn restage<N2, T2, Q2>(
         self,
+        call: Call,
         change: impl FnOnce(N, T, Q) -> (N2, T2, Q2),
     ) -> Staged<S, V, P, M, N2, T2, Q2> {
-        self.map(|splitter, stages, merger| (splitter, stages.map(change), merger))
+        self.map(call, |splitter, stages, merger| (splitter, stages.map(change), merger))
     }
 
     /// Makes the model of a sensor (or of the splitter's key) on first sight.
@@ -25,12 +26,15 @@ impl<S, V, P, M, N, T, Q> Staged<S, V, P, M, N, T, Q> {
         P: Splitter<S, V>,
         F: Fn(&P::Key) -> Model,
     {
-        self.restage(|_, trainer, predictor| (new, trainer, predictor))
+        self.restage(Call::Model, |_, trainer, predictor| (new, trainer, predictor))
     }
 
     /// Whether a reading trains the model before it is judged, as by default, or after.
     pub fn order(mut self, order: Order) -> Self {
         self.operator.order = order;
+        if order != Order::default() {
+            self.calls.push(Call::Order);
+        }
         self
     }
 }
@@ -41,7 +45,7 @@ impl<S, V, P, M, N, H, T, Q> Staged<S, V, P, M, N, Stage<H, T>, Q> {
     where
         F: Fn(&Reading<S, V>) -> Option<I>,
     {
-        self.restage(|model, Stage { run, .. }, predictor| {
+        self.restage(Call::ShapeTraining, |model, Stage { run, .. }, predictor| {
             (model, Stage { shaper, run }, predictor)
         })
     }
@@ -54,7 +58,7 @@ impl<S, V, P, M, N, H, T, Q> Staged<S, V, P, M, N, Stage<H, T>, Q> {
         H: Shaper<Reading<S, V>>,
         F: Fn(&mut Model, &H::Shaped),
     {
-        self.restage(|model, Stage { shaper, .. }, predictor| {
+        self.restage(Call::Train, |model, Stage { shaper, .. }, predictor| {
             (model, Stage { shaper, run }, predictor)
         })
     }
@@ -66,7 +70,9 @@ impl<S, V, P, M, N, T, H, Q> Staged<S, V, P, M, N, T, Stage<H, Q>> {
     where
         F: Fn(&Reading<S, V>) -> Option<I>,
     {
-        self.restage(|model, trainer, Stage { run, .. }| (model, trainer, Stage { shaper, run }))
+        self.restage(Call::ShapePrediction, |model, trainer, Stage { run, .. }| {
+            (model, trainer, Stage { shaper, run })
+        })
     }
 
     /// Judges a reading, or what the shaper made of it. `None` reports nothing.
@@ -77,7 +83,9 @@ impl<S, V, P, M, N, T, H, Q> Staged<S, V, P, M, N, T, Stage<H, Q>> {
         H: Shaper<Reading<S, V>>,
         F: Fn(&Model, &H::Shaped) -> Option<Output>,
     {
-        self.restage(|model, trainer, Stage { shaper, .. }| (model, trainer, Stage { shaper, run }))
+        self.restage(Call::Predict, |model, trainer, Stage { shaper, .. }| {
+            (model, trainer, Stage { shaper, run })
+        })
     }
 }
 
@@ -105,6 +113,9 @@ where
         F: Fn(&P::Key) -> L,
         L: Learner<A::Shaped, B::Shaped>,
     {
-        self.model(new).train(L::train).predict(L::predict)
+        self.restage(Call::Learner, |_, trainer, predictor| {
+            let trainer = Stage { shaper: trainer.shaper, run: L::train };
+            (new, trainer, Stage { shaper: predictor.shaper, run: L::predict })
+        })
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::event::{Patience, Streak, Timestamp};
 
 /// Names a clock: a hash that is the same in every run.
-pub(super) type ClockId = u64;
+pub(crate) type ClockId = u64;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct MachineClock {

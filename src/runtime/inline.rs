@@ -1,11 +1,9 @@
 //! One tube on the calling thread, with no channel.
 
-use std::{fmt::Debug, sync::Mutex, time::Instant};
+use std::{fmt::Debug, sync::Arc, time::Instant};
 
 use super::{
-    front::{Engine, Visit},
-    lock,
-    merger::Deliver,
+    executor::{Executor, SharedOperator, SharedOutput, Visit},
     router::{Route, Slot},
     shard::Shard,
 };
@@ -13,13 +11,13 @@ use crate::{
     error::Result,
     event::Reading,
     learner::Operator,
-    metrics::{Instruments, Shift},
+    metrics::{Instruments, Shift, lock},
 };
 
 pub(super) struct Inline<'a, S, V, K, O: Operator<S, V, K>> {
-    operator: &'a O,
-    outlet: &'a Mutex<dyn Deliver<O::Output> + 'a>,
-    instruments: &'a Instruments,
+    operator: SharedOperator<'a, O>,
+    output: SharedOutput<'a, O::Output>,
+    instruments: Arc<Instruments>,
     tube: usize,
     shard: Shard<K, O::State>,
     results: Vec<O::Output>,
@@ -27,32 +25,33 @@ pub(super) struct Inline<'a, S, V, K, O: Operator<S, V, K>> {
 
 impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Inline<'a, S, V, K, O> {
     pub(super) fn new(
-        operator: &'a O,
-        outlet: &'a Mutex<dyn Deliver<O::Output> + 'a>,
-        instruments: &'a Instruments,
+        operator: SharedOperator<'a, O>,
+        output: SharedOutput<'a, O::Output>,
+        instruments: Arc<Instruments>,
     ) -> Self {
         let tube = instruments.add_tube();
-        Self { operator, outlet, instruments, tube, shard: Shard::new(), results: Vec::new() }
+        Self { operator, output, instruments, tube, shard: Shard::new(), results: Vec::new() }
     }
 
     fn serve(&mut self, readings: &[Reading<S, V>], route: &mut Route<K>) -> Result<()> {
         let mut done = 0;
         for (before, slot, signal) in route.signals.drain(..) {
             self.read(&readings[done..before], &route.slots[done..before])?;
-            self.shard.signal(self.operator, slot as usize, signal, &mut self.results)?;
+            self.shard.signal(self.operator.get(), slot as usize, signal, &mut self.results)?;
             done = before;
         }
         self.read(&readings[done..], &route.slots[done..])
     }
 
     fn read(&mut self, readings: &[Reading<S, V>], slots: &[Slot]) -> Result<()> {
+        let operator = self.operator.get();
         readings.iter().zip(slots).try_for_each(|(reading, &slot)| {
-            self.shard.read(self.operator, slot as usize, reading, &mut self.results)
+            self.shard.read(operator, slot as usize, reading, &mut self.results)
         })
     }
 }
 
-impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Inline<'_, S, V, K, O> {
+impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Executor<S, V, K> for Inline<'_, S, V, K, O> {
     type State = O::State;
 
     fn run(
@@ -67,7 +66,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Engine<S, V, K> for Inline<'_,
         readings.clear();
         let now = Instant::now();
         self.instruments.served(self.tube, Shift { busy: now - began, ..shift });
-        lock(self.outlet).deliver(&mut self.results, &route.arrivals, shift, now).and(outcome)
+        lock(&self.output).deliver(&mut self.results, &route.arrivals, shift, now).and(outcome)
     }
 
     fn settle(&mut self) -> Result<()> {

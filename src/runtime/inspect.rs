@@ -1,6 +1,6 @@
 //! A source adapter that looks at each batch, and can end the input early.
 
-use super::{Batch, Flow, Source};
+use super::{Batch, Flow, Source, source::Partitions};
 use crate::error::Result;
 
 /// Wraps `source`, and shows `look` each batch that it fills, with the [`Flow`] to change.
@@ -33,5 +33,9 @@ impl<S, V, T: Source<S, V>, F: FnMut(&Batch<S, V>, &mut Flow)> Source<S, V> for 
 
     fn commit(&mut self) -> Result<()> {
         self.source.commit()
+    }
+
+    fn partitions(&mut self) -> Option<&mut dyn Partitions> {
+        self.source.partitions()
     }
 }

@@ -1,53 +1,69 @@
 //! Splitter, tubes and merger. Knows no model and no format.
 //!
-//! A [`run`] has its [`front`] take batches from the source. The [`router`] turns each key into
-//! a dense slot, and lets event time pass on the [`clocks`]. A slot's state lives in a [`shard`].
-//! With one thread there is one shard, run [`inline`]. With more, the [`dealer`] cuts each
-//! batch into one job for each shard, which makes a [`round`]; the [`tubes`] run the jobs; and
-//! the [`merger`] puts each round's results back in order. Under a latency budget, the
-//! [`sizer`] says how many tubes there are. A [`chain`] joins runs, each to the next by a [`link`].
+//! A [`pipeline`] is started as a [`run`], which its caller steps or the [`driver`] takes through a
+//! source. For each [`batch`], [`ingest`] has the [`router`] turn every key into a dense slot and
+//! let event time pass on the [`clocks`]. A slot's state lives in a [`shard`], which an
+//! [`executor`] runs. With one thread, that is done [`inline`]. With more, the [`dispatcher`] cuts
+//! the batch into work for each shard, which makes a [`round`], and the [`tubes`] take the work
+//! from a queue. The [`output`] gets each round's results in stream order. Under a latency
+//! budget, the [`autoscaler`] says how many tubes there are.
 
+mod autoscaler;
 mod batch;
 mod builder;
-mod chain;
+mod calls;
 mod clocks;
-mod dealer;
-mod front;
+mod dispatcher;
+mod driver;
+mod executor;
+mod fan_out;
+mod ingest;
 mod inline;
 mod inspect;
-mod link;
 mod merger;
+mod output;
 pub(crate) mod pace;
 mod pipeline;
 mod round;
 mod round_robin;
 mod router;
 mod run;
+mod settings;
 mod shard;
 pub mod sink;
-mod sizer;
-pub mod source;
+mod sources;
 mod splitter;
+mod threads;
 mod tubes;
 
-pub use batch::Batch;
-pub(crate) use batch::Origin;
-pub use chain::Chain;
-pub(crate) use inspect::inspect;
-pub use merger::Merger;
-pub use pipeline::Pipeline;
-pub(crate) use pipeline::{MAX_THREADS, shards};
-#[cfg(feature = "kafka")]
-pub(crate) use run::Run;
-pub use sink::Sink;
-pub use source::{Flow, Source};
-pub(crate) use {
-    clocks::Clocks,
-    merger::PassOn,
-    router::Entry,
-    run::Paused,
-    shard::blame,
-    splitter::{BySensor, Splitter, Stateful},
-};
+/// Where readings come from.
+pub mod source {
+    pub(crate) use super::sources::POLL_TIMEOUT;
+    pub use super::{
+        pace::{Arrivals, paced},
+        sources::{Flow, Partitions, Rebalance, Source, channel, iter},
+    };
+}
 
-use crate::metrics::lock;
+pub use self::{
+    batch::Batch,
+    merger::{Merger, PassOn},
+    pipeline::Pipeline,
+    run::Run,
+    sink::Sink,
+    sources::{Flow, Source},
+    splitter::{BySensor, Splitter},
+};
+pub(crate) use self::{
+    batch::Origin,
+    clocks::Clocks,
+    driver::Checkpointer,
+    fan_out::FanOut,
+    inspect::inspect,
+    router::KeyEntry,
+    settings::{MAX_THREADS, shards},
+    shard::blame,
+    sources::Rebalance,
+    splitter::Stateful,
+    threads::spawn_scoped,
+};

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Batch, Flow, Source, source::PATIENCE};
+use super::{Batch, Flow, Source, source::POLL_TIMEOUT};
 use crate::{
     error::{Error, Result},
     event::Reading,
@@ -114,7 +114,7 @@ impl<S, V, T: Source<S, V>, F: FnMut(&Reading<S, V>) -> Duration> Source<S, V>
             let start = *self.start.get_or_insert_with(Instant::now);
             let before = start.elapsed();
             if first > before {
-                sleep_until(start + first.min(before + PATIENCE));
+                sleep_until(start + first.min(before + POLL_TIMEOUT));
             }
             let now = start.elapsed();
             batch.waited = Some(now - before);

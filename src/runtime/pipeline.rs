@@ -12,19 +12,17 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use super::{
     Merger,
+    calls::{Call, Calls},
     clocks::ClockId,
     merger::{Itself, PassOn},
+    settings::Settings,
     splitter::{BySensor, Splitter, Stateful},
 };
 use crate::{
-    error::{Error, Result},
     event::{Reading, Sensor},
     learner::{Operator, Stages},
     metrics::{Forecast, Instruments, Monitor},
 };
-
-pub(crate) const MAX_THREADS: usize = 1024;
-const MAX_BATCH: usize = 1 << 24;
 
 pub(super) type ClockOf<S> = Box<dyn Fn(&S) -> ClockId + Send>;
 
@@ -53,9 +51,10 @@ pub(super) type ClockOf<S> = Box<dyn Fn(&S) -> ClockId + Send>;
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
 ///
-/// A pipeline that lacks a stage does not compile:
+/// Each stage is given once. If a call would replace an earlier one, the run is refused with an
+/// error that names both. A pipeline that lacks a stage does not compile:
 ///
-/// ```compile_fail,E0599
+/// ```compile_fail,E0277
 /// # use streamlearner::{Pipeline, source};
 /// Pipeline::builder()
 ///     .model(|_sensor| 0.0)
@@ -63,8 +62,9 @@ pub(super) type ClockOf<S> = Box<dyn Fn(&S) -> ClockId + Send>;
 ///     .run(source::iter([]), &mut Vec::new());
 /// ```
 ///
-/// Its type parameters are the readings' sensor and value, then its three parts. They are
-/// always inferred.
+/// Its type parameters are the readings' sensor and value, then its splitter, operator and merger.
+/// A function can return a `Pipeline<Sensor, f64, BySensor, impl Operator>`, and any pipeline
+/// converts into a [`Chain`](crate::Chain), whose type names only what goes in and comes out.
 #[must_use = "a pipeline does nothing until it is run"]
 pub struct Pipeline<S = Sensor, V = f64, P = BySensor, O = Stages, M = PassOn> {
     pub(super) splitter: P,
@@ -72,51 +72,10 @@ pub struct Pipeline<S = Sensor, V = f64, P = BySensor, O = Stages, M = PassOn> {
     pub(super) merger: M,
     pub(super) clock_of: ClockOf<S>,
     pub(super) settings: Settings,
+    pub(super) calls: Calls,
     pub(super) forecast: Forecast,
-    pub(super) instruments: Arc<Instruments>,
+    pub(crate) instruments: Arc<Instruments>,
     value: PhantomData<fn(V)>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
-    pub(super) threads: usize,
-    pub(super) budget: Option<Duration>,
-    batch_size: Option<usize>,
-    pub(super) tick: Option<Duration>,
-    pub(super) evict_after: Option<Duration>,
-    pub(super) max_sensors: usize,
-}
-
-impl Settings {
-    pub(super) fn check(&self) -> Result<()> {
-        for (name, found, most) in
-            [("threads", self.threads, MAX_THREADS), ("batch-size", self.batch_size(), MAX_BATCH)]
-        {
-            if !(1..=most).contains(&found) {
-                return Err(Error::parameter(name, format_args!("from 1 to {most}"), found));
-            }
-        }
-        for (name, span) in [
-            ("tick", self.tick),
-            ("evict-after", self.evict_after),
-            ("latency-budget", self.budget),
-        ] {
-            if span == Some(Duration::ZERO) {
-                return Err(Error::parameter(name, "longer than zero", "0s"));
-            }
-        }
-        Ok(())
-    }
-
-    /// Alone, a batch should stay in the cache. Shared, it should be worth waking a thread for.
-    pub(super) fn batch_size(&self) -> usize {
-        self.batch_size.unwrap_or(if self.threads == 1 { 1024 } else { 4096 })
-    }
-}
-
-/// Many more than threads, so that dear and cheap sensors even out.
-pub(crate) fn shards(threads: usize) -> usize {
-    (8 * threads).next_power_of_two()
 }
 
 impl Pipeline {
@@ -132,14 +91,8 @@ impl Pipeline {
             operator: Stages::new(),
             merger: PassOn,
             clock_of: Box::new(|_| 0),
-            settings: Settings {
-                threads: 1,
-                budget: None,
-                batch_size: None,
-                tick: None,
-                evict_after: None,
-                max_sensors: usize::MAX,
-            },
+            settings: Settings::DEFAULT,
+            calls: Calls::default(),
             forecast: Forecast::default(),
             instruments: Arc::default(),
             value: PhantomData,
@@ -148,15 +101,43 @@ impl Pipeline {
 }
 
 impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
-    /// Replaces some parts, and with them the type.
+    /// Makes a builder's `call`, which replaces some parts, and with them the type.
     pub(super) fn map<P2, O2, M2>(
+        mut self,
+        call: Call,
+        change: impl FnOnce(P, O, M) -> (P2, O2, M2),
+    ) -> Pipeline<S, V, P2, O2, M2> {
+        self.calls.push(call);
+        self.map_parts(change)
+    }
+
+    /// Parts the operator, which a run's threads share, from the rest.
+    pub(super) fn take_operator(self) -> (Pipeline<S, V, P, (), M>, O) {
+        let mut taken = None;
+        let rest = self.map_parts(|splitter, operator, merger| {
+            taken = Some(operator);
+            (splitter, (), merger)
+        });
+        (rest, taken.expect("the closure has been called"))
+    }
+
+    fn map_parts<P2, O2, M2>(
         self,
         change: impl FnOnce(P, O, M) -> (P2, O2, M2),
     ) -> Pipeline<S, V, P2, O2, M2> {
-        let Self { splitter, operator, merger, clock_of, settings, forecast, instruments, value } =
-            self;
-        let (splitter, operator, merger) = change(splitter, operator, merger);
-        Pipeline { splitter, operator, merger, clock_of, settings, forecast, instruments, value }
+        let (splitter, operator, merger) = change(self.splitter, self.operator, self.merger);
+        let Self { clock_of, settings, calls, forecast, instruments, value, .. } = self;
+        Pipeline {
+            splitter,
+            operator,
+            merger,
+            clock_of,
+            settings,
+            calls,
+            forecast,
+            instruments,
+            value,
+        }
     }
 
     /// Keeps one model for each `key`, in place of one for each sensor.
@@ -166,12 +147,14 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
     where
         F: Fn(&mut T, &Reading<S, V>) -> K,
     {
-        self.map(|_, operator, merger| (Stateful { state, function: key }, operator, merger))
+        self.map(Call::SplitBy, |_, operator, merger| {
+            (Stateful { state, function: key }, operator, merger)
+        })
     }
 
     /// Runs `operator` in the tubes, in place of a model, trainer and predictor.
     pub fn operator<O2>(self, operator: O2) -> Pipeline<S, V, P, O2, M> {
-        self.map(|splitter, _, merger| (splitter, operator, merger))
+        self.map(Call::Operator, |splitter, _, merger| (splitter, operator, merger))
     }
 
     /// Filters or changes the results. `merge` sees them in stream order, and may change `state`.
@@ -181,7 +164,9 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
         O: Operator<S, V, P::Key>,
         F: Fn(&mut T, O::Output) -> Option<U>,
     {
-        self.map(|splitter, operator, _| (splitter, operator, Stateful { state, function: merge }))
+        self.map(Call::Merge, |splitter, operator, _| {
+            (splitter, operator, Stateful { state, function: merge })
+        })
     }
 
     /// Like [`merge`](Self::merge), for an aggregator that emits freely, also at the end.
@@ -191,7 +176,9 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
         O: Operator<S, V, P::Key>,
         T: Merger<O::Output>,
     {
-        self.map(|splitter, operator, _| (splitter, operator, Stateful { state, function: Itself }))
+        self.map(Call::Merger, |splitter, operator, _| {
+            (splitter, operator, Stateful { state, function: Itself })
+        })
     }
 
     /// The number of tubes. With 1, the default, everything runs on the calling thread.
@@ -203,8 +190,9 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
     /// Keeps only as many tubes as hold a reading's latency to `budget`, from one up to the
     /// number of [`threads`](Self::threads). Results are the same as with any fixed number.
     ///
-    /// The run starts with all of them, until it has seen the load. It adds tubes as soon as the forecast load or the queue
-    /// calls for more, and retires them once they have been spare for a second or longer.
+    /// The run starts with all of them, until it has seen the load. It adds tubes as soon as the
+    /// forecast load or the queue calls for more, and retires them once they have been spare for a
+    /// second or longer.
     pub fn latency_budget(mut self, budget: Duration) -> Self {
         self.settings.budget = Some(budget);
         self

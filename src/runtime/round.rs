@@ -1,4 +1,4 @@
-//! A round: one batch as a job for each shard, and the way back to stream order.
+//! A round: one batch as work for each shard, and the way back to stream order.
 
 use std::{
     fmt::Debug,
@@ -10,15 +10,12 @@ use std::{
     time::Instant,
 };
 
-use super::{
-    lock,
-    shard::{Shard, Signal},
-};
+use super::shard::{Shard, Signal};
 use crate::{
     error::{Error, Result, guard},
     event::Reading,
     learner::Operator,
-    metrics::{Arrival, Shift},
+    metrics::{Arrival, Shift, lock},
 };
 
 /// A reading or a signal. Readings stay where they are: moving one costs more than many a model.
@@ -28,7 +25,7 @@ pub(super) struct Task {
     pub(super) position: u32,
     /// Its key's place in the shard.
     pub(super) index: u32,
-    /// Its reading's place in the batch, or [`Task::SIGNAL`] for the job's next signal.
+    /// Its reading's place in the batch, or [`Task::SIGNAL`] for the work's next signal.
     pub(super) reading: u32,
 }
 
@@ -37,7 +34,7 @@ impl Task {
 }
 
 /// One shard's part of a round, and then its results. The buffers are used again.
-pub(super) struct Job<S, V, K, T> {
+pub(super) struct Work<S, V, K, T> {
     pub(super) tasks: Vec<Task>,
     pub(super) signals: Vec<Signal<K>>,
     /// The readings of the whole round.
@@ -52,7 +49,7 @@ pub(super) struct Job<S, V, K, T> {
     failure: Option<(u32, Error)>,
 }
 
-impl<S, V, K, T> Default for Job<S, V, K, T> {
+impl<S, V, K, T> Default for Work<S, V, K, T> {
     fn default() -> Self {
         Self {
             tasks: Vec::new(),
@@ -67,8 +64,8 @@ impl<S, V, K, T> Default for Job<S, V, K, T> {
     }
 }
 
-impl<S: Debug, V, K: Debug, T> Job<S, V, K, T> {
-    /// The start of a part's work on it, at `now`.
+impl<S: Debug, V, K: Debug, T> Work<S, V, K, T> {
+    /// What a tube or the merger records when it takes this work up at `now`.
     pub(super) fn shift(&self, now: Instant) -> Shift {
         let waited = (now - self.since).as_secs_f64() * self.readings as f64;
         Shift { readings: self.readings, waited, ..Shift::default() }
@@ -83,7 +80,7 @@ impl<S: Debug, V, K: Debug, T> Job<S, V, K, T> {
     ) -> bool {
         let mut at = 0;
         let batch = self.batch.as_deref().map_or(&[][..], Vec::as_slice);
-        // A job is handed in whatever happens, even a panic in a key's `drop`.
+        // The work must be handed in whatever happens, even a panic in a key's `drop`.
         let outcome = guard("tube", || {
             // The readings are in another core's cache. Fetched together, their waits overlap.
             let readings = self.tasks.iter().filter_map(|task| batch.get(task.reading as usize));
@@ -112,30 +109,30 @@ impl<S: Debug, V, K: Debug, T> Job<S, V, K, T> {
     }
 }
 
-/// Where a round's jobs gather. The merger is woken once, by the last.
+/// Gathers a round's work as the tubes finish it. The merger is woken once, by the last piece.
 pub(super) struct Round<J> {
     pub(super) tasks: usize,
     pub(super) arrivals: Vec<Arrival>,
-    jobs: usize,
+    pieces: usize,
     done: Mutex<Vec<J>>,
     complete: Condvar,
 }
 
 impl<J> Round<J> {
-    pub(super) fn new(tasks: usize, arrivals: Vec<Arrival>, jobs: usize) -> Self {
+    pub(super) fn new(tasks: usize, arrivals: Vec<Arrival>, pieces: usize) -> Self {
         Self {
             tasks,
             arrivals,
-            jobs,
-            done: Mutex::new(Vec::with_capacity(jobs)),
+            pieces,
+            done: Mutex::new(Vec::with_capacity(pieces)),
             complete: Condvar::new(),
         }
     }
 
-    pub(super) fn hand_in(&self, job: J) {
+    pub(super) fn hand_in(&self, work: J) {
         let mut done = lock(&self.done);
-        done.push(job);
-        let complete = done.len() == self.jobs;
+        done.push(work);
+        let complete = done.len() == self.pieces;
         drop(done);
         if complete {
             self.complete.notify_one();
@@ -143,29 +140,32 @@ impl<J> Round<J> {
     }
 
     pub(super) fn wait(&self) -> Vec<J> {
-        let done = self.complete.wait_while(lock(&self.done), |done| done.len() < self.jobs);
+        let done = self.complete.wait_while(lock(&self.done), |done| done.len() < self.pieces);
         std::mem::take(&mut done.unwrap_or_else(PoisonError::into_inner))
     }
 }
 
-/// Moves the jobs' results to `merged`, in stream order.
+/// Moves a round's results to `merged`, in stream order.
 ///
 /// It stops at the earliest failure and returns it, just as a single thread would have.
-pub(super) fn merge<S, V, K, T>(jobs: &mut [Job<S, V, K, T>], merged: &mut Vec<T>) -> Result<()> {
-    let failures = jobs.iter_mut().filter_map(|job| job.failure.take());
+pub(super) fn merge<S, V, K, T>(
+    pieces: &mut [Work<S, V, K, T>],
+    merged: &mut Vec<T>,
+) -> Result<()> {
+    let failures = pieces.iter_mut().filter_map(|work| work.failure.take());
     let failure = failures.min_by_key(|&(position, _)| position);
     let last = failure.as_ref().map_or(u32::MAX, |&(position, _)| position);
 
-    // For each task up to the last with a result: its job, and how many results it has.
-    let highest = jobs.iter().filter_map(|job| job.positions.last()).max();
+    // For each task up to the last with a result: its piece of work, and how many results it has.
+    let highest = pieces.iter().filter_map(|work| work.positions.last()).max();
     let mut tasks = vec![(0_u32, 0_u32); highest.map_or(0, |&it| it.min(last) as usize + 1)];
-    for (number, job) in (0..).zip(&mut *jobs) {
-        for position in job.positions.drain(..).take_while(|&position| position <= last) {
+    for (number, work) in (0..).zip(&mut *pieces) {
+        for position in work.positions.drain(..).take_while(|&position| position <= last) {
             let (owner, count) = &mut tasks[position as usize];
             (*owner, *count) = (number, *count + 1);
         }
     }
-    let mut results: Vec<_> = jobs.iter_mut().map(|job| job.results.drain(..)).collect();
+    let mut results: Vec<_> = pieces.iter_mut().map(|work| work.results.drain(..)).collect();
     for (owner, count) in tasks {
         (0..count).for_each(|_| merged.extend(results[owner as usize].next()));
     }

@@ -1,6 +1,6 @@
 //! A stage with no state, whose readings may go to any tube.
 
-use super::{Pipeline, pipeline::MAX_THREADS, splitter::Stateful};
+use super::{Pipeline, calls::Call, settings::MAX_THREADS, splitter::Stateful};
 use crate::{
     error::Result,
     event::Reading,
@@ -53,6 +53,8 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
             *lane = (*lane + 1) % MAX_THREADS;
             *lane
         };
-        self.split_by(0, next).operator(Stateless(work))
+        self.map(Call::RoundRobin, |_, _, merger| {
+            (Stateful { state: 0, function: next }, Stateless(work), merger)
+        })
     }
 }

@@ -1,13 +1,12 @@
 //! Turns keys into dense slots, and decides when a key is opened, ticked and evicted.
 
-use std::{hash::Hash, time::Duration};
+use std::{hash::Hash, mem, time::Duration};
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
 
 use super::{
     clocks::{ClockId, Clocks},
-    pipeline::Settings,
+    settings::Settings,
     shard::Signal,
 };
 use crate::{
@@ -20,7 +19,7 @@ use crate::{
 /// A key's number, for as long as it has a state.
 pub(super) type Slot = u32;
 
-/// What the engine is to do in a round.
+/// What the executor is to do in a round.
 pub(super) struct Route<K> {
     /// Where each reading goes.
     pub(super) slots: Vec<Slot>,
@@ -47,14 +46,14 @@ impl<K> Route<K> {
 }
 
 /// What the router knows of a key.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Entry<K> {
+#[derive(Debug)]
+pub(crate) struct KeyEntry<K> {
     pub(crate) key: K,
-    /// The part of the input, such as a partition, in which it was first seen.
-    pub(crate) part: u32,
-    clock: ClockId,
-    /// The time on its clock at its latest reading; kept only while time matters.
-    seen: Option<Timestamp>,
+    /// The partition in which the key was first seen.
+    pub(crate) partition: u32,
+    pub(crate) clock: ClockId,
+    /// The time on its clock at its latest reading. Kept only with ticks or eviction.
+    pub(crate) seen: Option<Timestamp>,
 }
 
 /// The latest reading's clock and time, and where that clock then stood. More readings with the
@@ -69,15 +68,16 @@ struct Row {
 pub(super) struct Router<K> {
     slots: HashMap<K, Slot>,
     /// By slot, each with its rank in order of first sight.
-    entries: Vec<Option<(u64, Entry<K>)>>,
+    entries: Vec<Option<(u64, KeyEntry<K>)>>,
     free: Vec<Slot>,
     /// Each clock's slots, in order of first sight.
     members: HashMap<ClockId, Vec<Slot>>,
-    /// The part of the input that is being read, and its clocks.
-    pub(super) part: u32,
-    pub(super) clocks: Clocks,
+    /// The partition that is being read, and its clocks.
+    partition: u32,
+    clocks: Clocks,
+    other_clocks: HashMap<u32, Clocks>,
     settings: Settings,
-    /// How often clocks are looked at; `None` if time does not matter.
+    /// How often keys are ticked or checked for eviction; `None` if neither is asked for.
     period: Option<Duration>,
     row: Option<Row>,
     pub(super) opened: u64,
@@ -92,7 +92,8 @@ impl<K: Clone + Eq + Hash> Router<K> {
             entries: Vec::new(),
             free: Vec::new(),
             members: HashMap::default(),
-            part: 0,
+            partition: 0,
+            other_clocks: HashMap::default(),
             clocks: Clocks::default(),
             settings,
             period: settings.tick.or(sweep),
@@ -136,8 +137,8 @@ impl<K: Clone + Eq + Hash> Router<K> {
         let mut slot = self.slots.get(key).copied();
         let clock = match slot {
             Some(slot) => self.entry(slot).clock,
-            // Parts are read at different paces, so they share no clock.
-            None => clock()?.wrapping_add(self.part.into()),
+            // Partitions are read at different speeds, so they share no clock.
+            None => clock()?.wrapping_add(self.partition.into()),
         };
         let mut seen = None;
         if let Some(period) = self.period {
@@ -157,7 +158,8 @@ impl<K: Clone + Eq + Hash> Router<K> {
             self.entry(slot).seen = seen;
             return Ok(slot);
         }
-        let slot = self.insert(Entry { key: key.clone(), part: self.part, clock, seen })?;
+        let slot =
+            self.insert(KeyEntry { key: key.clone(), partition: self.partition, clock, seen })?;
         out.signal(slot, Signal::Open(key.clone()));
         Ok(slot)
     }
@@ -180,15 +182,25 @@ impl<K: Clone + Eq + Hash> Router<K> {
         slots.into_iter().map(|(_, slot)| slot).collect()
     }
 
-    pub(super) fn entry(&mut self, slot: Slot) -> &mut Entry<K> {
+    pub(super) fn entry(&mut self, slot: Slot) -> &mut KeyEntry<K> {
         &mut self.entries[slot as usize].as_mut().expect("the slot is in use").1
     }
 
-    pub(super) fn contains(&self, key: &K) -> bool {
-        self.slots.contains_key(key)
+    pub(super) fn slot_of(&self, key: &K) -> Option<Slot> {
+        self.slots.get(key).copied()
     }
 
-    pub(super) fn insert(&mut self, entry: Entry<K>) -> Result<Slot> {
+    /// Turns to the partition that the next readings are from, and gives its clocks.
+    pub(super) fn select(&mut self, partition: u32) -> &mut Clocks {
+        if partition != self.partition {
+            let clocks = self.other_clocks.remove(&partition).unwrap_or_default();
+            self.other_clocks.insert(self.partition, mem::replace(&mut self.clocks, clocks));
+            (self.partition, self.row) = (partition, None);
+        }
+        &mut self.clocks
+    }
+
+    pub(super) fn insert(&mut self, entry: KeyEntry<K>) -> Result<Slot> {
         let limit = self.settings.max_sensors.min(Slot::MAX as usize);
         if self.slots.len() >= limit {
             return Err(Error::input(format!(
@@ -215,10 +227,10 @@ impl<K: Clone + Eq + Hash> Router<K> {
         }
     }
 
-    /// Forgets the keys that are not to be kept, with no signal, and returns their slots.
-    pub(super) fn retain(&mut self, mut keep: impl FnMut(&Entry<K>) -> bool) -> Vec<Slot> {
+    /// Forgets the `chosen` keys, with no signal, and returns their slots.
+    pub(super) fn remove(&mut self, chosen: impl Fn(&KeyEntry<K>) -> bool) -> Vec<Slot> {
         let mut gone = self.slots();
-        gone.retain(|&slot| !keep(self.entry(slot)));
+        gone.retain(|&slot| chosen(self.entry(slot)));
         gone.iter().for_each(|&slot| self.release(slot));
         self.members.retain(|_, members| {
             members.retain(|&slot| self.entries[slot as usize].is_some());
@@ -232,7 +244,8 @@ impl<K: Clone + Eq + Hash> Router<K> {
         self.settings.evict_after.is_some_and(|idle| now.since(seen) > idle)
     }
 
-    /// Evicts and ticks the keys of the clocks that ticked. The `heard` one has a reading due.
+    /// Evicts and ticks the keys of the clocks that ticked. The `heard` clock is about to get
+    /// a reading, so it is kept even if it has no keys left.
     fn sweep(
         &mut self,
         ticked: &[(ClockId, Timestamp)],

@@ -1,232 +1,368 @@
-//! A pipeline under way, driven one batch at a time from the calling thread.
+//! A pipeline under way, which its caller steps.
 
 use std::{
-    fmt::Debug,
+    fmt::{self, Debug},
     sync::{Arc, Mutex, MutexGuard},
-    thread,
+    thread::Scope,
+    time::{Duration, Instant},
 };
 
 use super::{
-    Batch, Flow, Merger, Pipeline, Sink, Source,
-    clocks::Clocks,
-    dealer::Dealer,
-    front::{Engine, Front},
+    Batch, BySensor, Clocks, Flow, Merger, PassOn, Pipeline, Sink, Source, Splitter,
+    autoscaler::Autoscaler,
+    dispatcher::Dispatcher,
+    executor::{Executor, SharedOperator},
+    ingest::Ingest,
     inline::Inline,
-    lock,
-    merger::Outlet,
-    router::{Entry, Route, Router},
-    shards,
-    sizer::Sizer,
-    splitter::Splitter,
+    output::Output,
+    router::{KeyEntry, Route, Router, Slot},
+    settings::shards,
+    source,
+    threads::Threads,
     tubes::Tubes,
 };
 use crate::{
-    error::{Result, guard},
-    learner::{Ending, Operator},
-    metrics::Summary,
+    error::{Error, Result, guard},
+    event::{Reading, Sensor},
+    learner::{Ending, Operator, Stages},
+    metrics::{Instruments, Summary, lock},
 };
+
+/// A [`Pipeline`] under way: push readings into it, let time pass, look at its models, save
+/// [checkpoints](Self::checkpoint), and stop it. [`Pipeline::start`] makes one.
+///
+/// Each call takes effect at its place in the stream, so the results are the same for any number
+/// of threads. After a stage or the sink has failed, every call fails.
+///
+/// ```
+/// use std::sync::mpsc;
+/// use streamlearner::{Pipeline, Reading, Sensor, Timestamp, sink};
+///
+/// let (sender, alarms) = mpsc::channel();
+/// let mut run = Pipeline::builder()
+///     .model(|_sensor| 0.0)
+///     .train(|total, reading| *total += reading.value())
+///     .predict(|&total, _| (total > 10.0).then_some(total))
+///     .threads(2)
+///     .start(sink::for_each(move |total| _ = sender.send(total)))?;
+///
+/// let meter = Sensor::new("press", "energy");
+/// run.push([4.0, 5.0].map(|value| Reading::new(meter.clone(), Timestamp::default(), value)))?;
+/// assert_eq!(run.query(&meter, |total| *total)?, Some(9.0));
+///
+/// run.push([Reading::new(meter, Timestamp::default(), 3.0)])?;
+/// assert_eq!(run.finish()?.readings(), 3);
+/// assert_eq!(Vec::from_iter(alarms), [12.0]);
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
+#[must_use = "a run does nothing until readings are pushed into it"]
+pub struct Run<'a, S = Sensor, V = f64, P = BySensor, O = Stages, M = PassOn>
+where
+    P: Splitter<S, V>,
+    O: Operator<S, V, P::Key>,
+    M: Merger<O::Output>,
+{
+    ingest: Ingest<'a, S, V, P, O::State>,
+    operator: SharedOperator<'a, O>,
+    output: Arc<Mutex<Output<'a, M, M::Output>>>,
+    failed: bool,
+    /// Comes after `ingest`, so that it is dropped once the threads have ended.
+    instruments: Running,
+}
+
+/// Stops the instruments' clocks however the run ends.
+struct Running(Arc<Instruments>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}
 
 impl<S, V, P, O, M> Pipeline<S, V, P, O, M>
 where
     S: Debug + Send + Sync,
     V: Send + Sync,
     P: Splitter<S, V>,
-    O: Operator<S, V, P::Key, State: Send, Output: Send> + Sync,
-    M: Merger<O::Output> + Send,
 {
-    /// Runs until the source ends.
-    ///
-    /// The results, and their order, are the same for every number of threads.
+    /// Starts the threads, and gives the [`Run`] to the caller.
     ///
     /// # Errors
     ///
-    /// If a setting is impossible, or if the source, a stage or the sink fails or panics. The
-    /// sink has then had every result from before the failure.
-    pub fn run(
+    /// If a setting is impossible, or a stage was given twice.
+    pub fn start(
         self,
-        mut source: impl Source<S, V>,
-        sink: impl Sink<M::Output> + Send,
-    ) -> Result<Summary> {
-        let summary = self.run_until(&mut source, sink, |_| false)?;
-        guard("source", || source.commit())?;
-        Ok(summary)
+        sink: impl Sink<M::Output> + Send + 'static,
+    ) -> Result<Run<'static, S, V, P, O, M>>
+    where
+        Self: 'static,
+        O: Operator<S, V, P::Key, State: Send, Output: Send> + Send + Sync,
+        M: Merger<O::Output> + Send,
+    {
+        let (pipeline, operator) = self.take_operator();
+        pipeline.launch(SharedOperator(Arc::new(operator)), Box::new(sink), Threads::unscoped())
     }
 
-    /// Runs until the source ends, short of its last commit, or until `stop` says so.
-    pub(super) fn run_until(
+    /// Like [`start`](Self::start), for stages or a sink that borrow from outside a `scope`.
+    ///
+    /// # Errors
+    ///
+    /// As `start`.
+    pub fn start_scoped<'a>(
         self,
-        source: &mut dyn Source<S, V>,
-        sink: impl Sink<M::Output> + Send,
-        stop: impl Fn(Flow) -> bool,
-    ) -> Result<Summary> {
-        self.drive(sink, |run| {
-            loop {
-                match run.step(source)? {
-                    flow if stop(flow) => return Ok(()),
-                    Flow::More => {}
-                    Flow::Commit => {
-                        run.save_sink()?;
-                        guard("source", || source.commit())?;
-                    }
-                    Flow::End => return run.finish().and_then(|()| run.save_sink()),
-                }
-            }
+        scope: &'a Scope<'a, '_>,
+        sink: impl Sink<M::Output> + Send + 'a,
+    ) -> Result<Run<'a, S, V, P, O, M>>
+    where
+        Self: 'a,
+        O: Operator<S, V, P::Key, State: Send, Output: Send> + Send + Sync,
+        M: Merger<O::Output> + Send,
+    {
+        let (pipeline, operator) = self.take_operator();
+        pipeline.launch(SharedOperator(Arc::new(operator)), Box::new(sink), Threads::scoped(scope))
+    }
+}
+
+impl<S, V, P, M> Pipeline<S, V, P, (), M>
+where
+    S: Debug + Send + Sync,
+    V: Send + Sync,
+    P: Splitter<S, V>,
+{
+    /// Starts a pipeline whose `operator` has been taken out.
+    pub(super) fn launch<'a, O>(
+        self,
+        operator: SharedOperator<'a, O>,
+        sink: Box<dyn Sink<M::Output> + Send + 'a>,
+        threads: Threads<'a>,
+    ) -> Result<Run<'a, S, V, P, O, M>>
+    where
+        Self: 'a,
+        O: Operator<S, V, P::Key, State: Send, Output: Send> + 'a,
+        M: Merger<O::Output> + Send,
+    {
+        let Self { splitter, merger, clock_of, settings, calls, forecast, instruments, .. } = self;
+        settings.check().and(calls.check())?;
+        instruments.start(settings.threads);
+        let running = Running(Arc::clone(&instruments));
+        let output = Output { merger, sink, written: 0, instruments: Arc::clone(&instruments) };
+        let output = Arc::new(Mutex::new(output));
+
+        let executor: Box<dyn Executor<S, V, P::Key, State = O::State> + Send> =
+            if settings.threads == 1 {
+                Box::new(Inline::new(operator.clone(), output.clone(), instruments.clone()))
+            } else {
+                let shards = shards(settings.threads);
+                let tubes = Tubes::new(operator.clone(), shards, instruments.clone());
+                let autoscaler = (settings.budget)
+                    .map(|budget| Autoscaler::new(budget, settings.threads, forecast));
+                Box::new(Dispatcher::start(threads, tubes, output.clone(), settings, autoscaler)?)
+            };
+        let (batch, router) = (Batch::new(settings.batch_size()), Router::new(settings));
+        let ingest = Ingest {
+            batch,
+            splitter,
+            clock_of,
+            router,
+            route: Route::new(),
+            executor,
+            instruments,
+        };
+        Ok(Run { ingest, operator, output, failed: false, instruments: running })
+    }
+}
+
+impl<'a, S, V, P, O, M> Run<'a, S, V, P, O, M>
+where
+    S: Debug,
+    P: Splitter<S, V>,
+    O: Operator<S, V, P::Key>,
+    M: Merger<O::Output>,
+{
+    /// Sends readings on their way. With several threads, their results may reach the sink later.
+    pub fn push(&mut self, readings: impl IntoIterator<Item = Reading<S, V>>) -> Result<()> {
+        let mut source = source::iter(readings);
+        while self.step(&mut source)? == Flow::More {}
+        Ok(())
+    }
+
+    /// Like [`push`](Self::push), with one batch of `source`. Says what follows that batch.
+    pub fn step(&mut self, source: &mut dyn Source<S, V>) -> Result<Flow> {
+        self.attempt(|ingest| {
+            let asked = Instant::now();
+            let flow = ingest.batch.fill_from(source, asked);
+            // The readings before a source's failure still count, and one of them may fail first.
+            ingest.split(asked).and(flow).or_else(|error| ingest.executor.settle().and(Err(error)))
         })
     }
 
-    /// Starts the threads, lets `driver` step the run, and ends them.
-    pub(crate) fn drive<W: Sink<M::Output> + Send>(
-        self,
-        sink: W,
-        driver: impl FnOnce(&mut Run<'_, S, V, P, O, M, W>) -> Result<()>,
-    ) -> Result<Summary> {
-        let Self { splitter, operator, merger, clock_of, settings, forecast, instruments, .. } =
-            self;
-        settings.check()?;
-        let outlet = &Mutex::new(Outlet::new(merger, sink, Arc::clone(&instruments)));
-        let instruments = &*instruments;
-        let (batch, router) = (Batch::new(settings.batch_size()), Router::new(settings));
-        let front = Front { batch, splitter, clock_of, router, route: Route::new(), instruments };
-        let tubes = (settings.threads > 1)
-            .then(|| Tubes::new(&operator, shards(settings.threads), instruments));
-
-        let sizer = settings.budget.map(|budget| Sizer::new(budget, settings.threads, forecast));
-
-        instruments.start(settings.threads);
-        let outcome = thread::scope(|scope| {
-            let back = match &tubes {
-                Some(tubes) => Back::Threads(Dealer::start(scope, tubes, outlet, settings, sizer)?),
-                None => Back::Inline(Inline::new(&operator, outlet, instruments)),
-            };
-            let mut run = Run { operator: &operator, front, back, outlet };
-            driver(&mut run)?;
-            run.back.engine().settle()
-        });
-        instruments.stop();
-        outcome.map(|()| instruments.summary())
-    }
-}
-
-#[expect(clippy::large_enum_variant, reason = "a run has only one")]
-enum Back<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
-    Inline(Inline<'a, S, V, K, O>),
-    Threads(Dealer<'a, S, V, K, O>),
-}
-
-impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Back<'_, S, V, K, O> {
-    fn engine(&mut self) -> &mut dyn Engine<S, V, K, State = O::State> {
-        match self {
-            Self::Inline(inline) => inline,
-            Self::Threads(dealer) => dealer,
-        }
-    }
-}
-
-pub(crate) struct Run<'a, S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> {
-    pub(crate) operator: &'a O,
-    front: Front<'a, S, V, P>,
-    back: Back<'a, S, V, P::Key, O>,
-    outlet: &'a Mutex<Outlet<M, W>>,
-}
-
-impl<S: Debug, V, P: Splitter<S, V>, O: Operator<S, V, P::Key>, M, W> Run<'_, S, V, P, O, M, W> {
-    /// Takes one batch from the source, and sends it on its way.
-    pub(crate) fn step(&mut self, source: &mut dyn Source<S, V>) -> Result<Flow> {
-        self.front.step(source, self.back.engine())
+    /// Lets `span` of event time pass on every clock with no reading, as while a live feed is
+    /// quiet. Keys are [ticked](Pipeline::tick) and [evicted](Pipeline::evict_after) as is due.
+    pub fn tick(&mut self, span: Duration) -> Result<()> {
+        self.ingest.batch.set_idle(span);
+        self.push([])
     }
 
-    /// Like [`step`](Self::step), for one `part` of the input, which has its own `clocks`.
-    #[cfg(feature = "kafka")]
-    pub(crate) fn step_part(
+    /// Waits until the sink has had the results of every reading so far.
+    pub fn flush(&mut self) -> Result<()> {
+        self.attempt(|ingest| ingest.executor.settle())
+    }
+
+    /// Calls `look` with the model of `key` as every reading so far has left it, if there is one.
+    pub fn query<R>(
         &mut self,
-        part: u32,
-        clocks: &mut Clocks,
-        source: &mut dyn Source<S, V>,
-    ) -> Result<Flow> {
-        self.front.router.part = part;
-        std::mem::swap(&mut self.front.router.clocks, clocks);
-        let flow = self.step(source);
-        std::mem::swap(&mut self.front.router.clocks, clocks);
-        flow
+        key: &P::Key,
+        look: impl FnOnce(&mut O::State) -> R,
+    ) -> Result<Option<R>> {
+        self.flush()?;
+        Ok(self.ingest.router.slot_of(key).and_then(|slot| self.with_state(slot, |_, it| look(it))))
     }
 
-    /// Tells every key, and then the merger, that the input has ended.
-    pub(crate) fn finish(&mut self) -> Result<()>
-    where
-        M: Merger<O::Output>,
-        W: Sink<M::Output>,
-    {
-        self.front.close(&self.front.router.slots(), Ending::InputEnded, self.back.engine())?;
-        lock(self.outlet).finish()
+    /// The keys that have a model, in order of first sight.
+    pub fn keys(&mut self) -> Vec<P::Key> {
+        let router = &mut self.ingest.router;
+        router.slots().into_iter().map(|slot| router.entry(slot).key.clone()).collect()
     }
 
-    /// Finishes and drops the states of the `chosen` keys, and says how many there were.
-    pub(crate) fn reset(&mut self, chosen: impl Fn(&P::Key) -> bool) -> Result<u64> {
-        let slots = self.front.router.retain(|entry| !chosen(&entry.key));
-        self.front.close(&slots, Ending::Reset, self.back.engine())?;
-        Ok(slots.len() as u64)
+    /// Finishes and drops the models of the `chosen` keys, as after a repair, and counts them.
+    pub fn reset(&mut self, chosen: impl Fn(&P::Key) -> bool) -> Result<u64> {
+        self.reset_entries(|entry| chosen(&entry.key))
     }
 
-    fn save_sink<T>(&mut self) -> Result<()>
-    where
-        W: Sink<T>,
-    {
-        let mut paused = self.pause()?;
-        guard("sink", || paused.outlet.sink.save()).map(drop)
+    /// The run so far.
+    pub fn summary(&self) -> Summary {
+        self.instruments.0.summary()
     }
 
-    /// Waits for every round that is under way: the barrier at which checkpoints are cut.
-    pub(crate) fn pause(&mut self) -> Result<Paused<'_, S, V, P, O::State, M, W>> {
-        let engine = self.back.engine();
-        engine.settle()?;
-        let Front { splitter, router, .. } = &mut self.front;
-        Ok(Paused { splitter, outlet: lock(self.outlet), router, engine })
+    /// Tells the models, the merger and the sink that the input has ended, and stops.
+    pub fn finish(mut self) -> Result<Summary> {
+        self.finish_models()?;
+        self.save_sink()?;
+        self.close_sink()?;
+        self.into_summary()
     }
-}
 
-/// Every part of a run, at rest. `T` is the state of a key.
-pub(crate) struct Paused<'a, S, V, P: Splitter<S, V>, T, M, W> {
-    pub(crate) splitter: &'a mut P,
-    pub(crate) outlet: MutexGuard<'a, Outlet<M, W>>,
-    router: &'a mut Router<P::Key>,
-    engine: &'a mut dyn Engine<S, V, P::Key, State = T>,
-}
+    /// Makes the results so far safe, and ends the threads. No model is told that the input has
+    /// ended, so open incidents stay open for a run that goes on from a checkpoint.
+    pub fn stop(mut self) -> Result<Summary> {
+        self.save_sink()?;
+        self.into_summary()
+    }
 
-impl<S, V, P: Splitter<S, V>, T, M, W> Paused<'_, S, V, P, T, M, W> {
-    pub(crate) fn clocks(&mut self) -> &mut Clocks {
-        &mut self.router.clocks
+    /// Does `work`, unless a failure has left the models half changed.
+    fn attempt<R>(
+        &mut self,
+        work: impl FnOnce(&mut Ingest<'a, S, V, P, O::State>) -> Result<R>,
+    ) -> Result<R> {
+        if self.failed {
+            return Err(Error::other("the run has failed already"));
+        }
+        work(&mut self.ingest).inspect_err(|_| self.failed = true)
+    }
+
+    fn with_state<R>(
+        &mut self,
+        slot: Slot,
+        visit: impl FnOnce(&KeyEntry<P::Key>, &mut O::State) -> R,
+    ) -> Option<R> {
+        let (entry, mut visit, mut found) = (&*self.ingest.router.entry(slot), Some(visit), None);
+        self.ingest.executor.with_cell(slot, &mut |cell| {
+            found = cell.as_mut().zip(visit.take()).map(|((_, state), visit)| visit(entry, state));
+        });
+        found
+    }
+
+    pub(super) fn into_summary(mut self) -> Result<Summary> {
+        self.flush()?;
+        let instruments = Arc::clone(&self.instruments.0);
+        drop(self);
+        Ok(instruments.summary())
+    }
+
+    pub(super) fn finish_models(&mut self) -> Result<()> {
+        self.attempt(|ingest| ingest.close(&ingest.router.slots(), Ending::InputEnded))?;
+        self.output().finish()
+    }
+
+    pub(super) fn close_sink(&mut self) -> Result<()> {
+        guard("sink", || self.output().sink.close())
+    }
+
+    /// Waits until every result so far is safe, and returns what a checkpoint keeps of the sink.
+    pub(crate) fn save_sink(&mut self) -> Result<Vec<u8>> {
+        self.flush()?;
+        guard("sink", || self.output().sink.save())
+    }
+
+    pub(crate) fn reset_entries(
+        &mut self,
+        chosen: impl Fn(&KeyEntry<P::Key>) -> bool,
+    ) -> Result<u64> {
+        self.attempt(|ingest| {
+            let slots = ingest.router.remove(chosen);
+            ingest.close(&slots, Ending::Reset).map(|()| slots.len() as u64)
+        })
+    }
+
+    /// Drops the models and clocks of partitions that have moved away, with no word to the models.
+    pub(super) fn discard(&mut self, partitions: &[u32]) -> Result<()> {
+        self.flush()?;
+        for slot in self.ingest.router.remove(|entry| partitions.contains(&entry.partition)) {
+            self.ingest.executor.with_cell(slot, &mut |cell| *cell = None);
+        }
+        partitions.iter().for_each(|&partition| *self.clocks(partition) = Clocks::default());
+        Ok(())
     }
 
     /// Visits each key's state, in order of first sight.
     pub(crate) fn try_for_each(
         &mut self,
-        mut visit: impl FnMut(&Entry<P::Key>, &T) -> Result<()>,
+        mut visit: impl FnMut(&KeyEntry<P::Key>, &mut O::State) -> Result<()>,
     ) -> Result<()> {
-        self.router.slots().into_iter().try_for_each(|slot| {
-            let (entry, mut outcome) = (&*self.router.entry(slot), Ok(()));
-            self.engine.with_cell(slot, &mut |cell| {
-                outcome = cell.iter().try_for_each(|(_, state)| visit(entry, state));
-            });
-            outcome
-        })
+        self.flush()?;
+        let mut slots = self.ingest.router.slots().into_iter();
+        slots.try_for_each(|slot| self.with_state(slot, &mut visit).unwrap_or(Ok(())))
     }
 
-    /// Adds the state of a key, unless it has one already.
-    pub(crate) fn insert(&mut self, entry: Entry<P::Key>, state: T) -> Result<()> {
-        if self.router.contains(&entry.key) {
-            return Ok(());
+    /// Adds the restored state of a key, unless the key has one already.
+    pub(crate) fn insert(&mut self, entry: KeyEntry<P::Key>, state: O::State) -> Result<()> {
+        self.flush()?;
+        if self.ingest.router.slot_of(&entry.key).is_none() {
+            let mut filled = Some((entry.key.clone(), state));
+            let slot = self.ingest.router.insert(entry)?;
+            self.ingest.executor.with_cell(slot, &mut |cell| *cell = filled.take());
         }
-        let mut filled = Some((entry.key.clone(), state));
-        let slot = self.router.insert(entry)?;
-        self.engine.with_cell(slot, &mut |cell| *cell = filled.take());
         Ok(())
     }
 
-    /// Drops the states of the keys that are not to be kept, with no word to the operator.
-    #[cfg(feature = "kafka")]
-    pub(crate) fn retain(&mut self, keep: impl FnMut(&Entry<P::Key>) -> bool) {
-        for slot in self.router.retain(keep) {
-            self.engine.with_cell(slot, &mut |cell| *cell = None);
-        }
+    pub(crate) fn clocks(&mut self, partition: u32) -> &mut Clocks {
+        self.ingest.router.select(partition)
+    }
+
+    pub(crate) fn with_stages<R>(&mut self, visit: impl FnOnce(&mut P, &mut M) -> R) -> R {
+        visit(&mut self.ingest.splitter, &mut lock(&self.output).merger)
+    }
+
+    pub(crate) fn restore_sink(&mut self, saved: &[u8]) -> Result<()> {
+        guard("sink", || self.output().sink.restore(saved))
+    }
+
+    pub(crate) fn operator(&self) -> &O {
+        self.operator.get()
+    }
+
+    fn output(&self) -> MutexGuard<'_, Output<'a, M, M::Output>> {
+        lock(&self.output)
+    }
+}
+
+impl<S, V, P, O, M> Debug for Run<'_, S, V, P, O, M>
+where
+    P: Splitter<S, V>,
+    O: Operator<S, V, P::Key>,
+    M: Merger<O::Output>,
+{
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").field("failed", &self.failed).finish_non_exhaustive()
     }
 }

@@ -1,10 +1,16 @@
 //! Where results go.
 
-use crate::error::Result;
+use std::fmt;
+
+use crate::{
+    codec::{self, Found, Tag},
+    error::Result,
+};
 
 /// Where a pipeline's results go, in stream order. A slow sink slows the source.
 ///
-/// A `&mut Vec` collects them, and [`for_each`] hands them to a closure.
+/// A `&mut Vec` collects them, [`for_each`] hands them to a closure, and a [`Tee`] to several
+/// sinks.
 pub trait Sink<T> {
     /// Takes the next result.
     fn write(&mut self, result: T) -> Result<()>;
@@ -26,6 +32,12 @@ pub trait Sink<T> {
         let _ = saved;
         Ok(())
     }
+
+    /// The input has ended, and every result is safe: the place to send an end marker. Not
+    /// called for a run that fails or is stopped.
+    fn close(&mut self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl<T> Sink<T> for Vec<T> {
@@ -35,22 +47,37 @@ impl<T> Sink<T> for Vec<T> {
     }
 }
 
+/// Implements every method but `write` by calling that of another sink.
+macro_rules! forward_sink {
+    ($this:ident => $sink:expr) => {
+        fn flush(&mut self) -> Result<()> {
+            let $this = self;
+            $sink.flush()
+        }
+
+        fn save(&mut self) -> Result<Vec<u8>> {
+            let $this = self;
+            $sink.save()
+        }
+
+        fn restore(&mut self, saved: &[u8]) -> Result<()> {
+            let $this = self;
+            $sink.restore(saved)
+        }
+
+        fn close(&mut self) -> Result<()> {
+            let $this = self;
+            $sink.close()
+        }
+    };
+}
+
 impl<T, S: Sink<T> + ?Sized> Sink<T> for &mut S {
     fn write(&mut self, result: T) -> Result<()> {
         (**self).write(result)
     }
 
-    fn flush(&mut self) -> Result<()> {
-        (**self).flush()
-    }
-
-    fn save(&mut self) -> Result<Vec<u8>> {
-        (**self).save()
-    }
-
-    fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        (**self).restore(saved)
-    }
+    forward_sink!(this => (**this));
 }
 
 /// Hands each result to a closure.
@@ -65,4 +92,101 @@ pub fn for_each<T>(take: impl FnMut(T)) -> impl Sink<T> {
     }
 
     ForEach(take)
+}
+
+/// Gives `sink` what `convert` makes of each result, if anything.
+pub(crate) fn filter_map<'a, T, U>(
+    sink: Box<dyn Sink<U> + Send + 'a>,
+    convert: impl Fn(T) -> Option<U> + Send,
+) -> impl Sink<T> + Send {
+    struct FilterMap<'a, U, F>(Box<dyn Sink<U> + Send + 'a>, F);
+
+    impl<T, U, F: Fn(T) -> Option<U>> Sink<T> for FilterMap<'_, U, F> {
+        fn write(&mut self, result: T) -> Result<()> {
+            self.1(result).map_or(Ok(()), |result| self.0.write(result))
+        }
+
+        forward_sink!(this => this.0);
+    }
+
+    FilterMap(sink, convert)
+}
+
+/// Gives every result to each of several sinks.
+///
+/// ```
+/// use streamlearner::{Pipeline, generate::Factory, sink};
+///
+/// let (mut values, mut count) = (Vec::new(), 0);
+/// let both = sink::Tee::new().and(&mut values).and(sink::for_each(|_| count += 1));
+/// Pipeline::builder()
+///     .round_robin(|reading| Some(reading.value()))
+///     .run(Factory::builder().sensors(2).rows(500).build()?, both)?;
+/// assert_eq!((values.len(), count), (1000, 1000));
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
+///
+/// A checkpoint keeps the sinks' state by position, so add a new sink at the end.
+#[must_use]
+pub struct Tee<'a, T>(Vec<Box<dyn Sink<T> + Send + 'a>>);
+
+const TEE: Tag = Tag { name: "sinks", version: 2 };
+
+impl<'a, T> Tee<'a, T> {
+    /// Starts with no sink.
+    pub fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    /// Adds a sink.
+    pub fn and(mut self, sink: impl Sink<T> + Send + 'a) -> Self {
+        self.0.push(Box::new(sink));
+        self
+    }
+}
+
+impl<T: Clone> Sink<T> for Tee<'_, T> {
+    fn write(&mut self, result: T) -> Result<()> {
+        let Some((last, others)) = self.0.split_last_mut() else { return Ok(()) };
+        others.iter_mut().try_for_each(|sink| sink.write(result.clone()))?;
+        last.write(result)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.0.iter_mut().try_for_each(|sink| sink.flush())
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        let mut saved = self.0.iter_mut().map(|sink| sink.save()).collect::<Result<Vec<_>>>()?;
+        // If only the first sink has state, it can go on from that without the tee.
+        if saved.iter().skip(1).all(Vec::is_empty) {
+            return Ok(saved.drain(..).next().unwrap_or_default());
+        }
+        TEE.encode(&saved)
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        let saved: Vec<&[u8]> = match TEE.open(saved)? {
+            Found::Own { form, .. } => codec::decode(form)?,
+            _ => vec![saved],
+        };
+        let mut saved = saved.into_iter();
+        self.0.iter_mut().try_for_each(|sink| sink.restore(saved.next().unwrap_or_default()))
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.0.iter_mut().try_for_each(|sink| sink.close())
+    }
+}
+
+impl<T> Default for Tee<'_, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for Tee<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tee").field("sinks", &self.0.len()).finish()
+    }
 }

@@ -5,6 +5,8 @@ use std::{borrow::Cow, fmt::Debug, hash::Hash};
 use crate::event::Reading;
 
 /// Gives each reading a key. Readings with equal keys share one state, and keep their order.
+///
+/// [`Pipeline::split_by`](crate::Pipeline::split_by) makes one of a closure.
 pub trait Splitter<S, V> {
     /// What tells models apart.
     type Key: Clone + Debug + Eq + Hash + Send;

@@ -1,7 +1,7 @@
 //! The tube threads, and the shards that they share out among themselves.
 //!
-//! Sensors differ widely in cost, so no shard belongs to a tube. A shard with jobs waits in one
-//! queue for the next free tube, which runs its oldest job. It is with one tube at a time, so a
+//! Sensors differ widely in cost, so no shard belongs to a tube. A shard with work waits in one
+//! queue for the next free tube, which runs its oldest piece. It is with one tube at a time, so a
 //! key's readings keep their order, and no tube idles while a shard waits.
 
 use std::{
@@ -14,31 +14,31 @@ use std::{
 use crossbeam_channel::{Receiver, Sender};
 
 use super::{
-    lock,
-    round::{Job, Round},
+    executor::SharedOperator,
+    round::{Round, Work},
     shard::Shard,
 };
 use crate::{
     learner::Operator,
-    metrics::{Instruments, Shift},
+    metrics::{Instruments, Shift, lock},
 };
 
-pub(super) type JobOf<S, V, K, O> = Job<S, V, K, <O as Operator<S, V, K>>::Output>;
+pub(super) type WorkOf<S, V, K, O> = Work<S, V, K, <O as Operator<S, V, K>>::Output>;
 
 struct Mailbox<J> {
-    jobs: VecDeque<(J, Arc<Round<J>>)>,
+    pieces: VecDeque<(J, Arc<Round<J>>)>,
     /// Whether the shard is in the queue or with a tube.
     scheduled: bool,
 }
 
-/// A shard, and the jobs that wait for it.
-struct Desk<K, T, J> {
+/// A shard, and the work that waits for it.
+struct ShardQueue<K, T, J> {
     mailbox: Mutex<Mailbox<J>>,
-    /// The shard, and whether its states are still sound. Only its current tube locks it.
+    /// The shard, and whether no operator has failed on it. Only its current tube locks it.
     shard: Mutex<(Shard<K, T>, bool)>,
 }
 
-type DeskOf<S, V, K, O> = Desk<K, <O as Operator<S, V, K>>::State, JobOf<S, V, K, O>>;
+type ShardQueueOf<S, V, K, O> = ShardQueue<K, <O as Operator<S, V, K>>::State, WorkOf<S, V, K, O>>;
 
 enum Call {
     Serve(usize),
@@ -46,42 +46,46 @@ enum Call {
 }
 
 pub(super) struct Tubes<'a, S, V, K, O: Operator<S, V, K>> {
-    operator: &'a O,
-    pub(super) instruments: &'a Instruments,
-    desks: Vec<DeskOf<S, V, K, O>>,
-    queue: (Sender<Call>, Receiver<Call>),
-    /// Set once the run has failed, so that the jobs that are left cost nothing.
+    operator: SharedOperator<'a, O>,
+    pub(super) instruments: Arc<Instruments>,
+    shards: Vec<ShardQueueOf<S, V, K, O>>,
+    calls: (Sender<Call>, Receiver<Call>),
+    /// Set once the run has failed, so that the work that is left costs nothing.
     pub(super) halted: AtomicBool,
 }
 
 impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
-    pub(super) fn new(operator: &'a O, shards: usize, instruments: &'a Instruments) -> Self {
-        let desk = |_| Desk {
-            mailbox: Mutex::new(Mailbox { jobs: VecDeque::new(), scheduled: false }),
+    pub(super) fn new(
+        operator: SharedOperator<'a, O>,
+        shards: usize,
+        instruments: Arc<Instruments>,
+    ) -> Self {
+        let queue = |_| ShardQueue {
+            mailbox: Mutex::new(Mailbox { pieces: VecDeque::new(), scheduled: false }),
             shard: Mutex::new((Shard::new(), true)),
         };
         Self {
             operator,
             instruments,
-            desks: (0..shards).map(desk).collect(),
-            // It holds a shard at most once.
-            queue: crossbeam_channel::unbounded(),
+            shards: (0..shards).map(queue).collect(),
+            // The queue holds each shard at most once, which bounds it.
+            calls: crossbeam_channel::unbounded(),
             halted: AtomicBool::new(false),
         }
     }
 
     pub(super) fn shards(&self) -> usize {
-        self.desks.len()
+        self.shards.len()
     }
 
     pub(super) fn submit(
         &self,
         shard: usize,
-        job: JobOf<S, V, K, O>,
-        round: Arc<Round<JobOf<S, V, K, O>>>,
+        work: WorkOf<S, V, K, O>,
+        round: Arc<Round<WorkOf<S, V, K, O>>>,
     ) {
-        let mut mailbox = lock(&self.desks[shard].mailbox);
-        mailbox.jobs.push_back((job, round));
+        let mut mailbox = lock(&self.shards[shard].mailbox);
+        mailbox.pieces.push_back((work, round));
         let resting = !std::mem::replace(&mut mailbox.scheduled, true);
         drop(mailbox);
         if resting {
@@ -95,15 +99,15 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
     }
 
     pub(super) fn with_shard(&self, shard: usize, visit: impl FnOnce(&mut Shard<K, O::State>)) {
-        visit(&mut lock(&self.desks[shard].shard).0);
+        visit(&mut lock(&self.shards[shard].shard).0);
     }
 
-    /// The life of one tube.
+    /// What a tube thread runs, until it is retired.
     pub(super) fn serve(&self, tube: usize) {
-        while let Ok(Call::Serve(shard)) = self.queue.1.recv() {
+        while let Ok(Call::Serve(shard)) = self.calls.1.recv() {
             // With nobody waiting, keep the shard: its states are in this core's cache.
-            while self.run_next(tube, &self.desks[shard]) {
-                if !self.queue.1.is_empty() {
+            while self.run_next(tube, &self.shards[shard]) {
+                if !self.calls.1.is_empty() {
                     self.call(Call::Serve(shard));
                     break;
                 }
@@ -112,25 +116,25 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
         self.instruments.end_tube(tube);
     }
 
-    /// Runs a shard's oldest job, and says whether it has more.
-    fn run_next(&self, tube: usize, desk: &DeskOf<S, V, K, O>) -> bool {
-        let next = lock(&desk.mailbox).jobs.pop_front();
-        if let Some((mut job, round)) = next {
+    /// Runs a shard's oldest piece of work, and says whether it has more.
+    fn run_next(&self, tube: usize, queue: &ShardQueueOf<S, V, K, O>) -> bool {
+        let next = lock(&queue.mailbox).pieces.pop_front();
+        if let Some((mut work, round)) = next {
             let began = Instant::now();
-            let shift = job.shift(began);
+            let shift = work.shift(began);
             self.instruments.begin(shift.readings);
-            let (shard, sound) = &mut *lock(&desk.shard);
-            *sound = *sound && job.run(self.operator, shard, &self.halted);
-            job.since = Instant::now();
-            self.instruments.served(tube, Shift { busy: job.since - began, ..shift });
-            round.hand_in(job);
+            let (shard, sound) = &mut *lock(&queue.shard);
+            *sound = *sound && work.run(self.operator.get(), shard, &self.halted);
+            work.since = Instant::now();
+            self.instruments.served(tube, Shift { busy: work.since - began, ..shift });
+            round.hand_in(work);
         }
-        let mut mailbox = lock(&desk.mailbox);
-        mailbox.scheduled = !mailbox.jobs.is_empty();
+        let mut mailbox = lock(&queue.mailbox);
+        mailbox.scheduled = !mailbox.pieces.is_empty();
         mailbox.scheduled
     }
 
     fn call(&self, call: Call) {
-        self.queue.0.send(call).expect("the receiver is kept beside the sender");
+        self.calls.0.send(call).expect("the receiver is kept beside the sender");
     }
 }

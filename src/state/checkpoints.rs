@@ -1,63 +1,124 @@
 //! Where and when a run saves its state.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     fmt,
     path::Path,
-    sync::{Arc, atomic::AtomicBool},
-    time::Duration,
+    sync::{Arc, Mutex, atomic::AtomicBool},
+    time::{Duration, Instant},
 };
 
-use super::folder::Folder;
-use crate::{error::Result, event::Sensor};
+use super::{Event, Signature, Store, event::Listener, folder::Folders};
+use crate::{error::Result, event::Sensor, metrics::lock};
 
-/// A folder of checkpoints, for [`Pipeline::run_with_state`](crate::Pipeline::run_with_state).
+/// Where and when a run saves its state, for
+/// [`Pipeline::run_with_state`](crate::Pipeline::run_with_state).
 ///
 /// `K` is the pipeline's key.
 #[must_use]
 pub struct Checkpoints<K = Sensor> {
-    pub(super) folder: Folder,
-    pub(super) model: String,
+    pub(super) keeping: Keeping,
+    pub(super) reset: Option<(String, Chooser<K>)>,
+}
+
+/// All of [`Checkpoints`] that does not depend on the key.
+pub(crate) struct Keeping {
+    pub(super) store: Box<dyn Store>,
+    /// The store, as errors name it.
+    pub(super) place: String,
+    pub(super) signature: Signature,
     pub(super) every: Duration,
     pub(super) stop: Arc<AtomicBool>,
-    pub(super) reset: Option<(String, Chooser<K>)>,
-    pub(super) listener: Listener,
+    listener: Listener,
+    /// `None` until the first checkpoint after a restore, which is due at once.
+    pub(super) saved_at: Option<Instant>,
+    /// The partitions that were restored, each with its position if it has been saved since.
+    pub(super) positions: BTreeMap<u32, Option<u64>>,
+    /// The partitions in which this run has made its reset.
+    pub(super) were_reset: BTreeSet<u32>,
+    /// The source's state, kept as it was for a run that is pushed into.
+    pub(super) source: Vec<u8>,
 }
 
 type Chooser<K> = Box<dyn Fn(&K) -> bool + Send>;
-type Listener = Box<dyn FnMut(Event<'_>) + Send>;
+
+impl Keeping {
+    /// Adds a setting that the state depends on.
+    pub(crate) fn with_setting(self, setting: &str, value: impl ToString) -> Self {
+        Self { signature: self.signature.with(setting, value), ..self }
+    }
+
+    pub(super) fn tell(&self, event: Event<'_>) {
+        lock(&self.listener)(event);
+    }
+}
 
 impl<K> Checkpoints<K> {
     /// Opens `folder`, or makes it, and holds it against other processes.
     ///
-    /// `model` describes the model, and every setting that its state depends on. State that was
-    /// saved under another description is refused.
+    /// `model` describes the model, and every setting that its state depends on. State that a
+    /// program saved under another description is refused. The command's state has none, so it
+    /// opens if its models fit the pipeline's.
     ///
     /// # Errors
     ///
     /// If the folder cannot be written to, or another process holds it.
     pub fn open(folder: impl AsRef<Path>, model: &str) -> Result<Self> {
-        Ok(Self {
-            folder: Folder::open(folder.as_ref())?,
-            model: model.to_owned(),
+        Self::in_folder(folder.as_ref(), Signature::named(model))
+    }
+
+    /// Like [`open`](Self::open), with a store of your own.
+    pub fn in_store(store: impl Store + 'static, model: &str) -> Self {
+        Self::new(Box::new(store), "the store".into(), Signature::named(model))
+    }
+
+    pub(crate) fn in_folder(folder: &Path, signature: Signature) -> Result<Self> {
+        let listener = warn_of_damage();
+        let store = Box::new(Folders::open(folder, Arc::clone(&listener))?);
+        let mut checkpoints = Self::new(store, folder.display().to_string(), signature);
+        checkpoints.keeping.listener = listener;
+        Ok(checkpoints)
+    }
+
+    pub(crate) fn new(store: Box<dyn Store>, place: String, signature: Signature) -> Self {
+        Self::from_keeping(Keeping {
+            store,
+            place,
+            signature,
             every: Duration::from_secs(10),
             stop: Arc::default(),
-            reset: None,
-            listener: Box::new(|event| {
-                if let Event::Damaged { .. } = event {
-                    eprintln!("warning: {event}");
-                }
-            }),
+            listener: warn_of_damage(),
+            saved_at: None,
+            positions: BTreeMap::new(),
+            were_reset: BTreeSet::new(),
+            source: Vec::new(),
         })
     }
 
+    /// The store, as messages name it.
+    pub(crate) fn place(&self) -> &str {
+        &self.keeping.place
+    }
+
+    pub(crate) fn from_keeping(keeping: Keeping) -> Self {
+        Self { keeping, reset: None }
+    }
+
+    /// The same for another type of key, unless a reset ties it to this one.
+    pub(crate) fn into_keeping(self) -> Option<Keeping> {
+        self.reset.is_none().then_some(self.keeping)
+    }
+
     /// The wall-clock time from one checkpoint to the next. Default: 10 s.
-    pub fn every(self, every: Duration) -> Self {
-        Self { every, ..self }
+    pub fn every(mut self, every: Duration) -> Self {
+        self.keeping.every = every;
+        self
     }
 
     /// Once `stop` is set, the run finishes what it has taken from the source, saves and returns.
-    pub fn stop_on(self, stop: Arc<AtomicBool>) -> Self {
-        Self { stop, ..self }
+    pub fn stop_on(mut self, stop: Arc<AtomicBool>) -> Self {
+        self.keeping.stop = stop;
+        self
     }
 
     /// Drops the saved models of the `chosen` keys before the first reading, as after a repair.
@@ -70,60 +131,24 @@ impl<K> Checkpoints<K> {
 
     /// Calls `listener` with all that happens. By default, damage is told on standard error.
     pub fn on_event(self, listener: impl FnMut(Event<'_>) + Send + 'static) -> Self {
-        Self { listener: Box::new(listener), ..self }
+        *lock(&self.keeping.listener) = Box::new(listener);
+        self
     }
+}
+
+fn warn_of_damage() -> Listener {
+    Arc::new(Mutex::new(Box::new(|event| {
+        if let Event::Damaged { .. } = event {
+            eprintln!("warning: {event}");
+        }
+    })))
 }
 
 impl<K> fmt::Debug for Checkpoints<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { folder, model, every, .. } = self;
+        let Keeping { place, signature, every, .. } = &self.keeping;
         let mut debug = f.debug_struct("Checkpoints");
-        debug.field("folder", &folder.path).field("model", model).field("every", every);
+        debug.field("store", place).field("model", signature).field("every", every);
         debug.finish_non_exhaustive()
-    }
-}
-
-/// Something that happened to [`Checkpoints`]. It displays as one line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// A checkpoint is damaged, so the one before it is tried.
-    #[non_exhaustive]
-    Damaged {
-        /// Its file.
-        path: &'a Path,
-        /// What is wrong with it.
-        cause: &'a str,
-    },
-    /// The run goes on from a checkpoint with this many models.
-    Restored(u64),
-    /// This many models were dropped by [`Checkpoints::reset`].
-    Reset(u64),
-    /// The reset was not made, since the interrupted run before this one had made it.
-    AlreadyReset,
-    /// A checkpoint is safe on disk. The stream was paused for this long.
-    Saved(Duration),
-}
-
-impl fmt::Display for Event<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let models = |count| if count == 1 { "1 model".into() } else { format!("{count} models") };
-        match *self {
-            Self::Damaged { path, cause } => {
-                write!(
-                    f,
-                    "{} is damaged ({cause}); trying the checkpoint before it",
-                    path.display()
-                )
-            }
-            Self::Restored(count) => write!(f, "restored {}", models(count)),
-            Self::Reset(count) => write!(f, "reset {}", models(count)),
-            Self::AlreadyReset => write!(
-                f,
-                "the last run made this reset and was interrupted, so it is not made again; \
-                 to repeat it, start once without it"
-            ),
-            Self::Saved(pause) => write!(f, "saved a checkpoint in {pause:.1?}"),
-        }
     }
 }

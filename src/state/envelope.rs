@@ -3,8 +3,8 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 const MAGIC: &[u8; 20] = b"streamlearner state\n";
-/// Raise it with any change to what is stored, and keep reading every earlier one.
-const VERSION: u32 = 1;
+/// The version of a checkpoint's header and layout. The parts within have versions of their own.
+const VERSION: u32 = 2;
 /// A number beyond this is damage, not a version.
 const PLAUSIBLE_VERSIONS: u32 = 1000;
 
@@ -12,7 +12,7 @@ const PLAUSIBLE_VERSIONS: u32 = 1000;
 #[derive(Debug, PartialEq)]
 pub(crate) enum Unusable {
     Damaged(&'static str),
-    /// Sound for all we know, so it must be left alone.
+    /// A later release wrote them, so they may well be sound and must be left alone.
     Newer(String),
 }
 
@@ -26,8 +26,8 @@ pub(crate) fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes
 }
 
-/// The contents of a sealed envelope.
-pub(crate) fn open(bytes: &[u8]) -> Result<&[u8], Unusable> {
+/// The version and the contents of a sealed envelope.
+pub(crate) fn open(bytes: &[u8]) -> Result<(u32, &[u8]), Unusable> {
     let short = || Unusable::Damaged("it is cut short");
     let (sealed, checksum) = bytes.split_last_chunk().ok_or_else(short)?;
     let rest = sealed.strip_prefix(MAGIC).ok_or(Unusable::Damaged("its header is wrong"))?;
@@ -38,9 +38,16 @@ pub(crate) fn open(bytes: &[u8]) -> Result<&[u8], Unusable> {
                 "the state has format {version}, and this StreamLearner reads up to {VERSION}; upgrade it"
             )))
         }
-        VERSION if xxh3_64(sealed) == u64::from_le_bytes(*checksum) => Ok(contents),
+        version @ 1..=VERSION if xxh3_64(sealed) == u64::from_le_bytes(*checksum) => {
+            Ok((version, contents))
+        }
         _ => Err(Unusable::Damaged("its checksum is wrong")),
     }
+}
+
+/// The contents of an envelope that [`open`] has accepted.
+pub(super) fn contents(sealed: &[u8]) -> &[u8] {
+    &sealed[MAGIC.len() + size_of::<u32>()..sealed.len() - size_of::<u64>()]
 }
 
 #[cfg(test)]
@@ -50,7 +57,7 @@ mod tests {
     #[test]
     fn every_flipped_bit_and_every_cut_is_noticed() {
         let sealed = seal([begin(), b"contents".to_vec()].concat());
-        assert_eq!(open(&sealed), Ok(&b"contents"[..]));
+        assert_eq!(open(&sealed), Ok((VERSION, &b"contents"[..])));
         for at in 0..sealed.len() {
             assert!(matches!(open(&sealed[..at]), Err(Unusable::Damaged(_))));
             for bit in 0..8 {

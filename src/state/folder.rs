@@ -1,19 +1,59 @@
 //! A folder of numbered checkpoints, held by one process.
 
 use std::{
+    collections::{BTreeMap, btree_map::Entry},
     fs::{self, File, TryLockError},
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use super::envelope::{self, Unusable};
-use crate::error::{Error, ErrorKind, Result};
+use super::{
+    Checkpoint, Event, Store,
+    envelope::{self, Unusable},
+    event::Listener,
+};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    metrics::lock,
+};
 
 const PREFIX: &str = "checkpoint-";
 
-#[derive(Debug)]
-pub(super) struct Folder {
-    pub(super) path: PathBuf,
+/// Partition 0's checkpoints are in the user's folder, and any other's in a folder within it.
+pub(super) struct Folders {
+    root: PathBuf,
+    partitions: BTreeMap<u32, Folder>,
+    listener: Listener,
+}
+
+impl Folders {
+    pub(super) fn open(root: &Path, listener: Listener) -> Result<Self> {
+        Ok(Self { root: root.into(), partitions: [(0, Folder::open(root)?)].into(), listener })
+    }
+
+    fn of(&mut self, partition: u32) -> Result<&mut Folder> {
+        Ok(match self.partitions.entry(partition) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(Folder::open(&self.root.join(format!("partition-{partition}")))?)
+            }
+        })
+    }
+}
+
+impl Store for Folders {
+    fn load(&mut self, partitions: &[u32]) -> Result<Vec<Option<Vec<u8>>>> {
+        let listener = self.listener.clone();
+        partitions.iter().map(|&partition| self.of(partition)?.load(&listener)).collect()
+    }
+
+    fn save(&mut self, checkpoints: Vec<Checkpoint>) -> Result<()> {
+        checkpoints.iter().try_for_each(|it| self.of(it.partition)?.store(&it.bytes))
+    }
+}
+
+struct Folder {
+    path: PathBuf,
     /// The checkpoints that are there, oldest first.
     numbers: Vec<u64>,
     /// The latest that is known to be sound.
@@ -23,7 +63,7 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    fn open(path: &Path) -> Result<Self> {
         let open = || -> Result<Self> {
             fs::create_dir_all(path)?;
             let lock = File::options().create(true).append(true).open(path.join("lock"))?;
@@ -47,20 +87,22 @@ impl Folder {
         open().map_err(|error| error.at(path.display()))
     }
 
-    /// The contents of the latest sound checkpoint, if there is any checkpoint.
-    pub(super) fn load(&mut self, mut damaged: impl FnMut(&Path, &str)) -> Result<Option<Vec<u8>>> {
+    /// The latest sound checkpoint, if there is any checkpoint.
+    fn load(&mut self, listener: &Listener) -> Result<Option<Vec<u8>>> {
         let refuse =
             |cause: &str, path: &Path| Error::new(ErrorKind::State, cause).at(path.display());
         for &number in self.numbers.iter().rev() {
             let path = self.file(number);
             let bytes = fs::read(&path).map_err(|error| Error::from(error).at(path.display()))?;
             match envelope::open(&bytes) {
-                Ok(contents) => {
+                Ok(_) => {
                     self.sound = Some(number);
-                    return Ok(Some(contents.to_vec()));
+                    return Ok(Some(bytes));
                 }
                 Err(Unusable::Newer(cause)) => return Err(refuse(&cause, &path)),
-                Err(Unusable::Damaged(cause)) => damaged(&path, cause),
+                Err(Unusable::Damaged(cause)) => {
+                    lock(listener)(Event::Damaged { path: &path, cause })
+                }
             }
         }
         if self.numbers.is_empty() {
@@ -72,7 +114,7 @@ impl Folder {
     }
 
     /// Adds a checkpoint, whole or not at all, and then drops all but it and the one before.
-    pub(super) fn store(&mut self, sealed: &[u8]) -> Result<()> {
+    fn store(&mut self, sealed: &[u8]) -> Result<()> {
         let number = self.numbers.last().map_or(1, |last| last.saturating_add(1));
         let draft = self.path.join("draft");
         if let Err(error) = self.publish(sealed, &draft, &self.file(number)) {

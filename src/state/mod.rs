@@ -1,4 +1,4 @@
-//! Checkpoints: a run's models and positions, kept on disk so that the next run goes on.
+//! Checkpoints: a run's models and positions, kept so that the next run goes on.
 //!
 //! ```
 //! use streamlearner::{Pipeline, Reading, Sensor, Timestamp, source, state::Checkpoints};
@@ -17,10 +17,21 @@
 //! # Ok::<(), streamlearner::Error>(())
 //! ```
 
+mod checkpointer;
 mod checkpoints;
 pub(crate) mod envelope;
+mod event;
 mod folder;
 mod run;
-pub(crate) mod snapshot;
+mod signature;
+mod stages;
+mod store;
+mod stored;
+pub(crate) mod v1;
 
-pub use checkpoints::{Checkpoints, Event};
+pub use self::{
+    checkpoints::Checkpoints,
+    event::Event,
+    store::{Checkpoint, Store},
+};
+pub(crate) use self::{checkpoints::Keeping, signature::Signature, stages::Saved};

@@ -97,9 +97,9 @@ fn state_that_does_not_fit_is_refused_and_left_untouched() {
     drop(held);
 
     let (latest, mut bytes) = checkpoints(&folder).pop().unwrap();
-    bytes["streamlearner state\n".len()] = 2;
+    bytes["streamlearner state\n".len()] = 3;
     fs::write(latest, bytes).unwrap();
-    refused("format 2", &|| run_as("sums"));
+    refused("format 3", &|| run_as("sums"));
     checkpoints(&folder).iter().for_each(|(path, _)| fs::write(path, "").unwrap());
     refused("every checkpoint is damaged", &|| run_as("sums"));
 }

@@ -10,11 +10,12 @@ use std::{
 
 use super::{Dealing, Queue, Variation};
 use crate::{
+    chain::Chain,
     error::Result,
     event::{Reading, Timestamp},
     metrics::{Part, Role, Summary},
     runtime::{
-        Chain, Pipeline, inspect,
+        Pipeline, inspect,
         pace::{Arrivals, exponential},
         source,
     },

@@ -8,7 +8,7 @@ use std::sync::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Book, Input,
+    GroupInput, RuleSet,
     group::{Group, Outcome, Report},
     rule::{Event, HEARTBEAT, Rule},
 };
@@ -33,12 +33,12 @@ pub(crate) struct Counts {
 }
 
 /// The operator. Its clones share the rules in force, and the counts.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub(crate) struct Rules {
-    book: Arc<RwLock<Book>>,
+    in_force: Arc<RwLock<RuleSet>>,
     pub(crate) counts: Arc<Counts>,
-    /// Told where the first result was that is not finite.
-    on_not_finite: fn(&Sensor),
+    /// Called with the group of the first result that is not finite.
+    on_not_finite: Arc<dyn Fn(&Sensor) + Send + Sync>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -48,22 +48,26 @@ pub(crate) struct State {
     group: Option<Group>,
 }
 
-/// A result, which is an event again.
-#[derive(Debug)]
-pub(crate) struct Derived {
-    pub(crate) reading: Reading,
-    pub(crate) rule: String,
-    pub(crate) id: Id,
+/// One row of a job that runs rules.
+#[derive(Clone, Debug)]
+pub struct RuleResult {
+    reading: Reading,
+    rule: String,
+    id: Id,
 }
 
 impl Rules {
-    pub(crate) fn new(on_not_finite: fn(&Sensor)) -> Self {
-        Self { book: Arc::default(), counts: Arc::default(), on_not_finite }
+    pub(crate) fn new(on_not_finite: impl Fn(&Sensor) + Send + Sync + 'static) -> Self {
+        Self {
+            in_force: Arc::default(),
+            counts: Arc::default(),
+            on_not_finite: Arc::new(on_not_finite),
+        }
     }
 
-    /// Puts `book` in force. The pipeline must be at rest, so that this has a place in the stream.
-    pub(crate) fn adopt(&self, book: Book) {
-        *self.book.write().unwrap_or_else(PoisonError::into_inner) = book;
+    /// Puts `rules` in force. No round may be under way, so that this has a place in the stream.
+    pub(crate) fn adopt(&self, rules: RuleSet) {
+        *self.in_force.write().unwrap_or_else(PoisonError::into_inner) = rules;
     }
 
     /// Has the group do `work`, and emits or counts what comes of it.
@@ -71,7 +75,7 @@ impl Rules {
         &self,
         (key, rule): (&Sensor, &Rule),
         State { numbering, group }: &mut State,
-        out: &mut Emitter<'_, Derived>,
+        out: &mut Emitter<'_, RuleResult>,
         work: impl FnOnce(&mut Group, Report<'_>),
     ) {
         group.take_if(|group| group.serial != rule.serial);
@@ -80,7 +84,7 @@ impl Rules {
         work(group, &mut |outcome| match outcome {
             Outcome::Result(time, suffix, value) => {
                 let sensor = Sensor::new(key.machine(), &[key.name(), suffix].concat());
-                out.emit(Derived::new(Reading::new(sensor, time, value), &rule.name, numbering));
+                out.emit(RuleResult::new(Reading::new(sensor, time, value), &rule.name, numbering));
             }
             Outcome::NotFinite => {
                 if counts.not_finite.fetch_add(1, Relaxed) == 0 {
@@ -102,20 +106,20 @@ impl Rules {
         &self,
         key: &Sensor,
         state: &mut State,
-        out: &mut Emitter<'_, Derived>,
+        out: &mut Emitter<'_, RuleResult>,
         work: impl FnOnce(&mut Group, &Rule, Report<'_>),
     ) {
-        let book = self.book.read().unwrap_or_else(PoisonError::into_inner);
-        match state.group.as_ref().and_then(|group| book.get(group.serial)) {
+        let rules = self.in_force.read().unwrap_or_else(PoisonError::into_inner);
+        match state.group.as_ref().and_then(|group| rules.get(group.serial)) {
             Some(rule) => self.run((key, rule), state, out, |group, out| work(group, rule, out)),
             None => state.group = None,
         }
     }
 }
 
-impl Operator<Sensor, Input> for Rules {
+impl Operator<Sensor, GroupInput> for Rules {
     type State = State;
-    type Output = Derived;
+    type Output = RuleResult;
 
     fn init(&self, _: &Sensor) -> Result<State> {
         Ok(State { numbering: Numbering::new(), group: None })
@@ -124,19 +128,19 @@ impl Operator<Sensor, Input> for Rules {
     fn process(
         &self,
         state: &mut State,
-        input: &Reading<Sensor, Input>,
-        out: &mut Emitter<'_, Derived>,
+        input: &Reading<Sensor, GroupInput>,
+        out: &mut Emitter<'_, RuleResult>,
     ) -> Result<()> {
         let key = input.sensor();
         match input.value_ref() {
-            Input::Event(rule, reading) => self.run((key, rule), state, out, |group, out| {
+            GroupInput::Event(rule, reading) => self.run((key, rule), state, out, |group, out| {
                 group.take(rule, input.clock(), &Event::of(reading), out);
             }),
-            Input::Heartbeat(time) => {
+            GroupInput::Heartbeat(time) => {
                 let reading = Reading::new(key.clone(), *time, 1.0);
-                out.emit(Derived::new(reading, HEARTBEAT, &mut state.numbering));
+                out.emit(RuleResult::new(reading, HEARTBEAT, &mut state.numbering));
             }
-            Input::Pulse => {}
+            GroupInput::Pulse => {}
         }
         Ok(())
     }
@@ -146,14 +150,16 @@ impl Operator<Sensor, Input> for Rules {
         key: &Sensor,
         state: &mut State,
         now: Timestamp,
-        out: &mut Emitter<'_, Derived>,
+        out: &mut Emitter<'_, RuleResult>,
     ) -> Result<()> {
         self.run_in_force(key, state, out, |group, rule, out| group.advance(rule, now, out));
         Ok(())
     }
 
     fn interrupt(&self, _: &Sensor, state: &mut State) -> Result<()> {
-        state.group.iter_mut().for_each(|group| group.heard = None);
+        if let Some(group) = &mut state.group {
+            group.heard = None;
+        }
         Ok(())
     }
 
@@ -162,16 +168,31 @@ impl Operator<Sensor, Input> for Rules {
         key: &Sensor,
         mut state: State,
         _: Ending,
-        out: &mut Emitter<'_, Derived>,
+        out: &mut Emitter<'_, RuleResult>,
     ) -> Result<()> {
         self.run_in_force(key, &mut state, out, Group::finish);
         Ok(())
     }
 }
 
-impl Derived {
+impl RuleResult {
     fn new(reading: Reading, rule: &str, numbering: &mut Numbering) -> Self {
         let id = Id::new(reading.sensor(), reading.time(), numbering.next(&reading).rank, KIND);
         Self { reading, rule: rule.to_owned(), id }
+    }
+
+    /// The result as a reading of its group, which further rules can take.
+    pub fn reading(&self) -> &Reading {
+        &self.reading
+    }
+
+    /// The rule's name.
+    pub fn rule(&self) -> &str {
+        &self.rule
+    }
+
+    /// The same whenever this row is produced again, in any run.
+    pub fn id(&self) -> Id {
+        self.id
     }
 }

@@ -125,7 +125,7 @@ pub(crate) struct Rule {
     pub(super) name: String,
     /// All that its results depend on: a rule with the same is unchanged.
     pub(super) definition: String,
-    /// Tells it from every rule that was in force before it.
+    /// Ties a group's state to this rule, so that a changed rule starts afresh.
     pub(super) serial: u64,
     pub(super) filter: Filter,
     pub(super) grouping: Grouping,

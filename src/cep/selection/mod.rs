@@ -11,21 +11,16 @@ mod worker;
 
 use std::{fmt, hash::Hash, time::Duration};
 
+use self::rule::{Between, Keyed, Opening, Rule};
 pub use self::{
     report::{SelectionSummary, Split},
     worker::Selection,
-};
-use self::{
-    rule::{Between, Keyed, Opening, Rule},
-    splitter::{Splitting, length},
-    worker::{Message, Reorder, Worker},
 };
 use super::windowing::check;
 use crate::{
     error::{Error, Result},
     event::{Reading, Sensor},
     model::Window,
-    runtime::{Pipeline, Sink, Source},
 };
 
 /// Cuts a stream into overlapping [`Selection`]s, and runs a function on each, in parallel.
@@ -147,28 +142,6 @@ impl<'a, S: Clone + Send + Sync + 'a, V: Clone + Send + Sync + 'a> Selections<'a
         Self { observer: Some(Box::new(observer)), ..self }
     }
 
-    /// Runs until the source ends. `evaluate` sees every selection once, also those that are
-    /// not [complete](Selection::is_complete), and `None` reports nothing.
-    ///
-    /// # Errors
-    ///
-    /// If a setting is impossible, or if the source, a closure or the sink fails or panics.
-    pub fn run<T: Send>(
-        self,
-        source: impl Source<S, V>,
-        sink: impl Sink<T> + Send,
-        evaluate: impl Fn(Selection<'_, S, V>) -> Option<T> + Sync,
-    ) -> Result<SelectionSummary> {
-        self.check()?;
-        let pipeline = Pipeline::builder_for::<usize, Message<S, V>>()
-            .operator(Worker(evaluate))
-            .merger(Reorder::new())
-            .threads(self.threads);
-        let mut splitting = Splitting::new(source, self);
-        pipeline.run(&mut splitting, sink)?;
-        Ok(splitting.summary())
-    }
-
     fn check(&self) -> Result<()> {
         let Self { size, slide, batch, max_open, max_length, max_age, .. } = *self;
         for (name, count) in [("batch", batch), ("max-open", max_open), ("max-length", max_length)]
@@ -200,5 +173,12 @@ impl<S, V> fmt::Debug for Selections<'_, S, V> {
         let mut fields = f.debug_struct("Selections");
         fields.field("size", size).field("slide", slide).field("threads", threads);
         fields.finish_non_exhaustive()
+    }
+}
+
+fn length(window: Window) -> Option<Duration> {
+    match window {
+        Window::Count(_) => None,
+        Window::Time(length) => Some(length),
     }
 }

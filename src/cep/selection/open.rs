@@ -15,26 +15,26 @@ use crate::{
 pub(super) type Outbox<S, V> = Batch<usize, Message<S, V>>;
 
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct OpenSelection {
     pub(super) position: u64,
     pub(super) start: Timestamp,
     worker: usize,
 }
 
 /// Every operation takes constant time on average, however many selections are open.
-pub(super) struct Open {
+pub(super) struct OpenSelections {
     /// By number, from the oldest that is open to the newest.
-    entries: VecDeque<Option<Entry>>,
+    entries: VecDeque<Option<OpenSelection>>,
     pub(super) count: usize,
-    /// How many each worker has.
+    /// How many open selections each worker has.
     loads: Vec<usize>,
     batch: u64,
     pub(super) summary: SelectionSummary,
-    /// The starts of those that ended, until the splitter clears them.
+    /// The start times of the selections that ended, until the splitter clears them.
     pub(super) ended: Vec<Timestamp>,
 }
 
-impl Open {
+impl OpenSelections {
     pub(super) fn new(workers: usize, batch: usize) -> Self {
         Self {
             entries: VecDeque::new(),
@@ -46,11 +46,11 @@ impl Open {
         }
     }
 
-    pub(super) fn oldest(&self) -> Option<Entry> {
+    pub(super) fn oldest(&self) -> Option<OpenSelection> {
         *self.entries.front()?
     }
 
-    /// With none open, the number of the next.
+    /// The number of the oldest open selection, or of the next to open if there is none.
     pub(super) fn oldest_number(&self) -> u64 {
         self.summary.selections - self.entries.len() as u64
     }
@@ -58,7 +58,11 @@ impl Open {
     /// Opens a selection that begins with the next reading to be sent.
     pub(super) fn open(&mut self, start: Timestamp) {
         let worker = (self.summary.selections / self.batch % self.loads.len() as u64) as usize;
-        self.entries.push_back(Some(Entry { position: self.summary.readings, start, worker }));
+        self.entries.push_back(Some(OpenSelection {
+            position: self.summary.readings,
+            start,
+            worker,
+        }));
         self.summary.selections += 1;
         self.loads[worker] += 1;
         self.count += 1;
@@ -81,7 +85,8 @@ impl Open {
     /// Ends a selection with the last reading that was sent.
     pub(super) fn close<S, V>(&mut self, number: u64, complete: bool, out: &mut Outbox<S, V>) {
         let place = (number - self.oldest_number()) as usize;
-        let Entry { position, start, worker } = self.entries[place].take().expect("it is open");
+        let OpenSelection { position, start, worker } =
+            self.entries[place].take().expect("it is open");
         while self.entries.pop_front_if(|entry| entry.is_none()).is_some() {}
         self.loads[worker] -= 1;
         self.count -= 1;

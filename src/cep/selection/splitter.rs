@@ -1,80 +1,72 @@
-//! The splitter, as a source that turns readings into messages for the workers.
+//! The stage that opens and closes selections, and sends each reading to their workers.
 
 use std::time::{Duration, Instant};
 
 use super::{
-    SelectionSummary, Selections, Split,
-    open::{Entry, Open, Outbox},
-    worker::Message,
+    Selection, SelectionSummary, Selections, Split, length,
+    open::{OpenSelection, OpenSelections, Outbox},
+    worker::{Message, Reorder, Worker},
 };
 use crate::{
     cep::windowing::next_multiple,
-    error::{Result, guard},
+    error::Result,
     event::{Patience, Reading, Streak, Timestamp},
     model::Window,
-    runtime::{Batch, Flow, Source},
+    runtime::{FanOut, Flow, Pipeline, Sink, Source},
 };
 
-/// A source of readings, and the splitter behind it.
-pub(super) struct Splitting<'a, S, V, I> {
-    source: I,
-    input: Option<Batch<S, V>>,
-    splitter: Splitter<'a, S, V>,
-}
-
-impl<'a, S, V, I> Splitting<'a, S, V, I> {
-    pub(super) fn new(source: I, plan: Selections<'a, S, V>) -> Self {
-        let splitter = Splitter {
-            open: Open::new(plan.threads, plan.batch),
-            plan,
+impl<'a, S: Clone + Send + Sync + 'a, V: Clone + Send + Sync + 'a> Selections<'a, S, V> {
+    /// Runs until the source ends. `evaluate` sees every selection once, also those that are
+    /// not [complete](Selection::is_complete), and `None` reports nothing.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is impossible, or if the source, a closure or the sink fails or panics.
+    pub fn run<T: Send>(
+        self,
+        source: impl Source<S, V>,
+        sink: impl Sink<T> + Send,
+        evaluate: impl Fn(Selection<'_, S, V>) -> Option<T> + Sync,
+    ) -> Result<SelectionSummary> {
+        self.check()?;
+        let pipeline = Pipeline::builder_for::<usize, Message<S, V>>()
+            .operator(Worker(evaluate))
+            .merger(Reorder::new())
+            .threads(self.threads);
+        let mut splitter = Splitter {
+            open: OpenSelections::new(self.threads, self.batch),
+            plan: self,
             now: Timestamp::MIN,
             lag: Streak::default(),
             next_start: Timestamp::MIN,
             closed: Vec::new(),
         };
-        Self { source, input: None, splitter }
-    }
-
-    pub(super) fn summary(self) -> SelectionSummary {
-        self.splitter.open.summary
-    }
-}
-
-impl<S: Clone, V: Clone, I: Source<S, V>> Source<usize, Message<S, V>> for Splitting<'_, S, V, I> {
-    fn fill(&mut self, out: &mut Outbox<S, V>) -> Result<Flow> {
-        let splitter = &mut self.splitter;
-        let input =
-            self.input.get_or_insert_with(|| Batch::new(out.room() / splitter.plan.threads));
-        let flow = self.source.fill(input);
-        guard("splitter", || {
-            input.drain().for_each(|reading| splitter.split_and_report(&reading, out));
-            splitter.pass(splitter.now.saturating_add(std::mem::take(&mut input.quiet)), out);
-            if matches!(flow, Ok(Flow::End)) {
-                splitter.close_oldest(false, |_| true, out);
-            }
-            flow
-        })
-    }
-
-    fn commit(&mut self) -> Result<()> {
-        self.source.commit()
+        pipeline.run(splitter.after(source), sink)?;
+        Ok(splitter.open.summary)
     }
 }
 
 struct Splitter<'a, S, V> {
     plan: Selections<'a, S, V>,
-    open: Open,
+    open: OpenSelections,
     /// The latest time. A late reading counts as coming now.
     now: Timestamp,
     lag: Streak,
-    /// Of the next window, if they slide by time.
+    /// When the next window starts, if windows slide by time.
     next_start: Timestamp,
     /// The selections that the reading at hand closes.
     closed: Vec<u64>,
 }
 
-impl<S: Clone, V: Clone> Splitter<'_, S, V> {
-    fn split_and_report(&mut self, reading: &Reading<S, V>, out: &mut Outbox<S, V>) {
+impl<S: Clone, V: Clone> FanOut<S, V> for Splitter<'_, S, V> {
+    type Key = usize;
+    type Value = Message<S, V>;
+
+    fn begin(&mut self) -> Result<usize> {
+        Ok(self.plan.threads)
+    }
+
+    fn process(&mut self, reading: &Reading<S, V>, out: &mut Outbox<S, V>) {
         let (before, selections) = (self.open.count, self.open.summary.selections);
         let began = self.plan.observer.is_some().then(Instant::now);
         self.split(reading, out);
@@ -91,6 +83,16 @@ impl<S: Clone, V: Clone> Splitter<'_, S, V> {
         self.open.ended.clear();
     }
 
+    fn end(&mut self, idle_for: Duration, flow: Flow, out: &mut Outbox<S, V>) -> Result<Flow> {
+        self.pass(self.now.saturating_add(idle_for), out);
+        if flow == Flow::End {
+            self.close_oldest(false, |_| true, out);
+        }
+        Ok(flow)
+    }
+}
+
+impl<S: Clone, V: Clone> Splitter<'_, S, V> {
     fn split(&mut self, reading: &Reading<S, V>, out: &mut Outbox<S, V>) {
         self.follow(reading.clock(), out);
 
@@ -108,7 +110,8 @@ impl<S: Clone, V: Clone> Splitter<'_, S, V> {
         self.closed.drain(..).for_each(|number| self.open.close(number, true, out));
 
         let sent = self.open.summary.readings;
-        let holds = |count: usize| move |oldest: Entry| sent - oldest.position >= count as u64;
+        let holds =
+            |count: usize| move |oldest: OpenSelection| sent - oldest.position >= count as u64;
         if let Some(Window::Count(size)) = self.plan.size {
             self.close_oldest(true, holds(size), out);
         }
@@ -158,7 +161,7 @@ impl<S: Clone, V: Clone> Splitter<'_, S, V> {
     /// Ends the selections whose time is up.
     fn pass(&mut self, now: Timestamp, out: &mut Outbox<S, V>) {
         self.now = now;
-        let aged = |age: Duration| move |oldest: Entry| now.since(oldest.start) >= age;
+        let aged = |age: Duration| move |oldest: OpenSelection| now.since(oldest.start) >= age;
         let (size, max_age) = (self.plan.size.and_then(length), self.plan.max_age);
         match (size, max_age) {
             (Some(size), _) if max_age.is_none_or(|max_age| size <= max_age) => {
@@ -173,7 +176,7 @@ impl<S: Clone, V: Clone> Splitter<'_, S, V> {
     fn close_oldest(
         &mut self,
         complete: bool,
-        due: impl Fn(Entry) -> bool,
+        due: impl Fn(OpenSelection) -> bool,
         out: &mut Outbox<S, V>,
     ) {
         while self.open.oldest().is_some_and(&due) {
@@ -181,7 +184,7 @@ impl<S: Clone, V: Clone> Splitter<'_, S, V> {
         }
     }
 
-    fn cut_oldest(&mut self, due: impl Fn(Entry) -> bool, out: &mut Outbox<S, V>) {
+    fn cut_oldest(&mut self, due: impl Fn(OpenSelection) -> bool, out: &mut Outbox<S, V>) {
         let before = self.open.count;
         self.close_oldest(false, due, out);
         self.open.summary.cut += (before - self.open.count) as u64;
@@ -190,10 +193,3 @@ impl<S: Clone, V: Clone> Splitter<'_, S, V> {
 
 /// Starts saturate at the last instant, so none may open there.
 const LAST_START: Timestamp = Timestamp::from_nanos(i64::MAX - 1);
-
-pub(super) fn length(window: Window) -> Option<Duration> {
-    match window {
-        Window::Count(_) => None,
-        Window::Time(length) => Some(length),
-    }
-}

@@ -97,7 +97,8 @@ where
                     .map_err(|error| error.at(format_args!("selection {}", end.number)))?;
                 out.emit((end.number, result));
 
-                // Only when half can go, so that moving the rest takes constant time a reading.
+                // Old readings are dropped only once they are half of the log, so that moving the
+                // rest takes constant time a reading.
                 let unneeded = index(end.needed_from);
                 if 2 * unneeded >= log.readings.len() {
                     log.readings.drain(..unneeded);
@@ -112,7 +113,8 @@ where
 /// Holds each result until those of all earlier selections have gone.
 pub(super) struct Reorder<T> {
     next: u64,
-    /// From `next` on. The inner option is the user's.
+    /// A place for each selection from number `next` on, filled with the user's result once it
+    /// has closed.
     closed: VecDeque<Option<Option<T>>>,
 }
 
@@ -135,7 +137,9 @@ impl<T> Merger<(u64, Option<T>)> for Reorder<T> {
         self.closed[place] = Some(result);
         while let Some(result) = self.closed.pop_front_if(|result| result.is_some()) {
             self.next += 1;
-            result.flatten().into_iter().for_each(|result| out.emit(result));
+            if let Some(result) = result.flatten() {
+                out.emit(result);
+            }
         }
         Ok(())
     }

@@ -21,6 +21,7 @@ use crate::{
         values::{self, Spacing},
     },
     error::{Error, Result},
+    job::text::Text,
     report::text::{counted, time},
     runtime::MAX_THREADS,
 };
@@ -53,7 +54,7 @@ pub(super) struct Args {
 
     /// The mean time between events
     #[arg(long, value_name = "TIMES", value_delimiter = ',', default_value = "9ms")]
-    #[arg(value_parser = |text: &str| values::duration(text).and_then(at_most_an_hour))]
+    #[arg(value_parser = |text: &str| Duration::parse(text).and_then(at_most_an_hour))]
     interval: Vec<Duration>,
 
     /// The number of events in a run

@@ -6,8 +6,9 @@ use std::{
 };
 
 use crate::{
-    cli::{console, output::refuse_overwriting},
+    cli::console,
     error::{Error, Result},
+    job::refuse_overwriting,
 };
 
 /// The paths of the CSV and the SVG file.

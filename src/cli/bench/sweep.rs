@@ -4,8 +4,9 @@ use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
 
 use crate::{
     capacity::sweep::case::Case,
-    cli::model::{Kind, ModelArgs, Models},
+    cli::{console, model::ModelArgs},
     error::Result,
+    job::{ModelKind, Models},
     model::Window,
 };
 
@@ -22,8 +23,8 @@ pub(super) struct SweepArgs {
 impl SweepArgs {
     /// Every case to measure, with its models. There is at least one.
     pub(super) fn cases(&self) -> Result<Vec<(Case, Models)>> {
-        let models = self.model.load()?;
-        if models.kind == Kind::Adaptive {
+        let models = Models::load(&self.model.job(), &console::messages())?;
+        if models.kind == ModelKind::Adaptive {
             return Ok(vec![(Case::default(), models)]);
         }
         let windows = if self.windows.is_empty() { &WINDOWS } else { &self.windows[..] };

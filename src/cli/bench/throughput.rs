@@ -19,13 +19,13 @@ use crate::{
     },
     cli::{
         console::{self, counted},
-        input::{self, InputArgs},
-        model::Models,
-        runtime, values,
+        input::InputArgs,
+        values,
     },
     connector::InOrder,
     error::{Error, ErrorKind, Result},
     event::Reading,
+    job::{Job, Models, cores, left_out, with_detector},
     runtime::{Batch, Flow, Source, sink},
 };
 
@@ -67,28 +67,28 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<()> {
     let (cases, models): (Vec<_>, Vec<_>) = args.sweep.cases()?.into_iter().unzip();
-    let mut inputs = if args.input.is_given() { args.input.paths() } else { Vec::new() };
-    inputs.extend(args.sweep.model.paths().cloned());
+    let mut job = Job { threads: Some(1), ..args.sweep.model.job() };
+    if args.input.is_given() {
+        args.input.fill(&mut job)?;
+    }
+    let inputs = job.files_read();
     let prepare = |folder| Outputs::prepare(folder, "throughput", &inputs);
     let outputs = args.output.as_deref().map(prepare).transpose()?;
     let readings = match &models[0].metadata {
-        _ if args.input.is_given() => args.read(&models[0])?,
+        _ if args.input.is_given() => args.read(&job, &models[0])?,
         None => case::generate(&cases, args.max_readings.get())?,
         Some(_) => return Err(Error::new(ErrorKind::Parameter, "--metadata needs its INPUT")),
     };
 
-    let (cores, repeats) = (runtime::cores(), args.repeats.get());
+    let (cores, repeats) = (cores(), args.repeats.get());
     let throughput = Throughput::new(&readings).threads(args.threads(cores)).repeats(repeats);
     let mut sweep = Sweep::new(models[0].kind.to_string(), !args.input.is_given(), cores, repeats);
     for (&case, models) in cases.iter().zip(&models).progress() {
         let throughput = throughput.clone().run_time(args.run_time).warm_up(case.warm_up());
-        let rates = throughput.measure(|mut pipeline, source| {
-            if let Some(period) = models.tick() {
-                pipeline = pipeline.tick(period);
-            }
-            let detect = models.detect(models.default_rows());
-            pipeline.operator(detect).run(source, sink::for_each(drop))
-        });
+        let rates = with_detector!(models.kind, D => throughput.measure(|pipeline, source| {
+            let detect = models.detect::<D>(models.default_rows());
+            models.ticking(pipeline).operator(detect).run(source, sink::for_each(drop))
+        }));
         sweep.add(case, rates)?;
     }
     sweep.warnings()?.iter().for_each(console::warn);
@@ -106,9 +106,9 @@ impl Args {
         threads.into_iter().sorted().dedup()
     }
 
-    fn read(&self, models: &Models) -> Result<Vec<Reading>> {
-        self.input.protect(self.sweep.model.paths().map(AsRef::as_ref))?;
-        let files = self.input.open(models.metadata.as_ref(), 1)?;
+    fn read(&self, job: &Job, models: &Models) -> Result<Vec<Reading>> {
+        job.check_paths()?;
+        let files = job.open_files(models.metadata.as_ref(), &console::messages())?;
         let (progress, most) = (files.progress(), self.max_readings.get());
         let (mut source, mut batch) = (InOrder::new(files), Batch::new(1 << 12));
         let (mut readings, mut flow) = (Vec::new(), Flow::More);
@@ -116,7 +116,7 @@ impl Args {
             flow = source.fill(&mut batch)?;
             readings.extend(batch.drain());
         }
-        input::report(&progress);
+        left_out(&progress).for_each(console::warn);
         if readings.len() > most {
             readings.truncate(most);
             let taken = counted(most as u64, "reading");

@@ -6,11 +6,10 @@ use std::{
     time::Duration,
 };
 
-use super::Watched;
 use crate::{
-    cli::state,
-    connector::Link,
-    metrics::{Latency, Role},
+    connector::{Link, Progress},
+    job::Status,
+    metrics::{Latency, Role, lock},
 };
 
 /// The latency histogram's bounds, in microseconds.
@@ -42,8 +41,9 @@ impl Page {
         self.family((name, kind(name), help), [("", value)]);
     }
 
-    fn by_end(&mut self, run: &Watched, name: &str, help: &str, value: fn(&Link) -> u64) {
-        let samples = run.links().map(|(end, link)| (format!("{{end=\"{end}\"}}"), value(link)));
+    fn by_end(&mut self, run: &Status, name: &str, help: &str, value: fn(&Link) -> u64) {
+        let samples =
+            run.links.iter().map(|(end, link)| (format!("{{end=\"{end}\"}}"), value(link)));
         self.family((name, kind(name), help), samples);
     }
 
@@ -62,13 +62,18 @@ fn kind(name: &str) -> &'static str {
     if name.ends_with("_total") { "counter" } else { "gauge" }
 }
 
-pub(super) fn render(run: &Watched) -> String {
+pub(super) fn render(run: &Status) -> String {
     let (summary, mut page) = (run.monitor.summary(), Page::default());
-    let (progress, held) = (&run.progress, summary.sensors().saturating_sub(summary.evicted()));
+    let count = |of: fn(&Progress) -> u64| run.progress.as_ref().map_or(0, of);
+    let held = summary.sensors().saturating_sub(summary.evicted());
     for (name, help, value) in [
         ("readings_total", "Readings that went to a model.", summary.readings()),
-        ("rejects_total", "Malformed rows and messages.", progress.rejected()),
-        ("missing_values_total", "Values that were empty, NaN or infinite.", progress.missing()),
+        ("rejects_total", "Malformed rows and messages.", count(Progress::rejected)),
+        (
+            "missing_values_total",
+            "Values that were empty, NaN or infinite.",
+            count(Progress::missing),
+        ),
         ("late_readings_total", "Readings too late to be put in order.", run.late.load(Relaxed)),
         ("results_total", "Rows written.", summary.results()),
         ("sensors", "Sensors that have a model.", held),
@@ -85,7 +90,7 @@ pub(super) fn render(run: &Watched) -> String {
     let depths = roles.map(|(name, role)| (format!("{{stage=\"{name}\"}}"), summary.queued(role)));
     page.family(("queue_depth", "gauge", "Readings that wait for a stage."), depths);
     page.latency(summary.latency());
-    if let Some(saved) = state::last_saved() {
+    if let Some(saved) = *lock(&run.saved_at) {
         let age = saved.elapsed().as_secs_f64();
         page.one("checkpoint_age_seconds", "Time since the last checkpoint.", age);
     }

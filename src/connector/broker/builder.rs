@@ -145,7 +145,7 @@ impl Broker {
     }
 
     fn protocol(&self) -> Result<Arc<dyn Protocol>> {
-        let cause = "only `detect` reads from Kafka; in the library, use `join` and `produce`";
+        let cause = "a Kafka topic is read with `join`, and written with `produce`";
         self.protocol
             .clone()
             .ok_or_else(|| Error::new(ErrorKind::Parameter, cause).at(&self.address))

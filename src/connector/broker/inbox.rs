@@ -206,7 +206,7 @@ impl Inbox {
         let before = mem::replace(&mut self.listening, listening.then_some(losses));
         batch.interrupted = before != self.listening || !(listening || batch.readings.is_empty());
         if listening && !batch.interrupted && batch.readings.is_empty() && self.is_drained() {
-            batch.quiet = elapsed;
+            batch.idle_for = elapsed;
         }
     }
 

@@ -1,9 +1,16 @@
 //! A [`Broker`] as a Kafka cluster.
 
+use std::sync::{Arc, atomic::AtomicBool};
+
 use super::{Broker, Link};
 use crate::{
-    connector::{KafkaGroup, KafkaProducer, kafka::Cluster},
+    connector::{
+        KafkaGroup, KafkaProducer,
+        kafka::{Cluster, KeyedRows},
+    },
     error::{Error, Result},
+    format::Encoder,
+    state::Signature,
 };
 
 /// Of a topic that is made for output: enough to share among 1, 2, 3, 4 or 6 instances evenly.
@@ -17,11 +24,20 @@ impl Broker {
     ///
     /// # Errors
     /// If the URL is not Kafka's, names no topic or group, or has a setting that librdkafka refuses.
-    pub fn join(mut self, model: &str) -> Result<KafkaGroup> {
+    pub fn join(self, model: &str) -> Result<KafkaGroup> {
+        self.join_as(Signature::named(model))
+    }
+
+    pub(crate) fn join_as(mut self, signature: Signature) -> Result<KafkaGroup> {
         let link = self.kafka_link()?;
         let log = self.reject_log(link.clone());
-        KafkaGroup::new(&mut self.address, (link, log), (self.settings.context, self.header), model)
-            .map_err(|error| error.at(&self.address))
+        KafkaGroup::new(
+            &mut self.address,
+            (link, log),
+            (self.settings.context, self.header),
+            signature,
+        )
+        .map_err(|error| error.at(&self.address))
     }
 
     /// A sink that sends to a Kafka topic, which it makes if need be.
@@ -39,6 +55,25 @@ impl Broker {
             )
         };
         open().map_err(|error| error.at(link))
+    }
+
+    /// A sink of rows, which are `readings` if a detector is to learn from them.
+    pub(super) fn keyed_rows(
+        mut self,
+        encoder: Encoder,
+        readings: bool,
+        stop: Arc<AtomicBool>,
+    ) -> Result<KeyedRows> {
+        if readings {
+            // A repeated result is known by its id, but a repeated reading would be learnt twice.
+            self.address.options.insert(0, ("enable.idempotence".into(), "true".into()));
+        }
+        let by_sensor = match self.address.text("key")?.as_deref() {
+            None | Some("machine") => false,
+            Some("sensor") => true,
+            Some(other) => return Err(Error::parameter("key", "machine or sensor", other)),
+        };
+        Ok(KeyedRows::new(self.produce()?.give_up_on(stop), encoder, by_sensor, readings))
     }
 
     pub(crate) fn is_kafka(&self) -> bool {

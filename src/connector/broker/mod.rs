@@ -16,6 +16,7 @@ mod link;
 mod protocol;
 mod publisher;
 mod repeats;
+mod rows;
 mod subscriber;
 #[cfg(feature = "_tls")]
 pub(super) mod tls;

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    runtime::{Sink, source::PATIENCE},
+    runtime::{Sink, source::POLL_TIMEOUT},
 };
 
 /// How many messages may await their confirmation before the sink blocks.
@@ -113,7 +113,7 @@ impl Publisher {
             if self.unconfirmed <= most {
                 return Ok(());
             }
-            match self.confirmations.recv_timeout(PATIENCE) {
+            match self.confirmations.recv_timeout(POLL_TIMEOUT) {
                 Ok(()) => (self.unconfirmed, since) = (self.unconfirmed - 1, Instant::now()),
                 // The thread is about to record why it ended.
                 Err(RecvTimeoutError::Disconnected) => std::thread::yield_now(),

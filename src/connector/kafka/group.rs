@@ -1,15 +1,21 @@
 //! What it takes to join a consumer group.
 
 use std::{
+    collections::{BTreeMap, VecDeque},
     fmt,
     sync::{
         Arc,
         atomic::{AtomicBool, AtomicU64},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use super::client::Cluster;
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    affinity::PartitionAffinity, client::Cluster, consumer::Consumer, member::Member,
+    partition::Decoding, store::StateTopic,
+};
 use crate::{
     connector::{
         Lateness, Progress,
@@ -18,7 +24,12 @@ use crate::{
         reject_log::RejectLog,
     },
     error::{Error, Result},
+    event::Sensor,
     format::Context,
+    learner::Operator,
+    metrics::Summary,
+    runtime::{Merger, Pipeline, Sink, Splitter},
+    state::{Checkpoints, Signature},
 };
 
 /// A Kafka consumer group, for [`Pipeline::run_in_group`](crate::Pipeline::run_in_group).
@@ -42,31 +53,25 @@ use crate::{
 /// ```
 #[must_use]
 pub struct KafkaGroup {
-    pub(super) cluster: Cluster,
-    pub(super) name: String,
-    pub(super) state_topic: String,
-    pub(super) stop_at_end: bool,
-    pub(super) link: Link,
-    pub(super) reject_log: RejectLog,
-    pub(super) context: Context,
-    pub(super) header: Option<String>,
-    pub(super) model: String,
-    pub(super) every: Duration,
-    pub(super) stop: Arc<AtomicBool>,
-    pub(crate) lateness: Lateness,
-    pub(crate) max_held: usize,
+    cluster: Cluster,
+    name: String,
+    state_topic: String,
+    stop_at_end: bool,
+    decoding: Decoding,
+    signature: Signature,
+    every: Option<Duration>,
+    stop: Arc<AtomicBool>,
     /// Settings that instances should share, but that may change.
     pub(crate) tuning: String,
     pub(crate) late: Arc<AtomicU64>,
-    pub(crate) on_saved: fn(),
 }
 
 impl KafkaGroup {
     pub(in crate::connector) fn new(
         address: &mut Address,
-        (link, reject_log): (Link, RejectLog),
+        (link, rejects): (Link, RejectLog),
         (context, header): (Context, Option<String>),
-        model: &str,
+        signature: Signature,
     ) -> Result<Self> {
         let name = address.text("group")?.filter(|name| !name.is_empty());
         let name =
@@ -79,24 +84,26 @@ impl KafkaGroup {
             cluster,
             name,
             stop_at_end,
-            link,
-            reject_log,
-            context,
-            header,
-            model: model.to_owned(),
-            every: Duration::from_secs(10),
+            decoding: Decoding {
+                link,
+                rejects,
+                context,
+                header,
+                lateness: Lateness::default(),
+                max_held: MAX_HELD,
+                affinity: PartitionAffinity::default(),
+            },
+            signature,
+            every: None,
             stop: Arc::default(),
-            lateness: Lateness::default(),
-            max_held: MAX_HELD,
             tuning: String::new(),
             late: Arc::default(),
-            on_saved: || {},
         })
     }
 
     /// The wall-clock time from one snapshot of the partitions to the next. Default: 10 s.
     pub fn checkpoint_every(self, every: Duration) -> Self {
-        Self { every, ..self }
+        Self { every: Some(every), ..self }
     }
 
     /// Once `stop` is set, the run saves its partitions, leaves the group and returns.
@@ -105,23 +112,95 @@ impl KafkaGroup {
     }
 
     /// How long each partition waits for late readings, as [`InOrder`](crate::connector::InOrder) does.
-    pub fn max_lateness(self, lateness: Duration) -> Self {
-        Self { lateness: lateness.into(), ..self }
+    pub fn max_lateness(mut self, lateness: Duration) -> Self {
+        self.decoding.lateness = lateness.into();
+        self
+    }
+
+    pub(crate) fn max_held(mut self, readings: usize) -> Self {
+        self.decoding.max_held = readings;
+        self
+    }
+
+    /// Whether to warn of a machine in two partitions, and not only of a sensor.
+    pub(crate) fn by_machine(mut self, by_machine: bool) -> Self {
+        self.decoding.affinity.by_machine = by_machine;
+        self
     }
 
     /// A handle on its counts, which stays current while it runs.
     pub fn progress(&self) -> Progress {
-        self.reject_log.progress.clone()
+        self.decoding.rejects.progress.clone()
     }
 
     /// A handle on the connection, which stays current as well.
     pub fn link(&self) -> Link {
-        self.link.clone()
+        self.decoding.link.clone()
+    }
+
+    /// Connects, and gives the group as a source, its checkpoints, and the number of partitions.
+    pub(crate) fn open<K>(self) -> Result<(Consumer, Checkpoints<K>, i32)> {
+        let Self { cluster, decoding, signature, stop, .. } = self;
+        let named = |error: Error| error.at(&decoding.link);
+        let (member, partitions) =
+            Member::connect(&cluster, &self.name, decoding.link.clone()).map_err(named)?;
+        let mut store =
+            StateTopic::open(&cluster, &decoding.link, self.state_topic, partitions, stop.clone())
+                .map_err(named)?;
+        match store.agree_on(&signature).and_then(|()| store.announce(&self.tuning)) {
+            // It has been asked to stop, which the run does before it joins the group.
+            Err(error) if error.is_interrupted() => {}
+            outcome => outcome.map_err(named)?,
+        }
+        let place = store.place();
+        let mut checkpoints = Checkpoints::new(Box::new(store), place, signature).stop_on(stop);
+        if let Some(every) = self.every {
+            checkpoints = checkpoints.every(every);
+        }
+        let consumer = Consumer {
+            member,
+            decoding,
+            stop_at_end: self.stop_at_end,
+            skips_expired: cluster.setting("auto.offset.reset").is_some_and(|it| it != "error"),
+            late: self.late,
+            owned: BTreeMap::new(),
+            ready: VecDeque::new(),
+            fetched_at: Instant::now(),
+        };
+        Ok((consumer, checkpoints, partitions))
+    }
+}
+
+impl<P: Splitter<Sensor, f64, Key: Serialize + DeserializeOwned>, O, M>
+    Pipeline<Sensor, f64, P, O, M>
+{
+    /// Runs as one instance of a Kafka consumer `group`, until it is told to stop.
+    ///
+    /// Models move between instances with their partition, so all readings of a key must be in
+    /// one partition. A splitter's or merger's state stays with the instance, and is not saved.
+    /// Results are delivered at least once.
+    ///
+    /// # Errors
+    ///
+    /// As [`run`](Self::run); or if the broker cannot be reached at the start, the topic is missing,
+    /// messages have expired unread, or the group has another model.
+    pub fn run_in_group(
+        self,
+        group: KafkaGroup,
+        sink: impl Sink<M::Output> + Send,
+    ) -> Result<Summary>
+    where
+        O: Operator<Sensor, f64, P::Key, State: Send + Serialize + DeserializeOwned, Output: Send>
+            + Sync,
+        M: Merger<O::Output> + Send,
+    {
+        let (mut consumer, mut checkpoints, _) = group.open()?;
+        self.run_partitioned(&mut consumer, sink, &mut checkpoints)
     }
 }
 
 impl fmt::Debug for KafkaGroup {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("KafkaGroup").field("link", &self.link).finish_non_exhaustive()
+        f.debug_struct("KafkaGroup").field("link", &self.decoding.link).finish_non_exhaustive()
     }
 }

@@ -7,7 +7,7 @@ use std::{
         mpsc,
     },
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use rdkafka::{
@@ -23,37 +23,38 @@ use crate::{
     connector::broker::{Link, TIMEOUT},
     error::{Error, ErrorKind, Result},
     metrics::lock,
+    runtime::Rebalance,
 };
 
-pub(super) enum Heard<'a> {
+pub(super) enum Polled<'a> {
     Message(BorrowedMessage<'a>),
     /// A partition has nothing more for now.
-    CaughtUp(i32),
-    /// It must be answered with [`Member::assign`] before the next poll.
-    Assigned(Vec<i32>),
-    /// It must be answered with [`Member::unassign`] before the next poll.
-    Revoked(Vec<i32>),
+    CaughtUp(u32),
+    /// The time is up, or there is a [rebalance](Member::rebalance).
     Nothing,
 }
 
+/// It joins the group at its first poll, and leaves when it is dropped.
 pub(super) struct Member {
-    consumer: BaseConsumer<Changes>,
+    /// `None` only while it is dropped.
+    consumer: Option<BaseConsumer<Rebalances>>,
     topic: String,
+    joined: bool,
 }
 
 /// Takes a rebalance out of the poll, to where the models can be reached. The poll returns right
 /// after it, and librdkafka waits for the answer, so no message slips in between.
-struct Changes {
+struct Rebalances {
     watcher: Watcher,
-    /// Whether they were assigned or revoked, and the partitions.
-    pending: Mutex<Option<(bool, Vec<i32>)>>,
-    /// Set during [`Member::poll`]. At any other time, as on leaving, it is answered on the spot.
-    polling: AtomicBool,
+    /// The rebalance that awaits its answer.
+    pending: Mutex<Option<Rebalance>>,
+    /// Set once the member leaves. A rebalance is then answered on the spot.
+    leaving: AtomicBool,
 }
 
-watching!(Changes);
+watching!(Rebalances);
 
-impl ConsumerContext for Changes {
+impl ConsumerContext for Rebalances {
     fn rebalance(
         &self,
         consumer: &BaseConsumer<Self>,
@@ -61,17 +62,21 @@ impl ConsumerContext for Changes {
         list: &mut TopicPartitionList,
     ) {
         let assigned = kind == RDKafkaRespErr::RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
-        if !self.polling.load(Relaxed) {
+        if self.leaving.load(Relaxed) {
             let _ = answer(consumer, assigned, list);
-        } else {
-            let partitions = list.elements().iter().map(|element| element.partition()).collect();
-            *lock(&self.pending) = Some((assigned, partitions));
+            return;
         }
+        let partitions = list.elements().iter().map(|it| it.partition() as u32).collect();
+        *lock(&self.pending) = Some(match (assigned, consumer.assignment_lost()) {
+            (true, _) => Rebalance::Assigned(partitions),
+            (false, false) => Rebalance::Revoked(partitions),
+            (false, true) => Rebalance::Lost(partitions),
+        });
     }
 }
 
 fn answer(
-    consumer: &BaseConsumer<Changes>,
+    consumer: &BaseConsumer<Rebalances>,
     assigned: bool,
     list: &TopicPartitionList,
 ) -> Result<()> {
@@ -97,19 +102,19 @@ impl Member {
         ]);
         config.set("group.id", group).set("enable.auto.commit", "false");
         config.set("enable.partition.eof", "true");
-        let changes =
-            Changes { watcher: Watcher::new(link), pending: None.into(), polling: false.into() };
-        let consumer: BaseConsumer<_> = config.create_with_context(changes).map_err(failure)?;
-        let member = Self { consumer, topic: cluster.topic.clone() };
+        let context =
+            Rebalances { watcher: Watcher::new(link), pending: None.into(), leaving: false.into() };
+        let consumer = Some(config.create_with_context(context).map_err(failure)?);
+        let member = Self { consumer, topic: cluster.topic.clone(), joined: false };
 
         let partitions =
-            client::partitions(member.consumer.client(), &member.topic).map_err(|error| {
+            client::partitions(member.consumer().client(), &member.topic).map_err(|error| {
                 if !matches!(error.kind(), ErrorKind::Io(_)) {
                     return error;
                 }
                 // The reason, such as a refused login, is among events that only a poll hands over.
-                (0..100).for_each(|_| drop(member.consumer.poll(Duration::ZERO)));
-                member.consumer.context().watcher.unreachable("it does not answer")
+                (0..100).for_each(|_| drop(member.consumer().poll(Duration::ZERO)));
+                member.consumer().context().watcher.unreachable("it does not answer")
             })?;
         let missing = || {
             Error::input(format!(
@@ -121,98 +126,82 @@ impl Member {
         Ok((member, partitions))
     }
 
-    /// Leaves `group` at once if the broker says that it is stable, and otherwise a little later.
-    ///
-    /// Tansu never recovers if a group's leader leaves during a rebalance. If the process has
-    /// ended by then, the group just waits for the session to time out.
-    pub(super) fn leave(self, group: &str) {
-        let consumer = self.consumer;
-        let list = consumer.fetch_group_list(Some(group), Duration::from_secs(2));
-        let stable = list.is_ok_and(|list| list.groups().iter().any(|it| it.state() == "Stable"));
-        let (leaving, left) = mpsc::channel::<()>();
-        // If no thread can be had, the consumer is dropped here, which leaves as well.
-        let _ = thread::Builder::new().name("leaving".into()).spawn(move || {
-            let until = Instant::now() + if stable { Duration::ZERO } else { TIMEOUT / 2 };
-            while Instant::now() < until {
-                consumer.poll(Duration::from_millis(50));
+    pub(super) fn poll(&mut self, timeout: Duration) -> Result<Polled<'_>> {
+        if !std::mem::replace(&mut self.joined, true) {
+            self.consumer().subscribe(&[&self.topic]).map_err(failure)?;
+        }
+        match self.consumer().poll(timeout) {
+            Some(Ok(message)) => Ok(Polled::Message(message)),
+            Some(Err(KafkaError::PartitionEOF(partition))) => {
+                Ok(Polled::CaughtUp(partition as u32))
             }
-            drop((consumer, leaving));
-        });
-        if stable {
-            let _ = left.recv_timeout(TIMEOUT);
+            Some(Err(error)) if error.rdkafka_error_code() == Some(Code::AutoOffsetReset) => {
+                Err(Error::input(format!("messages have expired before they were read; {SKIP}")))
+            }
+            Some(Err(error)) if is_final(&error) => Err(failure(error)),
+            _ => Ok(Polled::Nothing),
         }
     }
 
-    /// Leaves the group and joins it again, which makes it share out its partitions anew.
-    pub(super) fn rejoin(&self) -> Result<()> {
-        self.consumer.unsubscribe();
-        self.join()
+    /// The change that must be [answered](Self::answer) before the next poll.
+    pub(super) fn rebalance(&self) -> Option<Rebalance> {
+        lock(&self.consumer().context().pending).clone()
     }
 
-    pub(super) fn join(&self) -> Result<()> {
-        self.consumer.subscribe(&[&self.topic]).map_err(failure)
-    }
-
-    pub(super) fn poll(&self, patience: Duration) -> Result<Heard<'_>> {
-        let polling = &self.consumer.context().polling;
-        polling.store(true, Relaxed);
-        let polled = self.consumer.poll(patience);
-        polling.store(false, Relaxed);
-        Ok(match polled {
-            Some(Ok(message)) => Heard::Message(message),
-            Some(Err(KafkaError::PartitionEOF(partition))) => Heard::CaughtUp(partition),
-            Some(Err(error)) if error.rdkafka_error_code() == Some(Code::AutoOffsetReset) => {
-                return Err(Error::input(format!(
-                    "messages have expired before they were read; {SKIP}"
-                )));
+    /// Carries out the pending rebalance. An assigned partition is read from the offset that
+    /// `start` gives for it, or else from its earliest message.
+    pub(super) fn answer(&self, start: impl Fn(u32) -> Option<i64>) -> Result<()> {
+        let (assigned, partitions) = match lock(&self.consumer().context().pending).take() {
+            Some(Rebalance::Assigned(partitions)) => (true, partitions),
+            Some(Rebalance::Revoked(partitions) | Rebalance::Lost(partitions)) => {
+                (false, partitions)
             }
-            Some(Err(error)) if is_final(&error) => return Err(failure(error)),
-            _ => match lock(&self.consumer.context().pending).take() {
-                Some((true, partitions)) => Heard::Assigned(partitions),
-                Some((false, partitions)) => Heard::Revoked(partitions),
-                None => Heard::Nothing,
-            },
-        })
-    }
-
-    /// Begins to read each partition at its offset, or else at its earliest message.
-    pub(super) fn assign(&self, starts: impl Iterator<Item = (i32, Option<i64>)>) -> Result<()> {
-        let starts =
-            starts.map(|(it, offset)| (it, offset.map_or(Offset::Beginning, Offset::Offset)));
-        answer(&self.consumer, true, &self.list(starts)?)
-    }
-
-    pub(super) fn unassign(&self, partitions: &[i32]) -> Result<()> {
+            None => return Ok(()),
+        };
+        let offset = |partition| start(partition).map_or(Offset::Beginning, Offset::Offset);
         answer(
-            &self.consumer,
-            false,
-            &self.list(partitions.iter().map(|&it| (it, Offset::Invalid)))?,
+            self.consumer(),
+            assigned,
+            &self.list(partitions.into_iter().map(|it| (it, offset(it))))?,
         )
     }
 
-    /// Whether the group has given the revoked partitions to others already.
-    pub(super) fn has_lost(&self) -> bool {
-        self.consumer.assignment_lost()
-    }
-
     /// The offsets of a partition's first message and of the next to come, if the broker answers.
-    pub(super) fn bounds(&self, partition: i32) -> Option<(i64, i64)> {
-        self.consumer.fetch_watermarks(&self.topic, partition, TIMEOUT).ok()
+    pub(super) fn bounds(&self, partition: u32) -> Option<(i64, i64)> {
+        self.consumer().fetch_watermarks(&self.topic, partition as i32, TIMEOUT).ok()
     }
 
     /// Commits offsets for tools that show a group's lag. They are never read back, since the
     /// snapshots are the authority, so it does not matter if this fails.
-    pub(super) fn advertise(&self, offsets: impl Iterator<Item = (i32, i64)>) {
+    pub(super) fn advertise(&self, offsets: impl Iterator<Item = (u32, i64)>) {
         if let Ok(list) = self.list(offsets.map(|(it, offset)| (it, Offset::Offset(offset))))
             && list.count() > 0
         {
-            let _ = self.consumer.commit(&list, CommitMode::Async);
+            let _ = self.consumer().commit(&list, CommitMode::Async);
         }
     }
 
-    fn list(&self, offsets: impl Iterator<Item = (i32, Offset)>) -> Result<TopicPartitionList> {
-        let map = offsets.map(|(partition, offset)| ((self.topic.clone(), partition), offset));
+    fn consumer(&self) -> &BaseConsumer<Rebalances> {
+        self.consumer.as_ref().expect("it is taken only on drop")
+    }
+
+    fn list(&self, offsets: impl Iterator<Item = (u32, Offset)>) -> Result<TopicPartitionList> {
+        let map =
+            offsets.map(|(partition, offset)| ((self.topic.clone(), partition as i32), offset));
         TopicPartitionList::from_topic_map(&map.collect()).map_err(failure)
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        // The group waits for an answer, even from an instance that has failed.
+        let _ = self.answer(|_| None);
+        self.consumer().context().leaving.store(true, Relaxed);
+        // Leaving waits for the broker, which may be away, so it gets a thread and a time limit.
+        let (consumer, (leaving, left)) = (self.consumer.take(), mpsc::channel::<()>());
+        let _ =
+            thread::Builder::new().name("leaving".into()).spawn(move || drop((consumer, leaving)));
+        let _ = left.recv_timeout(TIMEOUT);
     }
 }
 

@@ -1,19 +1,21 @@
 //! Kafka: a consumer group whose members pass models on with their partitions.
 //!
-//! The [`member`] hears of assignments from the group. Each [`partition`] that it owns is a stream
-//! of its own, with its own clocks. The [`run`] feeds them all to one pipeline, and puts each
-//! one's models and next offset on the [`shelf`], a compacted topic that the [`store`] reads and
-//! writes. The [`producer`] sends results. All of them reach the cluster as a [`client`].
+//! A [`group`] is a source and a checkpoint store for the one driver. The source is the
+//! [`consumer`]: as a [`member`] of the group it is assigned partitions, and each [`partition`] is
+//! a stream of its own. The [`store`] keeps their [`snapshots`] in a compacted topic. The
+//! [`producer`] sends results. All of them reach the cluster as a [`client`].
 
+mod affinity;
 mod client;
+mod consumer;
 mod group;
-mod homes;
 mod member;
 mod partition;
 mod producer;
-mod run;
-mod shelf;
+mod rows;
+mod snapshots;
 mod store;
 
-pub(super) use self::client::Cluster;
+pub(crate) use self::consumer::Consumer;
+pub(super) use self::{client::Cluster, rows::KeyedRows};
 pub use self::{group::KafkaGroup, producer::KafkaProducer};

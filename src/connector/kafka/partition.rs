@@ -1,77 +1,129 @@
-//! A partition that this instance owns: a stream of its own, with its own order and clocks.
+//! A partition that this instance owns: a stream of its own, with its own time order.
 
 use std::{
-    cell::RefCell,
+    collections::VecDeque,
     mem,
-    rc::Rc,
     time::{Duration, Instant},
 };
 
-use rdkafka::{Message, message::BorrowedMessage};
-use serde::{Deserialize, Serialize};
+use rdkafka::{Message, message::OwnedMessage};
 
-use super::shelf::Version;
+use super::affinity::PartitionAffinity;
 use crate::{
-    codec,
-    connector::{InOrder, reject_log::RejectLog},
-    error::Result,
+    codec::{self, Found, Tag},
+    connector::{InOrder, Lateness, broker::Link, reject_log::RejectLog},
+    error::{Error, ErrorKind, Result},
     event::{Reading, Timestamp},
-    format::{Decoded, Envelope, MessageDecoder, TopicNames},
-    runtime::{Batch, Clocks, Flow, Source},
-    state::envelope,
+    format::{Context, Decoded, Envelope, MessageDecoder, TopicNames},
+    runtime::{Batch, Flow, Source},
 };
 
-pub(super) struct Partition {
-    /// The offset of the next message, once there has been one.
-    pub(super) next: Option<i64>,
-    pub(super) caught_up: bool,
-    /// The snapshot that it goes on from, and all that are known to be in the state topic.
-    pub(super) saved: Option<Version>,
-    pub(super) stored: Vec<Version>,
-    pub(super) clocks: Clocks,
-    pub(super) source: InOrder<Feed>,
-    feed: Feed,
-    decoder: MessageDecoder,
+const TAG: Tag = Tag { name: "kafka partition", version: 2 };
+
+/// The next offset, the decoder's headers and the held readings. The same in version 1.
+type Stored<'a> = (Option<i64>, &'a [u8], &'a [u8]);
+
+/// How every partition's messages become readings.
+pub(super) struct Decoding {
+    pub(super) link: Link,
+    pub(super) rejects: RejectLog,
+    pub(super) context: Context,
+    pub(super) header: Option<String>,
+    pub(super) lateness: Lateness,
+    pub(super) max_held: usize,
+    pub(super) affinity: PartitionAffinity,
 }
 
-/// What a snapshot holds ahead of the models.
-#[derive(Serialize, Deserialize)]
-struct Header<'a> {
-    next: Option<i64>,
-    decoder: &'a [u8],
-    order: &'a [u8],
-    clocks: Clocks,
+pub(super) struct Partition {
+    /// The offset of the next message to decode, once there has been one.
+    pub(super) next: Option<i64>,
+    /// Whether the broker has no message after those that were fetched.
+    pub(super) caught_up: bool,
+    /// Messages that are fetched but not decoded. No checkpoint counts them.
+    queue: VecDeque<OwnedMessage>,
+    decoder: MessageDecoder,
+    ordered: InOrder<Handover>,
+    /// Whether `ordered` still has readings to give before it takes new ones.
+    draining: bool,
 }
 
 impl Partition {
-    pub(super) fn new(decoder: MessageDecoder, order: impl FnOnce(Feed) -> InOrder<Feed>) -> Self {
-        let (feed, next, caught_up, saved, stored, clocks) = Default::default();
-        Self {
-            source: order(Feed::clone(&feed)),
-            next,
-            caught_up,
-            saved,
-            stored,
-            clocks,
-            feed,
-            decoder,
-        }
+    /// A partition that goes on from what was `saved` of it, or else from its start.
+    pub(super) fn open(decoding: &Decoding, saved: Option<&[u8]>) -> Result<Self> {
+        let link = decoding.link.clone();
+        let mut partition = Self {
+            next: None,
+            caught_up: false,
+            queue: VecDeque::new(),
+            decoder: MessageDecoder::new(decoding.context.clone(), decoding.header.clone()),
+            ordered: InOrder::new(Handover::default())
+                .max_lateness(decoding.lateness)
+                .max_held(decoding.max_held)
+                .on_warning(move |line| link.warn(line)),
+            draining: saved.is_some(),
+        };
+        let Some(saved) = saved else { return Ok(partition) };
+        let (next, headers, held): Stored<'_> = match TAG.open(saved)? {
+            Found::Own { form, .. } => codec::decode(form)?,
+            Found::Untagged => codec::decode(saved)?,
+            Found::Other { name } => {
+                let cause = format!("the state is that of \"{name}\", not of a Kafka partition");
+                return Err(Error::new(ErrorKind::State, cause));
+            }
+        };
+        partition.next = next;
+        *partition.decoder.headers() = codec::decode(headers)?;
+        partition.ordered.restore(held).map(|()| partition)
     }
 
-    /// Decodes a message, and shows its readings to `check`.
-    pub(super) fn read(
-        &mut self,
-        message: &BorrowedMessage<'_>,
-        reject_log: &mut RejectLog,
-        name: &str,
-        check: impl FnOnce(&[Reading]),
-    ) -> Result<usize> {
-        // A broker may repeat messages, as may librdkafka after a reset of the offset.
-        if self.next.is_some_and(|next| message.offset() < next) {
-            return Ok(0);
+    pub(super) fn save(&mut self) -> Result<Vec<u8>> {
+        let (headers, held) = (codec::encode(self.decoder.headers())?, self.ordered.save()?);
+        TAG.encode::<Stored<'_>>(&(self.next, &headers, &held))
+    }
+
+    pub(super) fn late(&self) -> u64 {
+        self.ordered.report().late()
+    }
+
+    pub(super) fn enqueue(&mut self, message: OwnedMessage) {
+        self.ordered.source_mut().due.get_or_insert_with(Instant::now);
+        self.queue.push_back(message);
+        self.caught_up = false;
+    }
+
+    /// Says whether it has anything for the run. If it is caught up, that is the time that passed.
+    pub(super) fn prepare(&mut self, idle_for: Duration) -> bool {
+        let idle = self.queue.is_empty() && self.caught_up && !idle_for.is_zero();
+        if idle {
+            self.ordered.source_mut().idle_for = idle_for;
         }
-        (self.next, self.caught_up) = (Some(message.offset() + 1), false);
-        let Some(payload) = message.payload() else { return Ok(0) };
+        idle || self.draining || !self.queue.is_empty()
+    }
+
+    /// Fills `batch` from the queue, and says whether there is more.
+    pub(super) fn fill(&mut self, batch: &mut Batch, decoding: &mut Decoding) -> Result<bool> {
+        let mut decoded = Ok(());
+        while !self.draining
+            && decoded.is_ok()
+            && self.ordered.source_mut().readings.len() < batch.room()
+            && let Some(message) = self.queue.pop_front()
+        {
+            decoded = self.decode(&message, decoding);
+        }
+        self.draining = self.ordered.fill(batch)? == Flow::More;
+        if self.queue.is_empty() {
+            self.ordered.source_mut().due = None;
+        }
+        decoded.map(|()| self.draining || !self.queue.is_empty())
+    }
+
+    fn decode(&mut self, message: &OwnedMessage, decoding: &mut Decoding) -> Result<()> {
+        // librdkafka may repeat messages after it has reset the offset.
+        if self.next.is_some_and(|next| message.offset() < next) {
+            return Ok(());
+        }
+        self.next = Some(message.offset() + 1);
+        let Some(payload) = message.payload() else { return Ok(()) };
         let key = message.key().and_then(|key| str::from_utf8(key).ok()).unwrap_or_default();
         let (machine, sensor) = key.split_once('/').unwrap_or(("", key));
         let names = TopicNames {
@@ -84,72 +136,44 @@ impl Partition {
         let millis = message.timestamp().to_millis().unwrap_or_default();
         let arrived = Timestamp::from_nanos(millis.saturating_mul(1_000_000));
 
-        let waiting = &mut *self.feed.0.borrow_mut();
-        waiting.since.get_or_insert_with(Instant::now);
-        let before = waiting.readings.len();
-        let mut out = Decoded::new(&mut waiting.readings, usize::MAX);
+        let Decoding { link, rejects, affinity, .. } = decoding;
+        let readings = &mut self.ordered.source_mut().readings;
+        let before = readings.len();
+        let mut out = Decoded::new(readings, usize::MAX);
         self.decoder.decode(
             payload,
             &Envelope { topic: message.topic(), names, arrived },
             &mut out,
         );
         if out.rejects.is_empty() {
-            reject_log.record_message(name, before, out)?;
+            rejects.record_message(link.name(), before, out)?;
         } else {
             let place =
-                format!("{name}, partition {}, offset {}", message.partition(), message.offset());
-            reject_log.record_message(&place, before, out).map_err(|error| error.at(place))?;
+                format!("{link}, partition {}, offset {}", message.partition(), message.offset());
+            rejects.record_message(&place, before, out).map_err(|error| error.at(place))?;
         }
-        check(&waiting.readings[before..]);
-        Ok(waiting.readings.len() - before)
-    }
-
-    /// Says whether the source has anything for the run. If it is caught up, `lap` has passed.
-    pub(super) fn is_due(&mut self, lap: Duration) -> bool {
-        let waiting = &mut *self.feed.0.borrow_mut();
-        if waiting.readings.is_empty() && self.caught_up {
-            waiting.quiet = lap;
-        }
-        !waiting.readings.is_empty() || !waiting.quiet.is_zero()
-    }
-
-    /// The start of a snapshot, to which the models are appended.
-    pub(super) fn begin_snapshot(&mut self) -> Result<Vec<u8>> {
-        let (decoder, order) = (&codec::encode(self.decoder.headers())?, &self.source.save()?);
-        let mut bytes = envelope::begin();
-        codec::append(
-            &Header { next: self.next, decoder, order, clocks: self.clocks.clone() },
-            &mut bytes,
-        )?;
-        Ok(bytes)
-    }
-
-    /// Takes up a snapshot's contents, and returns the rest, which are the models.
-    pub(super) fn restore<'a>(&mut self, mut contents: &'a [u8]) -> Result<&'a [u8]> {
-        let header: Header<'_> = codec::take(&mut contents)?;
-        (self.next, self.clocks) = (header.next, header.clocks);
-        *self.decoder.headers() = codec::decode(header.decoder)?;
-        self.source.restore(header.order).map(|()| contents)
+        affinity.check(&readings[before..], message.partition(), link);
+        Ok(())
     }
 }
 
-/// The readings that have been decoded, as a source. It ends each lot with [`Flow::Commit`].
-#[derive(Clone, Default)]
-pub(super) struct Feed(Rc<RefCell<Waiting>>);
-
+/// Hands the readings that have just been decoded to `InOrder`. It answers [`Flow::Commit`], which
+/// `InOrder` passes on once it has given all that it can.
 #[derive(Default)]
-struct Waiting {
+struct Handover {
     readings: Vec<Reading>,
-    since: Option<Instant>,
-    quiet: Duration,
+    /// When the oldest message in the queue was fetched.
+    due: Option<Instant>,
+    idle_for: Duration,
 }
 
-impl Source for Feed {
+impl Source for Handover {
     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
-        let waiting = &mut *self.0.borrow_mut();
-        waiting.since.take().into_iter().for_each(|since| batch.set_due(since));
-        batch.extend(waiting.readings.drain(..));
-        batch.quiet = mem::take(&mut waiting.quiet);
+        if let Some(due) = self.due {
+            batch.set_due(due);
+        }
+        batch.extend(self.readings.drain(..));
+        batch.set_idle(mem::take(&mut self.idle_for));
         Ok(Flow::Commit)
     }
 }

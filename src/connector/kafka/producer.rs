@@ -13,7 +13,6 @@ use std::{
 use rdkafka::{
     admin::{NewTopic, TopicReplication},
     error::{KafkaError, RDKafkaErrorCode as Code},
-    message::{Message, OwnedMessage},
     producer::{BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer},
 };
 
@@ -27,9 +26,6 @@ use crate::{
 
 /// How long it still waits for the broker once it has been told to stop.
 const LAST_WAIT: Duration = Duration::from_secs(10);
-
-/// How often refused messages are sent again, half a second apart, before that is an error.
-const MOST_REFUSALS: usize = 60;
 
 /// A [`Sink`] of `(key, payload)` pairs, which sends each as a Kafka message.
 ///
@@ -47,9 +43,6 @@ struct Reports {
     watcher: Watcher,
     awaited: AtomicUsize,
     failure: Mutex<Option<KafkaError>>,
-    /// Messages to be sent again, and how often that has been done with no success in between.
-    refused: Mutex<Vec<OwnedMessage>>,
-    refusals: AtomicUsize,
 }
 
 watching!(Reports);
@@ -58,16 +51,8 @@ impl ProducerContext for Reports {
     type DeliveryOpaque = ();
 
     fn delivery(&self, report: &DeliveryResult<'_>, (): ()) {
-        match report {
-            Ok(_) => self.refusals.store(0, SeqCst),
-            // librdkafka gives up on this answer, but a broker gives it while it shuts down.
-            Err((error, message))
-                if error.rdkafka_error_code() == Some(Code::Unknown)
-                    && self.refusals.load(SeqCst) < MOST_REFUSALS =>
-            {
-                lock(&self.refused).push(message.detach());
-            }
-            Err((error, _)) => _ = lock(&self.failure).get_or_insert_with(|| error.clone()),
+        if let Err((error, _)) = report {
+            lock(&self.failure).get_or_insert_with(|| error.clone());
         }
         self.awaited.fetch_sub(1, SeqCst);
     }
@@ -86,12 +71,10 @@ impl KafkaProducer {
 
     /// Also says how many partitions the topic has.
     pub(super) fn to(cluster: &Cluster, link: Link, topic: &NewTopic<'_>) -> Result<(Self, i32)> {
-        let (awaited, failed, refused, refusals) = Default::default();
         let reports =
-            Reports { watcher: Watcher::new(link), awaited, failure: failed, refused, refusals };
+            Reports { watcher: Watcher::new(link), awaited: 0.into(), failure: None.into() };
         let config = cluster.config(&[
-            // It keeps the order through retries. Idempotence would also spare the repeats, but
-            // Tansu crashes when such a producer recovers from a restart.
+            // This keeps the order through retries, whatever the user sets `acks` to.
             ("max.in.flight.requests.per.connection", "1"),
             ("message.timeout.ms", "0"),
             // As the Java client does, so that both put a key in the same partition.
@@ -133,23 +116,7 @@ impl KafkaProducer {
 
     /// Waits until the broker has acknowledged every message.
     pub(crate) fn settle(&self) -> Result<()> {
-        let reports = self.client.context();
-        loop {
-            self.wait_until(|| Ok(reports.awaited.load(SeqCst) == 0))?;
-            let refused = std::mem::take(&mut *lock(&reports.refused));
-            if refused.is_empty() {
-                return Ok(());
-            }
-            if reports.refusals.fetch_add(1, SeqCst) == 0 {
-                let count = refused.len();
-                self.link()
-                    .warn(&format!("sending {count} refused messages again, perhaps out of order"));
-            }
-            thread::sleep(Duration::from_millis(500));
-            for it in refused {
-                self.send(Some(it.partition()), it.key().unwrap_or_default(), it.payload())?;
-            }
-        }
+        self.wait_until(|| Ok(self.client.context().awaited.load(SeqCst) == 0))
     }
 
     fn wait_until(&self, mut done: impl FnMut() -> Result<bool, KafkaError>) -> Result<()> {
@@ -175,9 +142,6 @@ impl KafkaProducer {
 
 impl<K: AsRef<[u8]>, P: AsRef<[u8]>> Sink<(K, P)> for KafkaProducer {
     fn write(&mut self, (key, payload): (K, P)) -> Result<()> {
-        if !lock(&self.client.context().refused).is_empty() {
-            self.settle()?;
-        }
         self.send(None, key.as_ref(), Some(payload.as_ref()))
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    io::{self, ErrorKind::Interrupted},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -19,26 +20,49 @@ use super::{
     KafkaProducer,
     client::{Cluster, failure},
     member::is_final,
-    shelf::{Key, Shelf, Version},
+    snapshots::{Key, SnapshotSet, Version},
 };
 use crate::{
+    codec::{self, Found, Tag},
     connector::broker::Link,
     error::{Error, ErrorKind, Result},
-    runtime::source::PATIENCE,
+    runtime::source::POLL_TIMEOUT,
+    state::{
+        Checkpoint, Signature, Store,
+        envelope::{self, Unusable},
+        v1,
+    },
 };
 
+/// Leads the key of each record that holds the group's [`Signature`].
 const MODEL: &str = "model/";
+/// In version 1, that record was the model's description as plain text.
+const SIGNATURE: Tag = Tag { name: "signature", version: 2 };
 
-pub(super) struct Store {
-    pub(super) topic: String,
+pub(super) struct StateTopic {
+    topic: String,
     partitions: i32,
+    link: Link,
     producer: KafkaProducer,
     reader: BaseConsumer,
     piece_bytes: usize,
     stop: Arc<AtomicBool>,
+    /// Tells this instance's snapshots from any other's.
+    writer: u64,
+    /// The snapshots in the topic, for each partition that was loaded.
+    stored: BTreeMap<i32, Stored>,
+    /// The description of a group that began with format 1, which its snapshots do not repeat.
+    description: String,
 }
 
-impl Store {
+#[derive(Default)]
+struct Stored {
+    /// The snapshot that the partition goes on from.
+    current: Option<Version>,
+    all: Vec<Version>,
+}
+
+impl StateTopic {
     /// Makes the topic unless it is there, for an input of this many `partitions`.
     pub(super) fn open(
         cluster: &Cluster,
@@ -68,78 +92,89 @@ impl Store {
             piece_bytes: largest.unwrap_or(usize::MAX).min(1_000_000) / 2,
             topic,
             partitions,
+            link: link.clone(),
             stop,
+            writer: fastrand::u64(..),
+            stored: BTreeMap::new(),
+            description: String::new(),
         })
     }
 
-    /// Refuses a `model` that is not the group's, which is the first that was ever written.
-    pub(super) fn agree_on(&self, model: &str) -> Result<()> {
+    /// Refuses a `signature` that is not the group's, which is the first that was ever written.
+    pub(super) fn agree_on(&mut self, signature: &Signature) -> Result<()> {
         let mut first = None;
-        while first.is_none() {
+        let first = loop {
             self.read([0].into(), |key, payload| {
                 if key.starts_with(MODEL.as_bytes()) && first.is_none() {
-                    first = payload.map(|text| String::from_utf8_lossy(text).into_owned());
+                    first = payload.map(<[u8]>::to_vec);
                 }
             })?;
-            if first.is_none() {
-                // A key of its own, so that compaction keeps the records' order.
-                let key = format!("{MODEL}{}", fastrand::u64(..));
-                self.producer.send(Some(0), key.as_bytes(), Some(model.as_bytes()))?;
-                self.producer.settle()?;
+            if let Some(first) = first {
+                break first;
             }
-        }
-        match first.filter(|first| first != model) {
-            None => Ok(()),
-            Some(first) => Err(self.unfit(format!(
-                "the group runs \"{first}\", but this instance has \"{model}\"; \
-                 give every instance the same settings, or name a new group"
-            ))),
-        }
+            // A key of its own, so that compaction keeps the records' order.
+            let key = format!("{MODEL}{}", fastrand::u64(..));
+            self.producer.send(Some(0), key.as_bytes(), Some(&SIGNATURE.encode(signature)?))?;
+            self.producer.settle()?;
+        };
+        let agreed = match SIGNATURE.open(&first)? {
+            Found::Own { form, .. } => codec::decode(form)?,
+            _ => {
+                self.description = String::from_utf8_lossy(&first).into_owned();
+                v1::signature(&self.description)
+            }
+        };
+        let Some((theirs, own)) = agreed.conflict(signature) else { return Ok(()) };
+        Err(self.unfit(format!(
+            "the group runs {theirs}, but this instance has {own}; \
+             give every instance the same settings, or name a new group"
+        )))
     }
 
-    /// Writes down settings that may change, and returns those of the instance that started last.
-    pub(super) fn exchange(&self, tuning: &str) -> Result<Option<String>> {
+    /// Writes down settings that may change, and warns if the last instance to start had others.
+    pub(super) fn announce(&self, tuning: &str) -> Result<()> {
         let mut last = None;
         self.read([0].into(), |key, payload| {
             if key == b"tuning" {
                 last = payload.map(|text| String::from_utf8_lossy(text).into_owned());
             }
         })?;
-        self.producer.send(Some(0), b"tuning", Some(tuning.as_bytes()))?;
-        self.producer.settle().map(|()| last)
-    }
-
-    pub(super) fn load(&self, partitions: &[i32]) -> Result<BTreeMap<i32, Shelf>> {
-        let mut shelves: BTreeMap<_, _> =
-            partitions.iter().map(|&it| (it, Shelf::default())).collect();
-        self.read(partitions.iter().map(|&it| self.place_of(it)).collect(), |key, payload| {
-            if let Some(key) = Key::parse(key) {
-                shelves.entry(key.partition).and_modify(|shelf| shelf.read(key, payload));
-            }
-        })?;
-        Ok(shelves)
-    }
-
-    /// Queues a snapshot in pieces, and returns its `version` with their number.
-    pub(super) fn put(&self, partition: i32, version: Version, bytes: &[u8]) -> Result<Version> {
-        let version = Version { pieces: bytes.len().div_ceil(self.piece_bytes), ..version };
-        for (piece, bytes) in bytes.chunks(self.piece_bytes).enumerate() {
-            self.send(Key { partition, version, piece }, Some(bytes))?;
+        if let Some(last) = last.filter(|last| last != tuning) {
+            self.link.warn(&format!(
+                "the instance that started last had \"{last}\", but this one has \"{tuning}\""
+            ));
         }
-        Ok(version)
-    }
-
-    pub(super) fn delete(&self, partition: i32, version: Version) -> Result<()> {
-        (0..version.pieces).try_for_each(|piece| self.send(Key { partition, version, piece }, None))
-    }
-
-    /// Waits until all that was queued is safe.
-    pub(super) fn settle(&self) -> Result<()> {
+        self.producer.send(Some(0), b"tuning", Some(tuning.as_bytes()))?;
         self.producer.settle()
     }
 
-    pub(super) fn unfit(&self, cause: String) -> Error {
-        Error::new(ErrorKind::State, cause).at(format_args!("topic {}", self.topic))
+    /// The best sound snapshot in `set`, in the current format.
+    fn choose(&self, partition: i32, set: &SnapshotSet) -> Result<Option<(Version, Vec<u8>)>> {
+        for (version, bytes) in set.whole() {
+            match envelope::open(&bytes) {
+                Ok((1, contents)) => {
+                    return Ok(Some((
+                        version,
+                        v1::upgrade_partition(contents, &self.description)?,
+                    )));
+                }
+                Ok(_) => return Ok(Some((version, bytes))),
+                Err(Unusable::Newer(cause)) => return Err(self.unfit(cause)),
+                Err(Unusable::Damaged(cause)) => self.link.warn(&format!(
+                    "a snapshot of partition {partition} is damaged ({cause}), so it is read from \
+                     further back"
+                )),
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn place(&self) -> String {
+        format!("topic {}", self.topic)
+    }
+
+    fn unfit(&self, cause: String) -> Error {
+        Error::new(ErrorKind::State, cause).at(self.place())
     }
 
     fn send(&self, key: Key, payload: Option<&[u8]>) -> Result<()> {
@@ -163,28 +198,64 @@ impl Store {
             list.add_partition_offset(&self.topic, place, Offset::Beginning).map_err(failure)?;
         }
         self.reader.assign(&list).map_err(failure)?;
-        let mut next = BTreeMap::new();
         while !unread.is_empty() {
-            match self.reader.poll(PATIENCE) {
-                Some(Ok(record)) => {
-                    // Some brokers repeat records of a compacted topic.
-                    let next = next.entry(record.partition()).or_insert(0);
-                    if record.offset() >= *next {
-                        *next = record.offset() + 1;
-                        take(record.key().unwrap_or_default(), record.payload());
-                    }
-                }
+            match self.reader.poll(POLL_TIMEOUT) {
+                Some(Ok(record)) => take(record.key().unwrap_or_default(), record.payload()),
                 Some(Err(KafkaError::PartitionEOF(place))) => _ = unread.remove(&place),
                 Some(Err(error)) if is_final(&error) => return Err(self.unfit(error.to_string())),
-                _ if self.stop.load(Relaxed) => {
-                    return Err(Error::new(
-                        ErrorKind::Io(std::io::ErrorKind::Interrupted),
-                        "stopped",
-                    ));
-                }
+                _ if self.stop.load(Relaxed) => return Err(io::Error::from(Interrupted).into()),
                 _ => {}
             }
         }
         self.reader.unassign().map_err(failure)
+    }
+}
+
+impl Store for StateTopic {
+    fn load(&mut self, partitions: &[u32]) -> Result<Vec<Option<Vec<u8>>>> {
+        let partitions = || partitions.iter().map(|&partition| partition as i32);
+        let mut sets: BTreeMap<_, _> =
+            partitions().map(|it| (it, SnapshotSet::default())).collect();
+        self.read(partitions().map(|it| self.place_of(it)).collect(), |key, payload| {
+            if let Some(key) = Key::parse(key) {
+                sets.entry(key.partition).and_modify(|set| set.read(key, payload));
+            }
+        })?;
+        let load = |partition| {
+            let set = sets.remove(&partition).unwrap_or_default();
+            let (current, bytes) = self.choose(partition, &set)?.unzip();
+            self.stored.insert(partition, Stored { current, all: set.versions() });
+            Ok(bytes)
+        };
+        partitions().map(load).collect()
+    }
+
+    /// Writes each snapshot in pieces. Only once all are safe does it delete the ones before.
+    fn save(&mut self, checkpoints: Vec<Checkpoint>) -> Result<()> {
+        let mut outdated = Vec::new();
+        for Checkpoint { partition, position, bytes } in checkpoints {
+            let (partition, pieces) = (partition as i32, bytes.chunks(self.piece_bytes));
+            let stored = self.stored.entry(partition).or_default();
+            let serial = stored.current.map_or(0, |current| current.serial + 1);
+            let version = Version {
+                offset: position as i64,
+                serial,
+                writer: self.writer,
+                pieces: pieces.len(),
+            };
+            outdated
+                .extend(stored.all.extract_if(.., |old| *old < version).map(|it| (partition, it)));
+            stored.all.push(version);
+            stored.current = Some(version);
+            for (piece, bytes) in pieces.enumerate() {
+                self.send(Key { partition, version, piece }, Some(bytes))?;
+            }
+        }
+        self.producer.settle()?;
+        for (partition, version) in outdated {
+            (0..version.pieces)
+                .try_for_each(|piece| self.send(Key { partition, version, piece }, None))?;
+        }
+        self.producer.settle()
     }
 }

@@ -92,6 +92,11 @@ impl<T: Source> InOrder<T> {
         report
     }
 
+    #[cfg(feature = "kafka")]
+    pub(in crate::connector) fn source_mut(&mut self) -> &mut T {
+        &mut self.source
+    }
+
     /// The count of late readings, for another thread to watch.
     pub(crate) fn late_count(&self) -> Arc<AtomicU64> {
         self.late.clone()
@@ -102,7 +107,7 @@ impl<T: Source> InOrder<T> {
         let flow = self.source.fill(batch);
         let ended = !matches!(flow, Ok(Flow::More | Flow::Commit));
         self.idle_for =
-            if batch.readings.is_empty() { self.idle_for + batch.quiet } else { Duration::ZERO };
+            if batch.readings.is_empty() { self.idle_for + batch.idle_for } else { Duration::ZERO };
 
         let mut outcome = self.stages.pass(batch, &mut self.cx);
         if ended && outcome.is_ok() {

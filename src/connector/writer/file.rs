@@ -27,7 +27,7 @@ pub(crate) struct Opening {
     pub(crate) checkpointed: bool,
 }
 
-/// Where the output stood at a checkpoint, and how to know the file again.
+/// A stored form: the file's length at a checkpoint, and a hash of its end by which to know it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Mark {
     length: u64,
@@ -35,7 +35,7 @@ pub(super) struct Mark {
 }
 
 pub(super) struct OutputFile {
-    pub(super) path: PathBuf,
+    path: PathBuf,
     file: File,
     /// False for a pipe or a device, which can only be written to.
     regular: bool,

@@ -1,73 +1,118 @@
-//! Rows to a file or to standard output.
+//! Rows to a file, to standard output or to any stream.
 
 mod file;
 
 use std::{
+    fmt,
     io::{self, IsTerminal, Write},
     path::Path,
 };
 
 pub(crate) use self::file::Opening;
-use self::file::OutputFile;
+use self::file::{Mark, OutputFile};
 use crate::{
-    codec,
+    codec::{self, Found, Tag},
     error::{Error, Result},
     format::{Encoder, Row},
     runtime::Sink,
 };
 
+const TAG: Tag = Tag { name: "writer", version: 2 };
+
+/// Where the file stood, and how many anomalies were numbered. The same in version 1.
+type Stored = (Option<Mark>, u64);
+
 const BUFFER_BYTES: usize = 1 << 16;
 
-/// A sink that writes whole rows only, and the header even if there are none.
-pub(crate) struct Writer {
-    /// `None` is standard output.
-    file: Option<OutputFile>,
+/// A [`Sink`] that writes [`Row`]s as the command does: whole rows only, and the header even if
+/// there are none.
+///
+/// ```
+/// use streamlearner::format::{Encoder, OutputFormat};
+/// use streamlearner::model::{Adaptive, Detect, Emit};
+/// use streamlearner::{Pipeline, connector::Writer, generate::Factory};
+///
+/// let mut csv = Vec::new();
+/// let encoder = Encoder::new(OutputFormat::Csv, Emit::Incidents.columns());
+/// Pipeline::builder()
+///     .operator(Detect::new(|_sensor| Ok(Adaptive::default())).emit(Emit::Incidents))
+///     .run(Factory::builder().build()?, Writer::new("memory", &mut csv, encoder))?;
+/// assert!(csv.starts_with(b"timestamp,machine,sensor,"));
+/// # Ok::<(), streamlearner::Error>(())
+/// ```
+pub struct Writer<'a> {
+    /// The target, as errors name it.
+    name: String,
+    target: Target<'a>,
     encoder: Encoder,
     header: Vec<u8>,
     buffer: Vec<u8>,
 }
 
-impl Writer {
-    pub(crate) fn stdout(encoder: Encoder) -> Self {
-        Self::new(None, encoder.for_terminal(io::stdout().is_terminal()))
+enum Target<'a> {
+    File(OutputFile),
+    Stream(Box<dyn Write + Send + 'a>),
+}
+
+impl<'a> Writer<'a> {
+    /// Writes to any `stream`, which errors call `name`.
+    pub fn new(name: &str, stream: impl Write + Send + 'a, encoder: Encoder) -> Self {
+        Self::to(name.to_owned(), Target::Stream(Box::new(stream)), encoder)
+    }
+
+    /// Writes to standard output. On a terminal, control characters are spelt out.
+    pub fn stdout(encoder: Encoder) -> Self {
+        Self::new("standard output", io::stdout(), encoder.for_terminal(io::stdout().is_terminal()))
+    }
+
+    /// Replaces the file at `path`, unless the run goes on from a checkpoint. It is then added to,
+    /// and rows that a killed run wrote after that checkpoint are not written twice.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written.
+    pub fn create(path: impl AsRef<Path>, encoder: Encoder) -> Result<Self> {
+        Self::file(path.as_ref(), Opening { append: false, checkpointed: true }, encoder)
     }
 
     pub(crate) fn file(path: &Path, opening: Opening, encoder: Encoder) -> Result<Self> {
-        let file = OutputFile::open(path, opening);
-        Ok(Self::new(Some(file.map_err(|error| Error::from(error).at(path.display()))?), encoder))
+        let name = path.display().to_string();
+        let file = OutputFile::open(path, opening).map_err(|error| Error::from(error).at(&name))?;
+        Ok(Self::to(name, Target::File(file), encoder))
     }
 
-    fn new(file: Option<OutputFile>, mut encoder: Encoder) -> Self {
+    fn to(name: String, target: Target<'a>, mut encoder: Encoder) -> Self {
         let mut header = Vec::new();
         encoder.header(&mut header);
-        Self { file, encoder, header, buffer: Vec::new() }
+        Self { name, target, encoder, header, buffer: Vec::new() }
     }
 
     fn drain(&mut self) -> Result<()> {
-        let written = match &mut self.file {
-            Some(file) => file.write(&self.header, &self.buffer),
-            None => {
-                let (mut stdout, header) = (io::stdout().lock(), std::mem::take(&mut self.header));
-                [&header, &self.buffer].into_iter().try_for_each(|bytes| stdout.write_all(bytes))
-            }
+        let written = match &mut self.target {
+            Target::File(file) => file.write(&self.header, &self.buffer),
+            Target::Stream(stream) => (stream.write_all(&std::mem::take(&mut self.header)))
+                .and_then(|()| stream.write_all(&self.buffer))
+                .and_then(|()| stream.flush()),
         };
         self.buffer.clear();
-        written.map_err(|error| self.failed(error))
+        written.map_err(|error| Error::from(error).at(&self.name))
     }
 
-    fn failed(&self, error: io::Error) -> Error {
-        match &self.file {
-            Some(file) => Error::from(error).at(file.path.display()),
-            None => Error::from(error).at("standard output"),
-        }
+    /// Calls `work` if the target is a file.
+    fn with_file<T>(
+        &mut self,
+        work: impl FnOnce(&mut OutputFile) -> io::Result<T>,
+    ) -> Result<Option<T>> {
+        let Target::File(file) = &mut self.target else { return Ok(None) };
+        work(file).map(Some).map_err(|error| Error::from(error).at(&self.name))
     }
 }
 
-impl<R: Row> Sink<R> for Writer {
+impl<R: Row> Sink<R> for Writer<'_> {
     fn write(&mut self, row: R) -> Result<()> {
         self.encoder.encode(&row, &mut self.buffer);
         // Rows that may be in the file already are compared one by one.
-        let alone = self.file.as_ref().is_some_and(OutputFile::is_catching_up);
+        let alone = matches!(&self.target, Target::File(file) if file.is_catching_up());
         if alone || self.buffer.len() >= BUFFER_BYTES { self.drain() } else { Ok(()) }
     }
 
@@ -77,15 +122,23 @@ impl<R: Row> Sink<R> for Writer {
 
     fn save(&mut self) -> Result<Vec<u8>> {
         self.drain()?;
-        let mark = self.file.as_mut().map(OutputFile::save).transpose();
-        codec::encode(&(mark.map_err(|error| self.failed(error))?, self.encoder.anomalies))
+        TAG.encode::<Stored>(&(self.with_file(OutputFile::save)?, self.encoder.anomalies))
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        // Another kind of sink saved something else, and then the file is simply a new one.
-        let (mark, anomalies) = codec::decode(saved).unwrap_or_default();
-        self.encoder.anomalies = anomalies;
-        let restored = self.file.as_mut().map_or(Ok(()), |file| file.restore(mark));
-        restored.map_err(|error| self.failed(error))
+        // After another kind of sink, the file is simply added to.
+        let mark;
+        (mark, self.encoder.anomalies) = match TAG.open(saved)? {
+            Found::Own { form, .. } => codec::decode::<Stored>(form)?,
+            Found::Untagged => codec::decode(saved).unwrap_or_default(),
+            Found::Other { .. } => Stored::default(),
+        };
+        self.with_file(|file| file.restore(mark)).map(drop)
+    }
+}
+
+impl fmt::Debug for Writer<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer").field("to", &self.name).finish_non_exhaustive()
     }
 }

@@ -1,17 +1,39 @@
 //! One value, in CSV or JSON. Text stays text in both.
 
+use serde::{Serialize, Serializer};
+
 use super::time::TimeWriter;
 use crate::{event::Timestamp, format::printable, model::Id};
 
+/// One value of a [`Row`](super::Row). It serialises as JSON Lines spell it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Cell<'a> {
+#[non_exhaustive]
+pub enum Cell<'a> {
+    /// No value.
     Empty,
+    /// Text, which is quoted and escaped as the format needs.
     Text(&'a str),
+    /// A whole number.
     Count(u64),
     /// Written with all its digits; empty unless it is finite.
     Number(f64),
+    /// Written as RFC 3339.
     Time(Timestamp),
+    /// Written as 16 hexadecimal digits.
     Id(Id),
+}
+
+impl Serialize for Cell<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::Count(count) => serializer.serialize_u64(count),
+            Self::Number(number) if number.is_finite() => serializer.serialize_f64(number),
+            Self::Time(time) => serializer.collect_str(&time),
+            Self::Id(id) => serializer.collect_str(&id),
+            Self::Empty | Self::Number(_) => serializer.serialize_none(),
+        }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::event::Sensor;
+use crate::{event::Sensor, model::Finding};
 
 const DEBS: &str = "http://project-hobbit.eu/resources/debs2017#";
 const RESULTS: &str = "http://www.agtinternational.com/ontologies/DEBSAnalyticResults#";
@@ -11,13 +11,22 @@ const MACHINE: &str = "http://www.agtinternational.com/ontologies/I4.0#machine";
 const TYPE: &str = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type";
 const DOUBLE: &str = "http://www.w3.org/2001/XMLSchema#double";
 
-pub(crate) struct Anomaly<'a> {
-    pub(super) sensor: &'a Sensor,
-    pub(super) start_index: u64,
-    pub(super) probability: f64,
+pub(super) struct Anomaly<'a> {
+    sensor: &'a Sensor,
+    start_index: u64,
+    probability: f64,
 }
 
-impl Anomaly<'_> {
+impl<'a> Anomaly<'a> {
+    pub(super) fn of(finding: &'a Finding) -> Option<Self> {
+        let verdict = finding.verdict().filter(|verdict| verdict.is_anomaly())?;
+        Some(Self {
+            sensor: finding.sensor(),
+            start_index: verdict.start_index().unwrap_or(finding.index()),
+            probability: verdict.probability().unwrap_or(1.0 - verdict.score()),
+        })
+    }
+
     pub(super) fn write(&self, number: u64, out: &mut Vec<u8>) {
         let Self { sensor, start_index, probability } = self;
         let (machine, dimension) = (iri_part(sensor.machine()), iri_part(sensor.name()));

@@ -1,6 +1,8 @@
 //! The columns of `detect`.
 
-use super::{Cell, Row, challenge::Anomaly};
+use serde::{Serialize, Serializer};
+
+use super::{Cell, Row, row};
 use crate::{
     event::{Sensor, Timestamp},
     model::{Emit, Finding, Incident},
@@ -32,9 +34,19 @@ const COLUMNS: &[&str] = &[
     "explanation",
 ];
 
-/// The columns for these rows: only incidents have those after `incident`.
-pub(crate) fn finding_columns(emit: Emit) -> &'static [&'static str] {
-    if emit == Emit::Incidents { COLUMNS } else { &COLUMNS[..12] }
+impl Emit {
+    /// The columns of these rows. Only incidents have those after `incident`.
+    pub fn columns(self) -> &'static [&'static str] {
+        if self == Self::Incidents { COLUMNS } else { &COLUMNS[..12] }
+    }
+}
+
+/// As its row, with the columns of `detect`.
+impl Serialize for Finding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let rows = if self.incident().is_some() { Emit::Incidents } else { Emit::Scores };
+        row::serialize(self, rows.columns(), serializer)
+    }
 }
 
 impl Row for Finding {
@@ -65,13 +77,8 @@ impl Row for Finding {
         Some((self.sensor(), self.reading().time()))
     }
 
-    fn anomaly(&self) -> Option<Anomaly<'_>> {
-        let verdict = self.verdict().filter(|verdict| verdict.is_anomaly())?;
-        Some(Anomaly {
-            sensor: self.sensor(),
-            start_index: verdict.start_index().unwrap_or(self.index()),
-            probability: verdict.probability().unwrap_or(1.0 - verdict.score()),
-        })
+    fn finding(&self) -> Option<&Finding> {
+        Some(self)
     }
 }
 

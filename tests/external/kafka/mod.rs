@@ -16,6 +16,8 @@ tests![
     a_users_own_model_goes_on_from_a_snapshot_that_is_larger_than_a_message,
     readings_held_for_reordering_move_with_their_partition,
     a_partition_that_is_read_later_is_not_silent,
+    rules_keep_their_windows_in_the_state_topic,
+    a_reset_drops_only_the_chosen_models_and_only_once,
     each_mistake_has_its_message,
     the_only_instance_is_killed_and_started_again_at_once,
     a_wrong_url_is_refused_with_no_secret_shown,
@@ -83,6 +85,40 @@ fn a_partition_that_is_read_later_is_not_silent() {
     assert_eq!(ran.ok().says("1,600 readings, 8 sensors, 0 incidents").column("status"), [""; 0]);
 }
 
+fn rules_keep_their_windows_in_the_state_topic() {
+    let (cluster, folder) = (Cluster::open(), tempfile::tempdir().unwrap());
+    let rules = |text: &str| {
+        std::fs::write(folder.path().join("rules.toml"), text).unwrap();
+        let url = cluster.url("readings", "group=g&stop-at-end");
+        streamlearner("rules rules.toml").arg(url).current_dir(&folder).run()
+    };
+    let sum =
+        "[[rule]]\nname = 'sum'\nby = 'machine'\nwindow = 4\ntumbling = true\nformula = 'sum'\n";
+    cluster.send("readings", 3, messages(2, 0..6));
+    assert_eq!(rules(sum).ok().column("value"), ["6.0"; 2]);
+
+    // Another rule ahead of it must not be handed its half-filled windows.
+    cluster.send("readings", 3, messages(2, 6..8));
+    let other = sum.replace("name = 'sum'", "name = 'other'");
+    assert_eq!(rules(&(other + sum)).ok().column("value"), ["22.0"; 2]);
+
+    rules(&sum.replace("'machine'", "'all'")).fails(2, "run it on a topic with one partition");
+}
+
+fn a_reset_drops_only_the_chosen_models_and_only_once() {
+    let cluster = Cluster::open();
+    let indexes_at = |second, words| {
+        cluster.send("readings", 3, messages(2, second..second + 1));
+        let ran = detect(&cluster, "", words).ok();
+        let mut rows: Vec<_> = ran.column("machine").into_iter().zip(ran.column("index")).collect();
+        rows.sort();
+        rows.into_iter().map(|(_, index)| index).collect::<Vec<_>>()
+    };
+    assert_eq!(indexes_at(0, ""), ["0", "0"]);
+    assert_eq!(indexes_at(1, "--reset m1/*"), ["1", "0"]);
+    assert_eq!(indexes_at(2, "--reset m1/*"), ["2", "1"]);
+}
+
 fn each_mistake_has_its_message() {
     let cluster = Cluster::open();
     detect(&cluster, "", "").fails(1, "readings does not exist");
@@ -93,7 +129,7 @@ fn each_mistake_has_its_message() {
     assert_eq!(ran.says("skipped 1 malformed row").column("value").len(), 8);
 
     detect(&cluster, "", "--model debs --window 20")
-        .fails(1, "the group runs \"model debs, window 10");
+        .fails(1, "the group runs window 10, but this instance has window 20");
     detect(&cluster, "", "--model debs --threshold 0.1").ok().says("last had \"no --threshold\"");
 }
 

@@ -75,7 +75,7 @@ impl Source for Script {
     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
         let (input, from) = self.at;
         let Some((origin, readings)) = self.inputs.get(input) else {
-            batch.quiet = Duration::from_secs(1);
+            batch.idle_for = Duration::from_secs(1);
             return Ok(if self.stays_open { Flow::More } else { Flow::End });
         };
         let to = readings.len().min(from + batch.room());

@@ -1,0 +1,116 @@
+//! Spells rows as CSV, JSON Lines or N-Triples.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, Row, cell::Cells, challenge::Anomaly};
+
+/// How an [`Encoder`] spells rows. It serialises in lower case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum OutputFormat {
+    /// Comma-separated values, with a header.
+    Csv,
+    /// One JSON object a line.
+    Jsonl,
+    /// The DEBS 2017 challenge's five triples for each anomaly, and nothing for other rows.
+    Ntriples,
+}
+
+impl OutputFormat {
+    pub(crate) fn of_path(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" => Some(Self::Csv),
+            "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),
+            "nt" | "ntriples" => Some(Self::Ntriples),
+            _ => None,
+        }
+    }
+}
+
+/// Spells [`Row`]s in one format, for a [`Writer`](crate::connector::Writer) or a sink of your own.
+///
+/// ```
+/// use streamlearner::format::{Encoder, OutputFormat};
+/// use streamlearner::{Reading, Sensor, Timestamp};
+///
+/// let reading = Reading::new(Sensor::new("oven", "air"), Timestamp::from_secs(0), 21.5);
+/// let mut encoder = Encoder::new(OutputFormat::Csv, &["time", "machine", "sensor", "value"]);
+/// let mut text = Vec::new();
+/// encoder.header(&mut text);
+/// encoder.encode(&reading, &mut text);
+/// assert_eq!(text, b"time,machine,sensor,value\n1970-01-01T00:00:00Z,oven,air,21.5\n");
+/// ```
+#[derive(Debug)]
+pub struct Encoder {
+    format: OutputFormat,
+    columns: Vec<String>,
+    cells: Cells,
+    /// N-Triples number their anomalies, so a resumed run must go on from here.
+    pub(crate) anomalies: u64,
+}
+
+impl Encoder {
+    /// For rows with these `columns`, such as [`Emit::columns`](crate::model::Emit::columns). A
+    /// row's further cells are left out.
+    pub fn new(format: OutputFormat, columns: &[impl AsRef<str>]) -> Self {
+        let columns = columns.iter().map(|name| name.as_ref().to_owned()).collect();
+        Self { format, columns, cells: Cells::default(), anomalies: 0 }
+    }
+
+    /// Spells out control characters in CSV, which a terminal would obey.
+    pub(crate) fn for_terminal(mut self, terminal: bool) -> Self {
+        self.cells.terminal = terminal;
+        self
+    }
+
+    /// Appends what comes before the first row of a file, if anything.
+    pub fn header(&mut self, out: &mut Vec<u8>) {
+        if self.format == OutputFormat::Csv {
+            for name in &self.columns {
+                self.cells.csv(Cell::Text(name), out);
+                out.push(b',');
+            }
+            out.pop();
+            out.push(b'\n');
+        }
+    }
+
+    /// Appends a row, with its final newline.
+    pub fn encode(&mut self, row: &impl Row, out: &mut Vec<u8>) {
+        let mut columns = self.columns.iter();
+        match self.format {
+            OutputFormat::Csv => {
+                row.cells(|cell| {
+                    if columns.next().is_some() {
+                        self.cells.csv(cell, out);
+                        out.push(b',');
+                    }
+                });
+                out.pop();
+                out.push(b'\n');
+            }
+            OutputFormat::Jsonl => {
+                out.push(b'{');
+                row.cells(|cell| {
+                    if let Some(name) = columns.next() {
+                        self.cells.json(Cell::Text(name), out);
+                        out.push(b':');
+                        self.cells.json(cell, out);
+                        out.push(b',');
+                    }
+                });
+                out.pop();
+                out.extend_from_slice(b"}\n");
+            }
+            OutputFormat::Ntriples => {
+                if let Some(anomaly) = row.finding().and_then(Anomaly::of) {
+                    anomaly.write(self.anomalies, out);
+                    self.anomalies += 1;
+                }
+            }
+        }
+    }
+}

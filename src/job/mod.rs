@@ -1,0 +1,51 @@
+//! All that the command does, from a plain description of a run.
+//!
+//! A [`Job`] has a field for each of the command's flags. A [`Runner`] carries it out, and can
+//! take a source and a sink of your own.
+//!
+//! ```
+//! use streamlearner::job::{Job, Record, Runner};
+//! use streamlearner::{generate::Factory, sink};
+//!
+//! let job: Job = serde_json::from_str(r#"{"model": "debs", "tuning": {"window": 30}}"#).unwrap();
+//! let mut records: Vec<Record> = Vec::new();
+//! Runner::new(&job).source(Factory::builder().rows(300).build()?).sink(&mut records).run()?;
+//! assert!(serde_json::to_string(&records[0]).unwrap().contains(r#""probability":"#));
+//! # Ok::<(), streamlearner::Error>(())
+//! ```
+
+#[cfg(feature = "_broker")]
+mod broker;
+mod description;
+mod detect;
+mod feed;
+mod input;
+mod messages;
+mod models;
+mod output;
+mod overrides;
+mod paths;
+mod record;
+mod replay;
+mod rules;
+mod runner;
+mod session;
+mod status;
+pub(crate) mod text;
+mod tuning;
+
+pub(crate) use self::{
+    description::cores,
+    messages::{Messages, left_out},
+    models::{Models, with_detector},
+    output::Rows,
+    paths::refuse_overwriting,
+    status::Status,
+};
+pub use self::{
+    description::{ForecastMethod, Job},
+    messages::Message,
+    record::Record,
+    runner::Runner,
+    tuning::{ModelKind, Tuning},
+};

@@ -1,0 +1,84 @@
+//! Opens a job's outputs, each by its name: standard output, a file or a broker.
+
+use std::path::Path;
+
+use super::{paths::url, session::Session};
+use crate::{
+    connector::{Opening, Writer},
+    error::{Error, Result},
+    format::{Encoder, OutputFormat, Row},
+    runtime::sink::Tee,
+};
+
+/// The rows that a job writes.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows {
+    pub(super) columns: &'static [&'static str],
+    /// Whether they are readings, for a detector to learn from.
+    pub(super) readings: bool,
+    /// The error for N-Triples, if these rows cannot be said in them.
+    pub(super) no_triples: Option<&'static str>,
+}
+
+impl<'a> Session<'a> {
+    /// Refuses a format that cannot say these `rows`, before any file is touched.
+    pub(super) fn check_formats(&self, rows: Rows) -> Result<()> {
+        let mut formats = self.job.outputs.iter().map(|output| self.format_of(output, rows));
+        match rows.no_triples {
+            Some(cause) if formats.any(|it| it == OutputFormat::Ntriples) => {
+                Err(Error::usage(cause))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn open_outputs<R: Row + 'a>(
+        &mut self,
+        rows: Rows,
+        opening: Opening,
+    ) -> Result<Tee<'a, R>> {
+        let mut sinks = Tee::new();
+        for output in &self.job.outputs {
+            let encoder = Encoder::new(self.format_of(output, rows), rows.columns);
+            sinks = match url(output) {
+                #[cfg(feature = "_broker")]
+                Some(url) => {
+                    let broker = super::broker::locate(url, &self.messages)?;
+                    let from_broker = self.status.input().is_some();
+                    let link;
+                    (sinks, link) =
+                        broker.send_rows(sinks, encoder, rows.readings, from_broker, &self.stop)?;
+                    self.status.add_link("output", link);
+                    sinks
+                }
+                #[cfg(not(feature = "_broker"))]
+                Some(_) => return Err(super::paths::no_brokers()),
+                None if output == "-" => sinks.and(Writer::stdout(encoder)),
+                None if output.extension().is_some_and(|it| it == "gz" || it == "zst") => {
+                    let cause =
+                        "results are not compressed; leave out -o and pipe them to gzip or zstd";
+                    return Err(Error::usage(cause).at(output.display()));
+                }
+                None => sinks.and(Writer::file(output, opening, encoder)?),
+            };
+        }
+        Ok(sinks)
+    }
+
+    fn format_of(&self, output: &Path, rows: Rows) -> OutputFormat {
+        self.job.output_format.unwrap_or_else(|| match url(output) {
+            #[cfg(feature = "_broker")]
+            Some(url)
+                if !rows.readings
+                    && crate::connector::Address::parse(url).is_ok_and(|it| it.is_challenge()) =>
+            {
+                OutputFormat::Ntriples
+            }
+            // A message has no header to name its cells.
+            Some(_) => OutputFormat::Jsonl,
+            // CSV guards spreadsheets against formulas, which would change a reading's names.
+            None if rows.readings => OutputFormat::of_path(output).unwrap_or(OutputFormat::Jsonl),
+            None => OutputFormat::of_path(output).unwrap_or(OutputFormat::Csv),
+        })
+    }
+}

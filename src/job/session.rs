@@ -1,0 +1,92 @@
+//! What every part of a running job shares, and the one way in which a job's pipeline is run.
+
+use std::{
+    fmt::Debug,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{ForecastMethod, Job, Messages, Record, Status};
+use crate::{
+    error::Result,
+    event::Sensor,
+    learner::Operator,
+    metrics::{Forecast, Summary},
+    report::text::counted,
+    runtime::{BySensor, Pipeline, Sink, Source},
+    state::Checkpoints,
+};
+
+/// Called with a run's handles, just before its first reading.
+pub(super) type OnStart<'a> = Box<dyn FnOnce(Status) -> Result<()> + 'a>;
+
+pub(super) struct Session<'a> {
+    pub(super) job: &'a Job,
+    pub(super) messages: Messages,
+    pub(super) stop: Arc<AtomicBool>,
+    pub(super) status: Status,
+    /// The caller's own source and sink.
+    pub(super) source: Option<Box<dyn Source + 'a>>,
+    pub(super) sink: Option<Box<dyn Sink<Record> + Send + 'a>>,
+    pub(super) on_start: Option<OnStart<'a>>,
+}
+
+impl Session<'_> {
+    /// Sizes `pipeline` as the job says, and runs it.
+    pub(super) fn run<V: Send + Sync, O>(
+        &mut self,
+        pipeline: Pipeline<Sensor, V, BySensor, O>,
+        source: &mut dyn Source<Sensor, V>,
+        sink: impl Sink<O::Output> + Send,
+        checkpoints: Option<Checkpoints>,
+    ) -> Result<Summary>
+    where
+        O: Operator<Sensor, V, State: Send + Serialize + DeserializeOwned, Output: Send> + Sync,
+    {
+        let job = self.job;
+        let mut pipeline = pipeline
+            .threads(job.threads())
+            .max_sensors(job.max_sensors)
+            .monitor(&self.status.monitor);
+        if let Some(idle) = job.evict_after {
+            pipeline = pipeline.evict_after(idle);
+        }
+        if let Some(budget) = job.latency_budget {
+            pipeline = pipeline.latency_budget(budget);
+        }
+        if job.forecast == ForecastMethod::Average {
+            pipeline = pipeline.forecast(Forecast::moving_average(5)?);
+        }
+        self.start()?;
+        match checkpoints {
+            Some(checkpoints) => pipeline.run_with_state(source, sink, checkpoints),
+            None => pipeline.run(source, sink),
+        }
+    }
+
+    /// Gives the run's handles to whoever watches it.
+    pub(super) fn start(&mut self) -> Result<()> {
+        self.on_start.take().map_or(Ok(()), |on_start| on_start(self.status.clone()))
+    }
+
+    /// Says why a run that went well has ended early, and how many idle `keys` it dropped.
+    pub(super) fn report_end(&self, summary: &Summary, keys: &str) {
+        if self.stop.load(Relaxed) {
+            self.messages.say("stopped by a signal");
+        }
+        if summary.evicted() > 0 {
+            self.messages.say(format_args!("evicted {}", counted(summary.evicted(), keys)));
+        }
+    }
+}
+
+impl Debug for Session<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        // The job is left out, since its URLs may hold passwords.
+        f.debug_struct("Session").finish_non_exhaustive()
+    }
+}

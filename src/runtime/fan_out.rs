@@ -1,0 +1,107 @@
+//! A stage ahead of the splitter that turns each reading into any number of others.
+
+use std::time::{Duration, Instant};
+
+use super::{Batch, Flow, Source, source::Partitions};
+use crate::{
+    codec::{self, Found, Tag},
+    error::{Result, guard},
+    event::Reading,
+};
+
+/// The stage's state, and then the source's. Version 1, of `rules`, is the same pair.
+const TAG: Tag = Tag { name: "fan-out", version: 2 };
+
+/// Sends each reading to any number of keys. It runs on the calling thread, in stream order.
+///
+/// The stage sees only readings: their due times, and all else that the source says, are passed on
+/// for it.
+pub(crate) trait FanOut<S, V> {
+    /// The key and value of the readings that it makes.
+    type Key;
+    type Value;
+
+    /// Called before each batch. Says how many readings each one may become, so that the batch can
+    /// be sized. With 0 the stage is not ready, and the source is not read.
+    fn begin(&mut self) -> Result<usize>;
+
+    fn process(&mut self, reading: &Reading<S, V>, out: &mut Batch<Self::Key, Self::Value>);
+
+    /// Called after each batch, with how long the source was idle. It may change what follows.
+    fn end(
+        &mut self,
+        idle_for: Duration,
+        flow: Flow,
+        out: &mut Batch<Self::Key, Self::Value>,
+    ) -> Result<Flow>;
+
+    /// What a checkpoint must keep of the stage.
+    fn save(&mut self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        codec::decode(saved)
+    }
+
+    /// Puts the stage between `source` and a pipeline.
+    fn after(&mut self, source: impl Source<S, V>) -> impl Source<Self::Key, Self::Value> {
+        FannedOut { stage: self, source, input: None }
+    }
+}
+
+struct FannedOut<'a, S, V, F: ?Sized, I> {
+    stage: &'a mut F,
+    source: I,
+    /// The buffer for the source's readings, with the fan-out that it is sized for.
+    input: Option<(usize, Batch<S, V>)>,
+}
+
+impl<S, V, F, I> Source<F::Key, F::Value> for FannedOut<'_, S, V, F, I>
+where
+    F: FanOut<S, V> + ?Sized,
+    I: Source<S, V>,
+{
+    fn fill(&mut self, out: &mut Batch<F::Key, F::Value>) -> Result<Flow> {
+        let copies = self.stage.begin()?;
+        if copies == 0 {
+            return self.stage.end(Duration::ZERO, Flow::More, out);
+        }
+        self.input.take_if(|(sized_for, _)| *sized_for != copies);
+        let (_, input) =
+            self.input.get_or_insert_with(|| (copies, Batch::new(out.room().div_ceil(copies))));
+        let flow = input.fill_from(&mut self.source, Instant::now());
+        input.pass_on(out);
+        guard("splitter", || {
+            let mut readings = input.readings.iter();
+            for arrival in input.arrivals() {
+                out.set_due(arrival.due);
+                readings.by_ref().take(arrival.readings).for_each(|it| self.stage.process(it, out));
+            }
+            input.readings.clear();
+            self.stage.end(out.idle_for, flow?, out)
+        })
+    }
+
+    fn save(&mut self) -> Result<Vec<u8>> {
+        TAG.encode(&(self.stage.save()?, self.source.save()?))
+    }
+
+    fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        let (stage, source) = match TAG.open(saved)? {
+            Found::Own { form, .. } => codec::decode(form)?,
+            Found::Untagged => codec::decode(saved)?,
+            Found::Other { .. } => return self.source.restore(saved),
+        };
+        self.stage.restore(stage)?;
+        self.source.restore(source)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.source.commit()
+    }
+
+    fn partitions(&mut self) -> Option<&mut dyn Partitions> {
+        self.source.partitions()
+    }
+}

@@ -1,0 +1,144 @@
+//! The splitter's work on a batch: it finds each reading's slot, and hands rounds to the executor.
+
+use std::{fmt::Debug, mem, sync::Arc, time::Instant};
+
+use super::{
+    Batch,
+    executor::Executor,
+    pipeline::ClockOf,
+    router::{Route, Router, Slot},
+    shard::{Signal, blame},
+    splitter::Splitter,
+};
+use crate::{
+    error::{Error, Result, guard},
+    learner::Ending,
+    metrics::{Instruments, Shift},
+};
+
+/// A round is cut short at this many signals, since every reading may tick every key.
+const MOST_SIGNALS: usize = 1 << 13;
+
+/// How many readings the inner routing loop takes at a time.
+const STRETCH: usize = 128;
+
+/// The slot that the next reading probably has. A wrong guess costs time, so there is one only
+/// while slots come in turn.
+#[derive(Clone, Copy, Default)]
+struct Guess {
+    slot: Slot,
+    in_turn: Slot,
+}
+
+impl Guess {
+    #[inline(always)]
+    fn after(self, slot: Slot) -> Self {
+        Self { slot: if slot == self.in_turn { slot + 1 } else { Slot::MAX }, in_turn: slot + 1 }
+    }
+}
+
+/// All that the calling thread holds of a run. `T` is the state of a key.
+pub(super) struct Ingest<'a, S, V, P: Splitter<S, V>, T> {
+    pub(super) batch: Batch<S, V>,
+    pub(super) splitter: P,
+    pub(super) clock_of: ClockOf<S>,
+    pub(super) router: Router<P::Key>,
+    pub(super) route: Route<P::Key>,
+    pub(super) executor: Box<dyn Executor<S, V, P::Key, State = T> + Send + 'a>,
+    pub(super) instruments: Arc<Instruments>,
+}
+
+impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
+    /// Finishes and drops the states in `slots`.
+    pub(super) fn close(&mut self, slots: &[Slot], why: Ending) -> Result<()> {
+        let closed = slots.chunks(MOST_SIGNALS).try_for_each(|slots| {
+            slots.iter().for_each(|&slot| self.route.signal(slot, Signal::Close(why)));
+            self.send(Instant::now())
+        });
+        self.executor.settle().and(closed)
+    }
+
+    /// Sends the batch, which the source was `asked` for at that time, on its way.
+    pub(super) fn split(&mut self, asked: Instant) -> Result<()> {
+        self.router.select(self.batch.partition);
+        if mem::take(&mut self.batch.interrupted) {
+            for slot in self.router.slots() {
+                if self.router.entry(slot).partition == self.batch.partition {
+                    self.route.signal(slot, Signal::Interrupt);
+                }
+            }
+        }
+        let (mut overdue, mut waited) = (0, 0.0);
+        for arrival in self.batch.arrivals().filter(|arrival| arrival.due < asked) {
+            overdue += arrival.readings;
+            waited += (asked - arrival.due).as_secs_f64() * arrival.readings as f64;
+        }
+        let mut arrivals = mem::take(&mut self.route.arrivals);
+        arrivals.extend(self.batch.arrivals());
+        let mut began = asked + self.batch.waited.unwrap_or_default();
+        loop {
+            let routed = self.route_readings();
+            let readings = self.route.slots.len();
+            let last = readings == self.batch.readings.len();
+            if last {
+                self.router.pass(mem::take(&mut self.batch.idle_for), &mut self.route);
+                self.route.arrivals = mem::take(&mut arrivals);
+            }
+            let now = Instant::now();
+            let shift = Shift { readings, busy: now - began, waited: mem::take(&mut waited) };
+            self.instruments.split(shift, overdue, self.router.opened, self.router.evicted);
+            self.send(now).and(routed)?;
+            if last {
+                return Ok(());
+            }
+            began = Instant::now();
+        }
+    }
+
+    /// Finds the slots of the batch's readings, or of as many as make a round.
+    fn route_readings(&mut self) -> Result<()> {
+        let Self { batch, splitter, clock_of, router, route, .. } = self;
+        let (mut rest, mut guess) = (&batch.readings[..], Guess::default());
+        while !rest.is_empty() && route.signals.len() < MOST_SIGNALS {
+            // The inner loop calls nothing but the splitter, so that it runs from registers.
+            let (from, mut found) = (route.slots.len(), 0);
+            route.slots.resize(from + rest.len().min(STRETCH), 0);
+            let mut unknown = None;
+            for (reading, slot) in rest.iter().zip(&mut route.slots[from..]) {
+                let key = guard("splitter", || Ok(splitter.key(reading)));
+                match key
+                    .as_ref()
+                    .ok()
+                    .and_then(|key| router.known(key, reading.clock(), guess.slot))
+                {
+                    Some(known) => (*slot, guess, found) = (known, guess.after(known), found + 1),
+                    None => {
+                        unknown = Some((reading, key));
+                        break;
+                    }
+                }
+            }
+            route.slots.truncate(from + found);
+            if let Some((reading, key)) = unknown {
+                let blame = |error: Error| blame(error, reading.sensor());
+                let clock = || guard("clock", || Ok(clock_of(reading.sensor()))).map_err(blame);
+                let slot = router.route(&*key.map_err(blame)?, reading.clock(), clock, route)?;
+                route.slots.push(slot);
+                guess = guess.after(slot);
+            }
+            rest = &batch.readings[route.slots.len()..];
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, now: Instant) -> Result<()> {
+        let (readings, routed) = (&mut self.batch.readings, self.route.slots.len());
+        let outcome = if routed == readings.len() {
+            self.executor.run(readings, &mut self.route, now)
+        } else {
+            self.executor.run(&mut readings.drain(..routed).collect(), &mut self.route, now)
+        };
+        self.route.clear();
+        outcome
+    }
+}
