@@ -29,6 +29,7 @@ pub enum Windowing {
     Tumbling(Window),
     /// All values so far, with a result for each.
     Whole,
+    // A windowing is stored by its position and its name, so new kinds go here.
 }
 
 impl Windowing {
@@ -59,7 +60,7 @@ pub(super) fn check(name: &str, size: Window) -> Result<()> {
     }
 }
 
-/// What is kept of a window's values. They leave oldest first, and only if it slides.
+/// A running summary of a window's values. Only a sliding window removes any, oldest first.
 pub(super) trait Accumulator {
     fn add(&mut self, value: f64);
     fn remove_oldest(&mut self);
@@ -67,16 +68,16 @@ pub(super) trait Accumulator {
 }
 
 /// A window and its accumulator.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) struct Windowed<A> {
     pub(super) windowing: Windowing,
     pub(super) content: A,
     pub(super) count: u64,
     /// The latest time; for a tumbling window by time, its end.
     pub(super) time: Timestamp,
-    /// Of the values in a sliding window by time.
-    arrivals: VecDeque<Timestamp>,
-    lag: Streak,
+    /// When each value came, if the window slides by time.
+    pub(super) arrivals: VecDeque<Timestamp>,
+    pub(super) lag: Streak,
     pub(super) late: u64,
     pub(super) dropped: u64,
 }

@@ -1,8 +1,15 @@
 //! Values as postcard, which stores fields by position and with no names.
 
-use serde::{Deserialize, Serialize};
+use std::cell::Cell;
+
+use serde::{Deserialize, Serialize, de};
 
 use crate::error::{Error, ErrorKind, Result};
+
+thread_local! {
+    /// Why a value was last refused. Postcard drops serde's messages, so they pass through here.
+    static REFUSAL: Cell<Option<Error>> = const { Cell::new(None) };
+}
 
 pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
@@ -23,9 +30,24 @@ pub(crate) fn decode<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<T> {
 
 /// Reads a value off the front of `bytes`.
 pub(crate) fn take<'a, T: Deserialize<'a>>(bytes: &mut &'a [u8]) -> Result<T> {
-    let (value, rest) = postcard::take_from_bytes(bytes).map_err(misfit)?;
+    REFUSAL.set(None);
+    let read = postcard::take_from_bytes(bytes);
+    let (value, rest) = read.map_err(|error| REFUSAL.take().unwrap_or_else(|| misfit(error)))?;
     *bytes = rest;
     Ok(value)
+}
+
+/// Turns `error` into a deserializer's, in such a way that [`take`] can still report it.
+pub(super) fn refuse<E: de::Error>(error: Error) -> E {
+    let refusal = E::custom(&error);
+    REFUSAL.set(Some(error));
+    refusal
+}
+
+/// Refuses a `part` that decodes, but to values that it could never have held.
+pub(crate) fn damaged<E: de::Error>(part: &str) -> E {
+    let cause = format!("the state's part \"{part}\" is damaged, or was saved from another type");
+    refuse(Error::new(ErrorKind::State, cause))
 }
 
 fn misfit(cause: impl std::fmt::Display) -> Error {

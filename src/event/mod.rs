@@ -3,12 +3,14 @@
 mod attributes;
 mod reading;
 mod sensor;
+mod stored;
 mod streak;
 mod time;
 
 pub(crate) use attributes::Attributes;
 pub use reading::{Reading, Sample};
 pub use sensor::Sensor;
+pub(crate) use stored::{LengthV1, StreakV1};
 pub(crate) use streak::{Patience, Streak};
 pub use time::Timestamp;
 pub(crate) use time::parse_duration;

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::Timestamp;
 
 /// How long readings must disagree with a clock before the clock is set to their time.
@@ -21,11 +19,10 @@ impl Patience {
 
 /// Successive readings that disagree with a clock. A short streak is late, but one that lasts
 /// shows that the clock itself has changed.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Streak {
     pub(crate) latest: Timestamp,
     /// 0 while the readings agree with the clock.
-    #[serde(rename = "run")]
     pub(crate) length: u32,
 }
 

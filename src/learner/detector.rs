@@ -57,7 +57,7 @@ pub trait Detector {
         None
     }
 
-    /// Whether it still adapts. If not, no incident is ever accepted as the new normal.
+    /// Whether the detector still adapts. If not, no incident is ever accepted as the new normal.
     fn is_learning(&self) -> bool {
         true
     }
@@ -67,8 +67,8 @@ pub trait Detector {
         None
     }
 
-    /// It has come from a checkpoint: takes on the settings of `fresh`, a detector that has just
-    /// been made for its sensor, and keeps what it has learnt. By default it keeps its own.
+    /// Called on a detector from a checkpoint, to keep what it has learnt but adopt the settings
+    /// of `fresh`, which has just been made for its sensor. By default it keeps its own settings.
     ///
     /// # Errors
     ///
@@ -82,7 +82,7 @@ pub trait Detector {
     }
 }
 
-/// Lets each sensor have a detector of another type.
+/// A boxed detector lets each sensor have one of another type.
 macro_rules! boxed_detector {
     ($($bounds:tt)*) => {
         impl Detector for Box<dyn Detector $($bounds)* + '_> {

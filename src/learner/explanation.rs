@@ -1,3 +1,5 @@
+//! Why a reading is an anomaly, as numbers and as a sentence.
+
 use std::{fmt, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +28,7 @@ pub enum Cause {
     Silence,
     /// The detector gave no reason.
     Other,
+    // A cause is stored by its position and its name, so new ones go here.
 }
 
 impl Cause {
@@ -67,12 +70,12 @@ impl fmt::Display for Cause {
 ///     "The value 97.25 is out of range; expected 18.03 to 24.49; about 1 in 5000 readings."
 /// );
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Explanation {
-    cause: Cause,
-    seen: f64,
-    expected: Option<(f64, f64)>,
-    rarity: Option<f64>,
+    pub(super) cause: Cause,
+    pub(super) seen: f64,
+    pub(super) expected: Option<(f64, f64)>,
+    pub(super) rarity: Option<f64>,
 }
 
 impl Explanation {

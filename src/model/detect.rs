@@ -10,7 +10,6 @@ use super::{
     incident::IncidentRows,
 };
 use crate::{
-    codec,
     error::Result,
     event::{Reading, Sensor, Timestamp},
     learner::{Detector, Emitter, Ending, Operator},
@@ -52,18 +51,27 @@ impl Emit {
 /// assert!(findings.iter().all(|finding| finding.score() > 1.0 - parameters.threshold()));
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Detect<F> {
     detector: F,
     emit: Emit,
-    silence: Silence,
+    silence: Arc<SilenceLimit>,
     tally: Arc<Tally>,
+}
+
+/// Says how long each sensor may be silent.
+type SilenceLimit = dyn Fn(&Sensor) -> Option<Duration> + Send + Sync;
+
+impl<F> fmt::Debug for Detect<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Detect").field("emit", &self.emit).finish_non_exhaustive()
+    }
 }
 
 impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
     /// `detector` makes a sensor's detector on first sight.
     pub fn new(detector: F) -> Self {
-        let silence = Silence(Arc::new(|_| None));
+        let silence: Arc<SilenceLimit> = Arc::new(|_| None);
         Self { detector, emit: Emit::default(), silence, tally: Arc::default() }
     }
 
@@ -82,7 +90,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
         self,
         limit: impl Fn(&Sensor) -> Option<Duration> + Send + Sync + 'static,
     ) -> Self {
-        Self { silence: Silence(Arc::new(limit)), ..self }
+        Self { silence: Arc::new(limit), ..self }
     }
 
     fn emit_incident(&self, finding: Finding, out: &mut Emitter<'_, Finding>) {
@@ -103,7 +111,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         Ok(SensorState {
             numbering: Numbering::new(),
             incidents: IncidentRows::default(),
-            silence: self.silence.limit(sensor),
+            silence: (self.silence)(sensor),
             detector: (self.detector)(sensor)?,
         })
     }
@@ -115,11 +123,11 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         reading: &Reading,
         out: &mut Emitter<'_, Finding>,
     ) -> Result<()> {
-        let place = state.numbering.next(reading);
+        let ordinal = state.numbering.next(reading);
         let verdict = state.detector.observe(reading.sample());
-        self.tally.count(place.index, verdict.as_ref());
+        self.tally.count(ordinal.index, verdict.as_ref());
         if self.emit == Emit::Trace {
-            out.emit(Finding::new(reading, place, verdict).in_state(state.detector.state()));
+            out.emit(Finding::new(reading, ordinal, verdict).in_state(state.detector.state()));
         }
         if self.emit.has_incidents() {
             let mut emit = |finding| self.emit_incident(finding, out);
@@ -127,9 +135,9 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
                 // A gap can end before any tick has fallen in it.
                 state.incidents.check_silence(reading.sensor(), reading.clock(), limit, &mut emit);
             }
-            state.incidents.observe(reading, place, verdict, &state.detector, emit);
+            state.incidents.observe(reading, ordinal, verdict, &state.detector, emit);
         } else if self.emit == Emit::Scores || verdict.is_some_and(|verdict| verdict.is_anomaly()) {
-            out.emit(Finding::new(reading, place, verdict));
+            out.emit(Finding::new(reading, ordinal, verdict));
         }
         Ok(())
     }
@@ -142,19 +150,19 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         out: &mut Emitter<'_, Finding>,
     ) -> Result<()> {
         if let (true, Some(limit)) = (self.emit.has_incidents(), state.silence) {
-            state.incidents.set_clock(now);
+            state.incidents.tracker.set_clock(now);
             state.incidents.check_silence(sensor, now, limit, |row| self.emit_incident(row, out));
         }
         Ok(())
     }
 
     fn interrupt(&self, _: &Sensor, state: &mut SensorState<D>) -> Result<()> {
-        state.incidents.excuse_gap();
+        state.incidents.tracker.excuse_gap();
         Ok(())
     }
 
     fn resume(&self, sensor: &Sensor, state: &mut SensorState<D>) -> Result<()> {
-        state.silence = self.silence.limit(sensor);
+        state.silence = (self.silence)(sensor);
         state.detector.retune((self.detector)(sensor)?)
     }
 
@@ -173,35 +181,10 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
 }
 
 /// All that [`Detect`] keeps of a sensor.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct SensorState<D> {
-    numbering: Numbering,
-    incidents: IncidentRows,
-    silence: Option<Duration>,
-    detector: D,
-}
-
-/// Where the detector's bytes begin in a [`SensorState`] that was `saved` in format 1.
-pub(crate) fn detector_offset_v1(saved: &[u8]) -> Result<usize> {
-    let mut rest = saved;
-    codec::take::<SensorState<()>>(&mut rest)?;
-    Ok(saved.len() - rest.len())
-}
-
-type Limit = dyn Fn(&Sensor) -> Option<Duration> + Send + Sync;
-
-/// Says how long each sensor may be silent.
-#[derive(Clone)]
-struct Silence(Arc<Limit>);
-
-impl Silence {
-    fn limit(&self, sensor: &Sensor) -> Option<Duration> {
-        (self.0)(sensor)
-    }
-}
-
-impl fmt::Debug for Silence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Silence").finish_non_exhaustive()
-    }
+    pub(super) numbering: Numbering,
+    pub(super) incidents: IncidentRows,
+    pub(super) silence: Option<Duration>,
+    pub(super) detector: D,
 }

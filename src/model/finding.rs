@@ -20,17 +20,17 @@ const SILENCE: u64 = 2;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     reading: Reading,
-    place: Place,
+    ordinal: Ordinal,
     verdict: Option<Verdict>,
-    /// With the id that pairs its two rows.
+    /// The incident, and the id that pairs its opening and closing rows.
     incident: Option<Box<(Incident, Id)>>,
     /// The centre of the reading's state, in a traced run.
     state: Option<f64>,
 }
 
 impl Finding {
-    pub(super) fn new(reading: &Reading, place: Place, verdict: Option<Verdict>) -> Self {
-        Self { reading: reading.clone(), place, verdict, incident: None, state: None }
+    pub(super) fn new(reading: &Reading, ordinal: Ordinal, verdict: Option<Verdict>) -> Self {
+        Self { reading: reading.clone(), ordinal, verdict, incident: None, state: None }
     }
 
     pub(super) fn in_state(self, state: Option<f64>) -> Self {
@@ -41,15 +41,15 @@ impl Finding {
         self.state
     }
 
-    /// Makes it the row that opens `incident`, and gives the id that pairs it with its closing.
+    /// Makes this the row that opens `incident`, and gives the id that pairs it with its closing.
     pub(super) fn opening(self, incident: Incident) -> (Self, Id) {
-        // A silence is known by the reading before it, for when it is noticed can vary.
+        // A silence's id comes from the last reading, since the time of noticing it can vary.
         let kind = if incident.is_silence() { SILENCE } else { OPENED };
-        let id = Id::new(self.sensor(), incident.start_time(), self.place.rank, kind);
+        let id = Id::new(self.sensor(), incident.start_time(), self.ordinal.rank, kind);
         (self.closing(incident, id), id)
     }
 
-    /// Makes it the row that closes `incident`, which was opened with `id`.
+    /// Makes this the row that closes `incident`, which was opened with `id`.
     pub(super) fn closing(self, incident: Incident, id: Id) -> Self {
         Self { incident: Some(Box::new((incident, id))), ..self }
     }
@@ -60,14 +60,14 @@ impl Finding {
         &self.reading
     }
 
-    /// That reading's sensor.
+    /// The sensor that the row is about.
     pub fn sensor(&self) -> &Sensor {
         self.reading.sensor()
     }
 
-    /// That reading's number within its sensor, from 0.
+    /// The triggering reading's number within its sensor, from 0.
     pub fn index(&self) -> u64 {
-        self.place.index
+        self.ordinal.index
     }
 
     /// The detector's verdict; `None` while it is warming up, and when an incident closes.
@@ -98,7 +98,7 @@ impl Finding {
             Some((incident, id)) if incident.is_open() => return *id,
             Some((_, id)) => id.0,
         };
-        Id::new(self.sensor(), self.reading.time(), self.place.rank, kind)
+        Id::new(self.sensor(), self.reading.time(), self.ordinal.rank, kind)
     }
 }
 
@@ -107,13 +107,14 @@ impl Finding {
 pub struct Id(u64);
 
 impl Id {
-    /// Stored results carry these, so the hash must never change.
+    /// Users' stored results carry ids, so the hash must never change.
     pub(crate) fn new(sensor: &Sensor, time: Timestamp, rank: u64, kind: u64) -> Self {
         let (time, rank) = (time.as_nanos().to_le_bytes(), rank.to_le_bytes());
         let parts = [sensor.machine().as_bytes(), sensor.name().as_bytes(), &time, &rank];
         Self(parts.iter().fold(kind, |seed, part| xxh3_64_with_seed(part, seed)))
     }
 
+    /// The same text as `Display` gives, without the cost of formatting.
     pub(crate) fn digits(self) -> [u8; 16] {
         std::array::from_fn(|at| b"0123456789abcdef"[(self.0 >> (60 - 4 * at)) as usize & 15])
     }
@@ -126,19 +127,19 @@ impl fmt::Display for Id {
 }
 
 /// Where a reading stands among its sensor's.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Place {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Ordinal {
     pub(super) index: u64,
     /// Tells apart the sensor's readings that have the same time.
     pub(crate) rank: u64,
 }
 
-/// Gives a sensor's readings their [`Place`]s.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Gives a sensor's readings their [`Ordinal`]s.
+#[derive(Clone, Debug)]
 pub(crate) struct Numbering {
-    count: u64,
-    latest: Timestamp,
-    at_latest: u64,
+    pub(super) count: u64,
+    pub(super) latest: Timestamp,
+    pub(super) at_latest: u64,
 }
 
 impl Numbering {
@@ -147,17 +148,17 @@ impl Numbering {
     }
 
     #[inline]
-    pub(crate) fn next(&mut self, reading: &Reading) -> Place {
+    pub(crate) fn next(&mut self, reading: &Reading) -> Ordinal {
         let (index, time) = (self.count, reading.time());
         self.count += 1;
         // Old times are not remembered, so a reading out of order (as in a repeated hour) gets
         // a rank that no other can have.
         if time < self.latest || time != reading.clock() {
-            return Place { index, rank: !index };
+            return Ordinal { index, rank: !index };
         }
         let rank = if time == self.latest { self.at_latest } else { 0 };
         (self.latest, self.at_latest) = (time, rank + 1);
-        Place { index, rank }
+        Ordinal { index, rank }
     }
 }
 

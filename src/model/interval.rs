@@ -2,10 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
-
 /// The values from `low` to `high`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Interval {
     pub(super) low: f64,
     pub(super) high: f64,
@@ -42,7 +40,7 @@ impl Interval {
         Self { low: self.low + by, high: self.high + by }
     }
 
-    /// With each end moved a `share` of the way to that of `target`.
+    /// The interval with each end moved a `share` of the way to that of `target`.
     pub(super) fn towards(self, target: Self, share: f64) -> Self {
         Self {
             low: self.low + share * (target.low - self.low),
@@ -57,12 +55,12 @@ impl From<Interval> for RangeInclusive<f64> {
     }
 }
 
-/// One instruction, where `f64::max` takes several to pass over NaN. There is no NaN here.
+/// The larger of two numbers that are not NaN. It is one instruction; `f64::max` takes several.
 pub(super) fn max(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
-/// See [`max`].
+/// The smaller of two numbers that are not NaN; see [`max`].
 pub(super) fn min(a: f64, b: f64) -> f64 {
     if a < b { a } else { b }
 }

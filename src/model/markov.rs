@@ -19,7 +19,8 @@ use serde::{Deserialize, Serialize};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MarkovChain<S: Ord = usize> {
-    /// By the state left, then the state entered. Holds no zeros and no empty rows.
+    /// Counts by the state left, then the state entered, with no zeros and no empty rows.
+    /// Users store this field as it is, so its name and type must not change.
     counts: BTreeMap<S, BTreeMap<S, u64>>,
 }
 

@@ -2,8 +2,6 @@
 
 use std::{fmt::Display, ops::RangeInclusive};
 
-use serde::{Deserialize, Serialize};
-
 use super::Window;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -20,13 +18,13 @@ use crate::error::{Error, ErrorKind, Result};
 /// assert_eq!(error.to_string(), "clusters must be from 1 to 1000, found 0");
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Parameters {
-    window: Window,
-    clusters: usize,
-    transitions: usize,
-    max_iterations: usize,
-    threshold: f64,
+    pub(super) window: Window,
+    pub(super) clusters: usize,
+    pub(super) transitions: usize,
+    pub(super) max_iterations: usize,
+    pub(super) threshold: f64,
 }
 
 impl Default for Parameters {
@@ -88,7 +86,7 @@ impl Parameters {
         Ok(())
     }
 
-    /// Takes on `fresh`, unless it differs in what a saved model depends on.
+    /// Adopts the `fresh` settings, unless they differ in what a saved model depends on.
     pub(super) fn retune(&mut self, fresh: Self) -> Result<()> {
         unchanged("window", self.window, fresh.window)?;
         unchanged("clusters", self.clusters, fresh.clusters)?;

@@ -36,7 +36,7 @@ impl Tally {
         self.any_judged.load(Relaxed)
     }
 
-    /// While none is judged, the most readings that one sensor has had.
+    /// Until a reading has been judged, the most readings that one sensor has had.
     pub(crate) fn longest_warm_up(&self) -> u64 {
         self.longest_warm_up.load(Relaxed)
     }

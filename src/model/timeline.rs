@@ -2,8 +2,6 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
 use super::{Parameters, Window};
 use crate::{
     event::{Patience, Sample, Streak, Timestamp},
@@ -11,14 +9,14 @@ use crate::{
 };
 
 /// The extent of a window. The model keeps the readings themselves.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Timeline {
     /// How many readings have ever been admitted.
-    seen: u64,
+    pub(super) seen: u64,
     /// How many of them are in the window.
-    held: usize,
-    /// For a window by time.
-    ages: Option<Box<Ages>>,
+    pub(super) held: usize,
+    /// When the readings came, if the window is by time.
+    pub(super) ages: Option<Box<Ages>>,
 }
 
 impl Timeline {
@@ -68,11 +66,11 @@ impl Timeline {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Ages {
-    stopwatch: Stopwatch,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Ages {
+    pub(super) stopwatch: Stopwatch,
     /// What the stopwatch showed as each reading in the window came.
-    arrivals: VecDeque<u64>,
+    pub(super) arrivals: VecDeque<u64>,
 }
 
 impl Ages {
@@ -93,16 +91,15 @@ impl Ages {
 /// A late reading counts as coming now. Several in a row mean that the clock was set back, and
 /// time then passes on the new clock. If they were only a backlog, the return to the old clock
 /// is not mistaken for a gap.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Stopwatch {
-    /// In nanoseconds. Only differences matter, so it may wrap.
-    elapsed: u64,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Stopwatch {
+    /// Nanoseconds so far. Only differences matter, so it may wrap.
+    pub(super) elapsed: u64,
     /// Where the clock stands.
-    now: Option<Timestamp>,
-    /// Where it stood before it was set back, until it gets there again.
-    former: Option<Timestamp>,
-    #[serde(rename = "late_in_a_row", with = "length")]
-    late: Streak,
+    pub(super) now: Option<Timestamp>,
+    /// Where the clock stood before it was set back, until it gets there again.
+    pub(super) former: Option<Timestamp>,
+    pub(super) late: Streak,
 }
 
 impl Stopwatch {
@@ -119,19 +116,6 @@ impl Stopwatch {
             self.now = Some(clock);
         }
         self.elapsed
-    }
-}
-
-/// Stores a streak of readings as its length.
-mod length {
-    use super::*;
-
-    pub(super) fn serialize<S: serde::Serializer>(it: &Streak, to: S) -> Result<S::Ok, S::Error> {
-        (it.length as u8).serialize(to)
-    }
-
-    pub(super) fn deserialize<'de, D: serde::Deserializer<'de>>(it: D) -> Result<Streak, D::Error> {
-        Ok(Streak { length: u8::deserialize(it)?.into(), ..Streak::default() })
     }
 }
 

@@ -31,6 +31,7 @@ pub enum Window {
     Count(usize),
     /// The readings of the last so long, but only the newest [`MAX_TIMED`](Self::MAX_TIMED).
     Time(Duration),
+    // A window is stored by its position and its name, so new kinds go here.
 }
 
 impl Window {
@@ -40,7 +41,7 @@ impl Window {
     /// The most readings that a window by time holds, even if the clock stands still.
     pub const MAX_TIMED: usize = 100_000;
 
-    /// The most readings that it ever holds.
+    /// The most readings that the window ever holds.
     pub(super) fn limit(self) -> usize {
         match self {
             Self::Count(count) => count,

@@ -5,14 +5,12 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
 use crate::event::{Patience, Streak, Timestamp};
 
 /// Names a clock: a hash that is the same in every run.
 pub(crate) type ClockId = u64;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 struct MachineClock {
     now: Timestamp,
     /// The stream's [`Clocks::elapsed`] at this clock's latest reading.
@@ -24,7 +22,7 @@ struct MachineClock {
 ///
 /// A machine that falls silent no longer moves its own clock, so that clock is carried along
 /// by the time that passes for the stream as a whole.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Clocks {
     clocks: BTreeMap<ClockId, MachineClock>,
     /// The latest time on any clock.
@@ -32,7 +30,8 @@ pub(crate) struct Clocks {
     /// How far `front` has moved, with no step counting for more than a period. So a machine
     /// whose clock is a year ahead does not make the others look silent for a year.
     elapsed: Duration,
-    /// The part of `front`'s next step that has passed already, while the source was quiet.
+    /// Time that passed while the source was idle. It is taken off `front`'s next step, so that
+    /// it is not counted twice.
     waited: Duration,
 }
 
@@ -102,6 +101,29 @@ impl Clocks {
 
 fn periods(nanos: i128, period: Duration) -> i128 {
     nanos.div_euclid(period.as_nanos() as i128)
+}
+
+/// The stored form of [`Clocks`]. The checkpoint that holds it has the version.
+mod stored {
+    use std::{collections::BTreeMap, time::Duration};
+
+    use super::{Clocks, MachineClock};
+    use crate::{
+        codec::{Form, forms, serde_as},
+        event::{StreakV1, Timestamp},
+    };
+
+    serde_as!(Clocks => ClocksV1);
+
+    forms! {
+        struct ClocksV1 for Clocks {
+            clocks: BTreeMap<u64, MachineClockV1>,
+            front: Option<Timestamp>,
+            elapsed: Duration,
+            waited: Duration,
+        }
+        struct MachineClockV1 for MachineClock { now: Timestamp, heard_at: Duration, behind: StreakV1 }
+    }
 }
 
 #[cfg(test)]

@@ -36,5 +36,6 @@ mod run;
 mod selections;
 mod source_state;
 mod state;
+mod stored_forms;
 mod throughput;
 mod tuning;

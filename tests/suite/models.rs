@@ -5,9 +5,10 @@ use std::{collections::HashMap, time::Duration};
 use fastrand::Rng;
 use serde::{Serialize, de::DeserializeOwned};
 use streamlearner::{
-    Detector, Pipeline, Sample, Timestamp, Verdict,
+    Detector, Pipeline, Reading, Sample, Sensor, Timestamp, Verdict,
     generate::Factory,
     model::{Adaptive, Debs, Detect, Emit, Finding, Incremental, Parameters},
+    source,
 };
 
 trait Model: Detector + Clone + Serialize + DeserializeOwned + Send + Sync {}
@@ -216,4 +217,26 @@ fn incidents_pair_up_and_say_why(model: impl Model) {
     }
     assert!(open.is_empty());
     assert_eq!(counted, findings(&model, Pipeline::builder(), Emit::Anomalies).len());
+}
+
+#[test]
+fn boxed_detectors_of_two_types_share_a_pipeline() {
+    let detect =
+        Detect::new(|sensor: &Sensor| -> streamlearner::Result<Box<dyn Detector + Send>> {
+            Ok(match sensor.name() {
+                "a" => Box::new(Adaptive::default()),
+                _ => Box::new(Debs::new(Parameters::default())),
+            })
+        });
+    let readings = (0..100)
+        .map(Timestamp::from_secs)
+        .flat_map(|time| ["a", "b"].map(|name| Reading::new(Sensor::new("m", name), time, 1.0)));
+    let mut rows = Vec::new();
+    let detect = detect.emit(Emit::Scores);
+    Pipeline::builder().operator(detect).run(source::iter(readings), &mut rows).unwrap();
+    let first_judged = |name| {
+        let row = rows.iter().find(|row| row.sensor().name() == name && row.verdict().is_some());
+        row.unwrap().index() as usize
+    };
+    assert_eq!((first_judged("a"), first_judged("b")), (Adaptive::WARM_UP, 9));
 }

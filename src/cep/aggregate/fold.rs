@@ -5,8 +5,6 @@
 //! becoming the total of itself and all newer ones. That takes constant time a value on
 //! average, and no total ever contains a value that has left.
 
-use serde::{Deserialize, Serialize};
-
 use crate::cep::windowing::Accumulator;
 
 /// A summary of some values, which can be joined with that of others.
@@ -17,13 +15,13 @@ pub(super) trait Part: Copy {
     fn join(self, other: Self) -> Self;
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) struct Fold<P> {
-    older: Vec<P>,
+    pub(super) older: Vec<P>,
     /// Empty unless the window slides.
-    newer: Vec<f64>,
-    newer_total: P,
-    slides: bool,
+    pub(super) newer: Vec<f64>,
+    pub(super) newer_total: P,
+    pub(super) slides: bool,
 }
 
 impl<P: Part> Fold<P> {
@@ -72,10 +70,10 @@ impl<P: Part> Accumulator for Fold<P> {
 }
 
 /// A sum and its rounding error, so that a flat signal has a flat average.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Sum {
-    rounded: f64,
-    error: f64,
+    pub(super) rounded: f64,
+    pub(super) error: f64,
 }
 
 impl Sum {
@@ -104,7 +102,7 @@ impl Part for Sum {
     }
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Extremes {
     pub(super) min: f64,
     pub(super) max: f64,
@@ -124,12 +122,12 @@ impl Part for Extremes {
 
 /// Squared deviations from the mean. The mean is kept relative to one of the values, so a
 /// large common offset costs no digits.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Spread {
-    count: f64,
-    origin: f64,
-    mean: f64,
-    squares: f64,
+    pub(super) count: f64,
+    pub(super) origin: f64,
+    pub(super) mean: f64,
+    pub(super) squares: f64,
 }
 
 impl Spread {

@@ -36,6 +36,7 @@ pub enum Aggregate {
     Distinct,
     /// A percentile, from 0 to 100, interpolated between the two nearest values.
     Percentile(f64),
+    // An aggregate is stored by its position and its name, so new ones go here.
 }
 
 const NAMES: [(&str, Aggregate); 9] = [
@@ -79,7 +80,7 @@ impl fmt::Display for Aggregate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Percentile(percent) => f.pad(&format!("p{percent}")),
-            _ => NAMES.iter().filter(|named| named.1 == *self).try_for_each(|named| f.pad(named.0)),
+            _ => f.pad(NAMES.iter().find(|(_, it)| it == self).ok_or(fmt::Error)?.0),
         }
     }
 }

@@ -1,17 +1,16 @@
 //! Incremental aggregates, chosen at run time.
 
 mod fold;
+mod frequencies;
 mod kind;
 mod ring;
-mod tally;
-
-use serde::{Deserialize, Serialize};
+mod stored;
 
 pub use self::kind::Aggregate;
 pub(super) use self::ring::Ring;
 use self::{
     fold::{Extremes, Fold, Spread, Sum},
-    tally::Tally,
+    frequencies::Frequencies,
 };
 use super::windowing::{Accumulator, Windowed, Windowing};
 use crate::{error::Result, event::Timestamp};
@@ -34,20 +33,20 @@ use crate::{error::Result, event::Timestamp};
 /// assert_eq!(peaks, [7.0, 5.0]);
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Aggregator(Windowed<Parts>);
+#[derive(Clone, Debug)]
+pub struct Aggregator(Windowed<Accumulators>);
 
 /// What an [`Aggregator`]'s window holds at one moment.
 #[derive(Clone, Copy, Debug)]
-pub struct Totals<'a>(&'a Windowed<Parts>);
+pub struct Totals<'a>(&'a Windowed<Accumulators>);
 
-/// Only those that the aggregates need.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Parts {
+/// Each accumulator is kept only if one of the aggregates needs it.
+#[derive(Clone, Debug, Default)]
+struct Accumulators {
     sum: Option<Box<Fold<Sum>>>,
     extremes: Option<Box<Fold<Extremes>>>,
     spread: Option<Box<Fold<Spread>>>,
-    tally: Option<Box<Tally>>,
+    frequencies: Option<Box<Frequencies>>,
 }
 
 impl Aggregator {
@@ -56,7 +55,7 @@ impl Aggregator {
         windowing: Windowing,
         aggregates: impl IntoIterator<Item = Aggregate>,
     ) -> Result<Self> {
-        let (mut parts, slides) = (Parts::default(), windowing.slides());
+        let (mut parts, slides) = (Accumulators::default(), windowing.slides());
         for aggregate in aggregates {
             use Aggregate as A;
             match aggregate.check()? {
@@ -65,7 +64,7 @@ impl Aggregator {
                 A::Min | A::Max => parts.extremes = Some(Fold::new(slides).into()),
                 A::Variance => parts.spread = Some(Fold::new(slides).into()),
                 A::Probability | A::Distinct | A::Percentile(_) => {
-                    parts.tally = Some(Tally::new(slides).into());
+                    parts.frequencies = Some(Frequencies::new(slides).into());
                 }
             }
         }
@@ -105,11 +104,17 @@ impl Aggregator {
         self.0.dropped
     }
 
-    /// Whether both have the same window, and keep the same parts.
+    /// Whether both have the same window, and keep the same accumulators.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         let shape = |Self(window): &Self| {
-            let Parts { sum, extremes, spread, tally } = &window.content;
-            (window.windowing, sum.is_some(), extremes.is_some(), spread.is_some(), tally.is_some())
+            let Accumulators { sum, extremes, spread, frequencies } = &window.content;
+            (
+                window.windowing,
+                sum.is_some(),
+                extremes.is_some(),
+                spread.is_some(),
+                frequencies.is_some(),
+            )
         };
         shape(self) == shape(other)
     }
@@ -127,34 +132,42 @@ impl Totals<'_> {
     /// a number of distinct values.
     #[inline]
     pub fn get(self, aggregate: Aggregate) -> Option<f64> {
-        let Parts { sum, extremes, spread, tally } = &self.0.content;
+        let Accumulators { sum, extremes, spread, frequencies } = &self.0.content;
         let count = self.0.count as f64;
         Some(match aggregate {
             Aggregate::Count => count,
             Aggregate::Sum => sum.as_ref()?.total().value(),
-            Aggregate::Distinct => tally.as_ref()?.distinct as f64,
+            Aggregate::Distinct => frequencies.as_ref()?.distinct as f64,
             _ if self.0.count == 0 => return None,
             Aggregate::Average | Aggregate::Expected => sum.as_ref()?.total().value() / count,
             Aggregate::Min => extremes.as_ref()?.total().min,
             Aggregate::Max => extremes.as_ref()?.total().max,
             Aggregate::Variance => spread.as_ref()?.total().variance(),
-            Aggregate::Probability => tally.as_ref()?.like_latest as f64 / count,
-            Aggregate::Percentile(percent) => tally.as_ref()?.percentile(percent, count)?,
+            Aggregate::Probability => frequencies.as_ref()?.like_latest as f64 / count,
+            Aggregate::Percentile(percent) => frequencies.as_ref()?.percentile(percent, count)?,
         })
     }
 }
 
-impl Parts {
+impl Accumulators {
     #[inline(always)]
     fn each(&mut self, change: impl Fn(&mut dyn Accumulator)) {
-        self.sum.iter_mut().for_each(|part| change(&mut **part));
-        self.extremes.iter_mut().for_each(|part| change(&mut **part));
-        self.spread.iter_mut().for_each(|part| change(&mut **part));
-        self.tally.iter_mut().for_each(|part| change(&mut **part));
+        if let Some(sum) = self.sum.as_deref_mut() {
+            change(sum);
+        }
+        if let Some(extremes) = self.extremes.as_deref_mut() {
+            change(extremes);
+        }
+        if let Some(spread) = self.spread.as_deref_mut() {
+            change(spread);
+        }
+        if let Some(frequencies) = self.frequencies.as_deref_mut() {
+            change(frequencies);
+        }
     }
 }
 
-impl Accumulator for Parts {
+impl Accumulator for Accumulators {
     #[inline]
     fn add(&mut self, value: f64) {
         self.each(|part| part.add(value));

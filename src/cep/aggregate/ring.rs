@@ -1,16 +1,14 @@
 //! The fast path for a moving sum or average, by far the commonest window.
 
-use serde::{Deserialize, Serialize};
-
 use super::fold::{Part, Sum};
 
 /// The sum of the last so many values: the two stacks of a fold, in one buffer.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(in crate::cep) struct Ring {
-    /// Before `next`, the newer values. From it on, each older value plus the older ones after it.
-    slots: Vec<Sum>,
-    next: usize,
-    newer_total: Sum,
+    /// Before `next` are the newer values. From `next` on are the older ones, as suffix sums.
+    pub(super) slots: Vec<Sum>,
+    pub(super) next: usize,
+    pub(super) newer_total: Sum,
     pub(in crate::cep) size: usize,
 }
 
@@ -34,7 +32,7 @@ impl Ring {
         }
     }
 
-    /// No older value is left, or there has been none yet.
+    /// Adds a value when the stack of older ones is empty, and turns the newer ones over if full.
     fn push_last(&mut self, place: usize, value: Sum) -> Option<f64> {
         self.slots.truncate(place);
         self.slots.push(value);

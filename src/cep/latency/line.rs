@@ -20,7 +20,7 @@ impl Line {
         self.xy += dx * (y - self.mean.1);
     }
 
-    /// More overlap never makes the splitter faster, whatever slow first readings suggest.
+    /// The slope, but at least 0: slow first readings must not suggest that overlap saves time.
     pub(super) fn slope(&self) -> f64 {
         if self.xx > 0.0 { (self.xy / self.xx).max(0.0) } else { 0.0 }
     }

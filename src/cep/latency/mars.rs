@@ -77,7 +77,8 @@ fn fit(pools: &[Pool]) -> Fit {
     let pruned = std::iter::successors(Some(fit), |Fit { terms, .. }| {
         best(&mut (1..terms.len()).map(|gone| [&terms[..gone], &terms[gone + 1..]].concat()))
     });
-    // A hinge costs one for its factor and two for its knot. Of equal scores, the smallest model wins.
+    // A hinge costs three degrees of freedom: one for its factor and two for its knot.
+    // Of equal scores, the smallest model wins.
     let score = |fit: &Fit| {
         let freedom = pools.len() as f64 - (3 * fit.terms.len() - 2) as f64;
         if freedom > 0.0 { fit.squared_error / freedom.powi(2) } else { f64::INFINITY }

@@ -48,14 +48,15 @@ pub enum Regression {
 /// ```
 #[derive(Clone, Debug)]
 pub struct LatencyPredictor {
-    /// Of a selection, and from one opening to the next, in seconds.
+    /// The seconds that a selection stays open.
     lifetime: Forecast,
+    /// The seconds from one selection's opening to the next.
     interval: Forecast,
     last_opening: Option<Timestamp>,
     now: Timestamp,
     oldest: Option<Timestamp>,
     open: usize,
-    /// Overlaps, and latencies in seconds.
+    /// The measurements since the last median: an overlap and a latency in seconds.
     group: Vec<(f64, f64)>,
     line: Line,
     mars: Option<Mars>,
@@ -103,7 +104,9 @@ impl LatencyPredictor {
             let (overlap, latency) = self.group[GROUP / 2];
             self.group.clear();
             self.line.add(overlap, latency);
-            self.mars.iter_mut().for_each(|mars| mars.add(overlap, latency));
+            if let Some(mars) = &mut self.mars {
+                mars.add(overlap, latency);
+            }
         }
     }
 
@@ -126,7 +129,7 @@ impl LatencyPredictor {
     }
 }
 
-/// Never negative.
+/// A duration from a forecast, which may be negative or huge.
 fn seconds(seconds: f64) -> Duration {
     Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX)
 }

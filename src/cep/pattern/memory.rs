@@ -51,10 +51,11 @@ impl<T: Clone + Send, const N: usize> Step for Last<T, N> {
     }
 }
 
+/// Pairs the matches of two steps that come close together in time.
 #[derive(Clone, Debug)]
 pub struct Together<A, B> {
     pub(super) steps: (A, B),
-    /// In nanoseconds.
+    /// The most nanoseconds between two matches that pair.
     pub(super) within: u64,
 }
 
@@ -104,10 +105,14 @@ where
         out: &mut impl FnMut(Moment, &Self::Output),
     ) {
         self.steps.0.push(a, at, event, &mut |at, event| {
-            self.meet(at, event, left, right).into_iter().for_each(|pair| out(at, &pair));
+            if let Some(pair) = self.meet(at, event, left, right) {
+                out(at, &pair);
+            }
         });
         self.steps.1.push(b, at, event, &mut |at, event| {
-            self.meet(at, event, right, left).into_iter().for_each(|(b, a)| out(at, &(a, b)));
+            if let Some((b, a)) = self.meet(at, event, right, left) {
+                out(at, &(a, b));
+            }
         });
     }
 
@@ -118,10 +123,14 @@ where
         out: &mut impl FnMut(Moment, &Self::Output),
     ) {
         self.steps.0.pass(a, now, &mut |at, event| {
-            self.meet(at, event, left, right).into_iter().for_each(|pair| out(at, &pair));
+            if let Some(pair) = self.meet(at, event, left, right) {
+                out(at, &pair);
+            }
         });
         self.steps.1.pass(b, now, &mut |at, event| {
-            self.meet(at, event, right, left).into_iter().for_each(|(b, a)| out(at, &(a, b)));
+            if let Some((b, a)) = self.meet(at, event, right, left) {
+                out(at, &(a, b));
+            }
         });
     }
 }

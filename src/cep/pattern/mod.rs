@@ -13,9 +13,8 @@ use std::{marker::PhantomData, time::Duration};
 pub use self::step::Step;
 use self::{
     memory::{Last, Together},
-    operator::{After, Before},
     step::{Filter, Map, Or, Then},
-    window::{Aggregates, Held},
+    window::{Aggregates, WindowState},
 };
 use super::{Aggregate, Windowing};
 use crate::event::Reading;
@@ -107,50 +106,6 @@ impl<P: Step<Output = T>, T> Pattern<P> {
     pub fn then<Q: Step<Input = T>>(self, next: Pattern<Q>) -> Plus<P, Q> {
         Pattern(Then(self.0, next.0))
     }
-
-    /// Makes an operator in which this pattern shapes the readings that `operator` sees.
-    ///
-    /// ```
-    /// use streamlearner::cep::{self, Aggregate, Windowing};
-    /// use streamlearner::model::{Debs, Detect, Emit, Parameters};
-    /// use streamlearner::{Pipeline, generate::Factory};
-    ///
-    /// let detect = Detect::new(|_| Ok(Debs::new(Parameters::default()))).emit(Emit::Scores);
-    /// let averages = cep::readings()
-    ///     .map(|reading| reading.value())
-    ///     .aggregate(Aggregate::Average, Windowing::tumbling(10));
-    ///
-    /// let factory = Factory::builder().machines(1).sensors(2).rows(300).faults(0).build()?;
-    /// let mut findings = Vec::new();
-    /// Pipeline::builder().operator(averages.before(detect)).run(factory, &mut findings)?;
-    /// assert_eq!(findings.len(), 2 * 30);
-    /// # Ok::<(), streamlearner::Error>(())
-    /// ```
-    pub fn before<O>(self, operator: O) -> Before<P, O> {
-        Before { step: self.0, operator }
-    }
-
-    /// Makes an operator in which this pattern runs on the results of `operator`, for each key.
-    ///
-    /// ```
-    /// use std::time::Duration;
-    /// use streamlearner::cep::{self, Aggregate, Windowing};
-    /// use streamlearner::model::{Debs, Detect, Finding, Parameters};
-    /// use streamlearner::{Pipeline, generate::Factory};
-    ///
-    /// let detect = Detect::new(|_| Ok(Debs::new(Parameters::default())));
-    /// let bursts = cep::events()
-    ///     .map(Finding::score)
-    ///     .aggregate(Aggregate::Count, Windowing::sliding(Duration::from_secs(60)))
-    ///     .filter(|&anomalies| anomalies >= 3.0);
-    ///
-    /// let factory = Factory::builder().rows(300).build()?;
-    /// Pipeline::builder().operator(bursts.after(detect)).run(factory, &mut Vec::new())?;
-    /// # Ok::<(), streamlearner::Error>(())
-    /// ```
-    pub fn after<O>(self, operator: O) -> After<P, O> {
-        After { step: self.0, operator }
-    }
 }
 
 impl<P: Step<Output = f64>> Pattern<P> {
@@ -161,7 +116,7 @@ impl<P: Step<Output = f64>> Pattern<P> {
         self,
         aggregate: Aggregate,
         windowing: Windowing,
-    ) -> Plus<P, impl Step<Input = f64, Output = f64, State = (Held, ())> + Clone> {
+    ) -> Plus<P, impl Step<Input = f64, Output = f64, State = (WindowState, ())> + Clone> {
         let first = Map(|&[value]: &[f64; 1]| value, PhantomData);
         self.then(Pattern(Then(Aggregates { aggregates: [aggregate], windowing }, first)))
     }

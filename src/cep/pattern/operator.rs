@@ -10,6 +10,52 @@ use crate::{
     learner::{Emitter, Ending, Operator},
 };
 
+impl<P: Step> Pattern<P> {
+    /// Makes an operator in which this pattern shapes the readings that `operator` sees.
+    ///
+    /// ```
+    /// use streamlearner::cep::{self, Aggregate, Windowing};
+    /// use streamlearner::model::{Debs, Detect, Emit, Parameters};
+    /// use streamlearner::{Pipeline, generate::Factory};
+    ///
+    /// let detect = Detect::new(|_| Ok(Debs::new(Parameters::default()))).emit(Emit::Scores);
+    /// let averages = cep::readings()
+    ///     .map(|reading| reading.value())
+    ///     .aggregate(Aggregate::Average, Windowing::tumbling(10));
+    ///
+    /// let factory = Factory::builder().machines(1).sensors(2).rows(300).faults(0).build()?;
+    /// let mut findings = Vec::new();
+    /// Pipeline::builder().operator(averages.before(detect)).run(factory, &mut findings)?;
+    /// assert_eq!(findings.len(), 2 * 30);
+    /// # Ok::<(), streamlearner::Error>(())
+    /// ```
+    pub fn before<O>(self, operator: O) -> Before<P, O> {
+        Before { step: self.0, operator }
+    }
+
+    /// Makes an operator in which this pattern runs on the results of `operator`, for each key.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use streamlearner::cep::{self, Aggregate, Windowing};
+    /// use streamlearner::model::{Debs, Detect, Finding, Parameters};
+    /// use streamlearner::{Pipeline, generate::Factory};
+    ///
+    /// let detect = Detect::new(|_| Ok(Debs::new(Parameters::default())));
+    /// let bursts = cep::events()
+    ///     .map(Finding::score)
+    ///     .aggregate(Aggregate::Count, Windowing::sliding(Duration::from_secs(60)))
+    ///     .filter(|&anomalies| anomalies >= 3.0);
+    ///
+    /// let factory = Factory::builder().rows(300).build()?;
+    /// Pipeline::builder().operator(bursts.after(detect)).run(factory, &mut Vec::new())?;
+    /// # Ok::<(), streamlearner::Error>(())
+    /// ```
+    pub fn after<O>(self, operator: O) -> After<P, O> {
+        After { step: self.0, operator }
+    }
+}
+
 impl<S, V, K: Clone, P: Step<Input = Reading<S, V>, Output: Clone>> Operator<S, V, K>
     for Pattern<P>
 {
@@ -69,8 +115,8 @@ fn emit<K: Clone, T: Clone>(
 /// A pattern, and the operator that takes its matches.
 #[derive(Clone, Debug)]
 pub struct Before<P, O> {
-    pub(super) step: P,
-    pub(super) operator: O,
+    step: P,
+    operator: O,
 }
 
 impl<P: Step<Output: Clone>, O> Before<P, O> {
@@ -148,8 +194,8 @@ where
 /// An operator, and the pattern that takes its results.
 #[derive(Clone, Debug)]
 pub struct After<P, O> {
-    pub(super) step: P,
-    pub(super) operator: O,
+    step: P,
+    operator: O,
 }
 
 impl<P: Step<Output: Clone>, O> After<P, O> {
@@ -174,7 +220,7 @@ where
     O: Operator<S, V, K>,
     P: Step<Input = O::Output, Output: Clone>,
 {
-    /// The time is the latest on the key's clock, which results at the end are given.
+    /// The timestamp is the key's latest time, which is given to results made when it finishes.
     type State = (K, P::State, O::State, Timestamp);
     type Output = Reading<K, P::Output>;
 

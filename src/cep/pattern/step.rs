@@ -38,7 +38,7 @@ pub trait Step: Sync {
         out: &mut impl FnMut(Moment, &Self::Output),
     );
 
-    /// Time has reached `now`, or with `None` there are no more events.
+    /// Tells the step that time has reached `now`, or with `None` that the events have ended.
     #[doc(hidden)]
     fn pass(
         &self,
@@ -77,7 +77,7 @@ impl Moment {
 #[derive(Debug)]
 pub struct Filter<T, F>(pub(super) F, pub(super) PhantomData<fn(&T)>);
 
-// A derived one would ask that the events can be cloned, even to start a pattern.
+// Deriving `Clone` would require it of the events too, even to start a pattern.
 impl<T, F: Clone> Clone for Filter<T, F> {
     fn clone(&self) -> Self {
         Self(self.0.clone(), PhantomData)
@@ -166,7 +166,7 @@ impl<A: Step, B: Step<Input = A::Output>> Step for Then<A, B> {
     }
 }
 
-/// A closure can be given an attribute only as an argument.
+/// Returns `closure`. Rust allows `#[inline]` on a closure only where it is an argument.
 #[inline(always)]
 fn outlet<T>(closure: impl FnMut(Moment, &T)) -> impl FnMut(Moment, &T) {
     closure

@@ -18,21 +18,23 @@ pub struct Aggregates<const N: usize> {
     pub(super) windowing: Windowing,
 }
 
-/// A key's window.
+/// A key's window. Each kind has a stored form with a tag of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Held(Kind);
+pub struct WindowState(Kind);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 enum Kind {
     /// One sum or average, and what the sum is divided by.
     Moving(Ring, f64),
     General(Box<Aggregator>),
+    // A kind is stored by its position and its name, so new ones go here.
 }
 
 impl<const N: usize> Aggregates<N> {
     fn result(&self, at: Moment, totals: Totals<'_>) -> (Moment, [f64; N]) {
         let at = match (self.windowing, totals.time()) {
-            // Its clock is still inside it, so that a longer window counts it where it belongs.
+            // The result's clock is just inside the window that ended, so that a longer window
+            // further on counts it in the right period.
             (Windowing::Tumbling(Window::Time(_)), end) => {
                 Moment { time: end, clock: end.saturating_sub(Duration::from_nanos(1)) }
             }
@@ -42,7 +44,7 @@ impl<const N: usize> Aggregates<N> {
         (at, self.aggregates.map(value))
     }
 
-    /// Out of line, so that the fast path stays short.
+    /// The general window is kept out of line, so that the moving sum's path stays short.
     #[inline(never)]
     fn push_to(
         &self,
@@ -59,11 +61,11 @@ impl<const N: usize> Aggregates<N> {
 impl<const N: usize> Step for Aggregates<N> {
     type Input = f64;
     type Output = [f64; N];
-    type State = Held;
+    type State = WindowState;
 
-    fn init(&self) -> Result<Held> {
+    fn init(&self) -> Result<WindowState> {
         let general = Aggregator::new(self.windowing, self.aggregates)?;
-        Ok(Held(match (self.windowing, &self.aggregates[..]) {
+        Ok(WindowState(match (self.windowing, &self.aggregates[..]) {
             (Windowing::Sliding(Window::Count(size)), [Aggregate::Sum]) => {
                 Kind::Moving(Ring::new(size), 1.0)
             }
@@ -74,7 +76,7 @@ impl<const N: usize> Step for Aggregates<N> {
         }))
     }
 
-    fn resume(&self, Held(saved): &mut Held) -> Result<()> {
+    fn resume(&self, WindowState(saved): &mut WindowState) -> Result<()> {
         let fits = match (&*saved, self.init()?.0) {
             (Kind::Moving(saved, a), Kind::Moving(new, b)) => saved.size == new.size && *a == b,
             (Kind::General(saved), Kind::General(new)) => saved.is_like(&new),
@@ -89,12 +91,12 @@ impl<const N: usize> Step for Aggregates<N> {
     #[inline(always)]
     fn push(
         &self,
-        Held(held): &mut Held,
+        WindowState(kind): &mut WindowState,
         at: Moment,
         &value: &f64,
         out: &mut impl FnMut(Moment, &[f64; N]),
     ) {
-        let result = match held {
+        let result = match kind {
             Kind::Moving(..) if !value.is_finite() => None,
             Kind::Moving(ring, divisor) => ring.push(value).map(|sum| (at, [sum / *divisor; N])),
             Kind::General(window) => self.push_to(window, at, value),
@@ -106,11 +108,11 @@ impl<const N: usize> Step for Aggregates<N> {
 
     fn pass(
         &self,
-        Held(held): &mut Held,
+        WindowState(kind): &mut WindowState,
         now: Option<Timestamp>,
         out: &mut impl FnMut(Moment, &[f64; N]),
     ) {
-        let Kind::General(window) = held else { return };
+        let Kind::General(window) = kind else { return };
         let emit = |totals: Totals<'_>| {
             let (at, values) = self.result(Moment::at(totals.time()), totals);
             out(at, &values);

@@ -1,69 +1,69 @@
 //! Which state follows which two: a Markov chain of the second order.
 
-use serde::{Deserialize, Serialize};
-
 use super::{
+    features::Point,
     states::{STATES, States},
-    views::Point,
 };
 use crate::{
     learner::{Cause, Explanation},
     model::interval::Interval,
 };
 
-/// A state's radius, as a share of the range: so that the states just cover it.
+/// A state's radius as a share of the value's range, chosen so that the states just cover it.
 const RADIUS: f64 = 1.0 / (STATES - 1) as f64;
 
 /// A transition is usual once it has been seen this often. A single time may have been a fault.
 const HABIT: u16 = 2;
 
-/// In a context seen fewer times than this, a single time has to do.
+/// After a pair of states seen fewer times than this, a transition is usual from its first time.
 const WELL_KNOWN: u16 = 50;
 
 /// A value may miss the usual successors by this share of the range, which is nearly two radii.
 const TOLERANCE: f64 = 0.25;
 
-/// It may also miss them by this share of their own spread, for a loose pattern promises little.
+/// This share of the usual successors' spread is tolerated too, as a loose pattern says little.
 const SPREAD_TOLERANCE: f64 = 0.5;
 
-/// A transition's absence counts by half when chance alone would have shown it this many times.
-/// So noise, where rare transitions lead to rare states, never breaks a pattern.
+/// An unseen transition is half as strong evidence if chance alone would have shown it this many
+/// times. So noise, whose unseen transitions lead to rare states, never breaks a pattern.
 const CONVINCING: f64 = 10.0;
 
-/// A context's counts are halved at this, so that transitions that have ceased are forgotten.
-/// Their sum then fits a `u16`.
+/// The counts after a pair of states are halved when one reaches this, so that transitions that
+/// have ceased are forgotten, and the counts' sum fits a `u16`.
 const MOST_COUNTED: u16 = 4_096;
 
 /// Three states in a row.
 pub(super) type Path = [u8; 3];
 
 /// A set of paths, with a bit for each.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Paths([u64; STATES]);
+#[derive(Clone, Debug, Default)]
+pub(super) struct PathSet {
+    pub(super) bits: [u64; STATES],
+}
 
-impl Paths {
+impl PathSet {
     pub(super) fn insert(&mut self, [first, second, third]: Path) {
-        self.0[usize::from(first)] |= 1 << (second * STATES as u8 + third);
+        self.bits[usize::from(first)] |= 1 << (second * STATES as u8 + third);
     }
 
     pub(super) fn contains(&self, [first, second, third]: Path) -> bool {
-        self.0[usize::from(first)] & 1 << (second * STATES as u8 + third) != 0
+        self.bits[usize::from(first)] & 1 << (second * STATES as u8 + third) != 0
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0 == [0; STATES]
+        self.bits == [0; STATES]
     }
 }
 
 /// How a value fitted the two before it.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Surprise {
-    /// How far it was from every usual successor, in units of what is tolerated.
+    /// How far the value was from every usual successor, in units of what is tolerated.
     pub(super) evidence: f64,
-    /// Of its state, given the two before.
+    /// The probability of the value's state, given the two states before it.
     pub(super) probability: f64,
     /// The centre of the likeliest successor, give or take the radius.
-    expected: Interval,
+    pub(super) expected: Interval,
 }
 
 impl Surprise {
@@ -75,11 +75,11 @@ impl Surprise {
 }
 
 /// States of the values, and counts of the paths through them.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Chain {
-    states: States,
-    path: Path,
-    counts: [[[u16; STATES]; STATES]; STATES],
+    pub(super) states: States,
+    pub(super) path: Path,
+    pub(super) counts: [[[u16; STATES]; STATES]; STATES],
 }
 
 impl Chain {
@@ -88,7 +88,7 @@ impl Chain {
         self.path
     }
 
-    /// Whether that path has never been taken before.
+    /// Whether the last three states have never come in this order before.
     pub(super) fn is_path_new(&self) -> bool {
         let [first, second, third] = self.path.map(usize::from);
         self.counts[first][second][third] <= 1
@@ -120,7 +120,7 @@ impl Chain {
     fn judge(&self, point: Point, state: usize) -> Surprise {
         let counts = self.successors();
         let total = sum(counts);
-        // One imagined sighting, shared among the states, leaves no transition impossible.
+        // Additive smoothing, so that no transition has probability 0.
         let probability = (f64::from(counts[state]) + 1.0 / STATES as f64) / f64::from(total + 1);
         let ordinary = Surprise { probability, ..Surprise::default() };
         let least = if total < WELL_KNOWN { 1 } else { HABIT };

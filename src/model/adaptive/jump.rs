@@ -1,17 +1,15 @@
 //! How far a reading is from the level before it, against how far readings have lately been.
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    grain::{Units, approach},
-    pace::Pace,
+    learning_rate::LearningRate,
+    resolution::{Units, approach},
 };
 use crate::model::interval::{Interval, max, min};
 
 /// The level is an average of this many readings: few, so that it keeps up with a wave.
 const SPAN: f64 = 2.0;
 
-/// "Lately" is about this many readings.
+/// The mean size of jumps is taken over about this many readings.
 const LATELY: f64 = 32.0;
 
 /// The yardstick includes this share of the long-run noise, so that a lull cannot shrink it to
@@ -21,16 +19,16 @@ const LULL: f64 = 0.3;
 /// A jump counts as at most this many yardsticks, which keeps it finite.
 const LARGEST: f64 = 1e9;
 
-/// The latest jump's starting point and yardstick.
+/// Measures jumps in *yardsticks*: the size that the sensor's jumps have had lately.
 ///
-/// A range remembers old extremes and earlier levels, which hide a lesser spike. This does not.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// That finds a small spike which the value's range hides, as it still holds old extremes.
+#[derive(Clone, Debug)]
 pub(super) struct Jump {
-    level: f64,
-    from: f64,
-    yardstick: f64,
+    pub(super) level: f64,
+    pub(super) from: f64,
+    pub(super) yardstick: f64,
     /// The mean size of recent jumps.
-    lately: f64,
+    pub(super) lately: f64,
 }
 
 impl Jump {
@@ -46,15 +44,15 @@ impl Jump {
         value: f64,
         step: f64,
         units: Units,
-        pace: Option<Pace>,
+        rate: Option<LearningRate>,
     ) -> f64 {
         // A yardstick made of a few jumps may be far too short.
-        let infant = pace.filter(|pace| pace.is_infant());
+        let infant = rate.filter(|rate| rate.is_infant());
         let yardstick = self.lately + LULL * units.noise + units.floor;
         (self.from, self.yardstick) = (self.level, if infant.is_some() { 0.0 } else { yardstick });
         let jump = value - self.level;
-        let share = infant.map_or(1.0 / LATELY, |pace| 1.0 / pace.age());
-        // A sensor that has been stuck is as noisy afterwards as it was before.
+        let share = infant.map_or(1.0 / LATELY, |rate| 1.0 / rate.age());
+        // Repeats do not shrink the yardstick, as a stuck sensor is as noisy afterwards as before.
         let share = if step > 0.0 { share } else { 0.0 };
         self.lately = approach(self.lately, jump.abs(), share, yardstick);
         self.level = approach(self.level, value, 1.0 / SPAN, yardstick);

@@ -1,25 +1,24 @@
 //! A detector that needs no tuning.
 //!
 //! Each part measures one kind of trouble as *evidence*, in units of what it tolerates:
-//! [`views`] a value outside its range, [`chain`] a broken pattern, and [`stays`] a signal that
+//! [`features`] a value outside its range, [`chain`] a broken pattern, and [`dwell_time`] a signal that
 //! stays put. [`profile`] takes the strongest, and [`alarm`] weighs it against recent alarms.
 
 mod alarm;
 mod chain;
-mod grain;
+mod dwell_time;
+mod features;
 mod jump;
-mod pace;
+mod learning_rate;
 mod profile;
 mod range;
+mod resolution;
 mod settings;
 mod states;
-mod stays;
-mod views;
-
-use serde::{Deserialize, Serialize};
+mod stored;
 
 pub use self::settings::AdaptiveSettings;
-use self::{pace::Pace, profile::Profile};
+use self::{learning_rate::LearningRate, profile::Profile};
 use super::Window;
 use crate::{
     error::Result,
@@ -27,7 +26,8 @@ use crate::{
     learner::{Detector, Explanation, Verdict},
 };
 
-/// The first values, whose median the model starts from. Odd, so that the sign cannot matter.
+/// The model starts from the median of this many values. The count is odd, so that negating the
+/// signal negates the median.
 const SEED: usize = 5;
 
 /// Values are clamped to this, so that sums and differences of a few stay finite.
@@ -56,7 +56,7 @@ const LARGEST: f64 = 1e305;
 /// assert!(observe(200, 80.0).unwrap().is_anomaly());
 /// assert_eq!(model.explain().unwrap().cause(), Cause::Pattern);
 /// ```
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Adaptive {
     settings: AdaptiveSettings,
     /// The number of samples so far.
@@ -74,14 +74,14 @@ pub struct Adaptive {
 
 impl Adaptive {
     /// The number of readings that it only learns from, before its first verdict.
-    pub const WARM_UP: usize = 96;
+    pub const WARM_UP: usize = settings::WARM_UP;
 
     /// A model that has seen nothing.
     pub fn new(settings: AdaptiveSettings) -> Self {
         Self { settings, ..Self::default() }
     }
 
-    /// Its settings.
+    /// The settings in force.
     pub fn settings(&self) -> AdaptiveSettings {
         self.settings
     }
@@ -97,7 +97,7 @@ impl Adaptive {
     }
 
     #[cold]
-    fn sow(&mut self, index: usize, value: f64, clock: Timestamp) {
+    fn collect_seed(&mut self, index: usize, value: f64, clock: Timestamp) {
         self.seed[index] = value;
         if index == 0 {
             self.born = clock;
@@ -118,7 +118,7 @@ impl Detector for Adaptive {
         self.seen += 1;
         self.times = [self.times[1], sample.time()];
         let Some(profile) = &mut self.profile else {
-            self.sow(index as usize, value, sample.clock());
+            self.collect_seed(index as usize, value, sample.clock());
             return None;
         };
         let is_warm = index >= Self::WARM_UP as u64;
@@ -127,9 +127,9 @@ impl Detector for Adaptive {
                 Window::Count(readings) => index >= readings as u64,
                 Window::Time(length) => sample.clock().since(self.born) >= length,
             });
-        let pace = (!self.trained).then_some(Pace(index));
+        let rate = (!self.trained).then_some(LearningRate(index));
         let sensitivity = if is_warm { self.settings.sensitivity() } else { 0.0 };
-        let verdict = profile.observe(value, pace, sensitivity);
+        let verdict = profile.observe(value, rate, sensitivity);
         is_warm.then(|| verdict.with_start(index - 2, start))
     }
 

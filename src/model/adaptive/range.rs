@@ -1,15 +1,13 @@
-//! The values that one view of a signal usually takes.
-
-use serde::{Deserialize, Serialize};
+//! The values that one feature of a signal usually takes.
 
 use super::{
-    grain::approach,
-    pace::{Pace, STRIDE},
+    learning_rate::{LearningRate, STRIDE},
+    resolution::approach,
 };
 use crate::model::interval::{Interval, max, min};
 
-/// A range learnt from n readings is doubted by this over n of its width, because a young range
-/// is often passed.
+/// A range learnt from n readings may be passed by `DOUBT / n` of its width, because ordinary
+/// values often fall outside a young range.
 const DOUBT: f64 = 20.0;
 
 /// However much a range has just grown, it counts as learnt from this many readings. This bounds
@@ -20,14 +18,16 @@ const LEAST_EXPERIENCE: f64 = 50.0;
 const STOOD_OUT: f64 = 1.15;
 
 /// A range that takes in new extremes by steps and late, and forgets old ones gradually.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) struct Range {
-    /// Where the values have been. One reading stretches it only so far, so a glitch does no harm.
-    reach: Interval,
-    /// What readings are judged by. It trails inside `reach`, so that a steady climb adds up to an excess.
-    usual: Interval,
-    /// How many readings it is as good as learnt from: growth shows that it knew less.
-    experience: f64,
+    /// The extent of the values. One reading stretches it only a little, so a glitch does no harm.
+    pub(super) reach: Interval,
+    /// The range that readings are judged by. It lags behind `reach`, so that a steady climb
+    /// ends up outside it.
+    pub(super) usual: Interval,
+    /// The effective number of readings behind the range. It falls when the range grows, since
+    /// growth shows that the earlier readings were not representative.
+    pub(super) experience: f64,
 }
 
 impl Range {
@@ -47,12 +47,12 @@ impl Range {
         self.experience
     }
 
-    /// The share of its width by which it may be passed merely because it is young.
+    /// The share of its width by which the range may be passed, because it rests on few readings.
     pub(super) fn doubt(&self) -> f64 {
         DOUBT / self.experience
     }
 
-    /// Counts it as learnt from no more than `readings`.
+    /// Counts the range as learnt from no more than `readings`.
     pub(super) fn limit_experience(&mut self, readings: f64) {
         self.experience = min(self.experience, readings);
     }
@@ -68,15 +68,16 @@ impl Range {
         }
     }
 
-    /// Lets a [`STRIDE`] of readings pass, the last of which had this `value`.
+    /// Shrinks `reach` towards the latest `value`, and moves `usual` towards `reach`, by as much
+    /// as [`STRIDE`] readings call for.
     #[inline]
-    pub(super) fn relax(&mut self, value: f64, pace: Pace) {
+    pub(super) fn relax(&mut self, value: f64, rate: LearningRate) {
         let readings = STRIDE as f64;
         self.experience += readings;
         let present = Interval::point(self.reach.clamp(value));
-        self.reach = self.reach.towards(present, readings * pace.forgetting());
+        self.reach = self.reach.towards(present, readings * rate.forgetting());
         let stood_out = self.reach.width() > STOOD_OUT * self.usual.width();
-        let share = readings * pace.catching_up(stood_out && self.usual.excess(value) <= 0.0);
+        let share = readings * rate.catching_up(stood_out && self.usual.excess(value) <= 0.0);
         let Interval { low, high } = self.reach;
         let trail = |end, target| self.reach.clamp(approach(end, target, share, high - low));
         self.usual =

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::Adaptive;
 use crate::{
     error::{Error, Result},
     model::Window,
 };
 
-/// Valid settings for [`Adaptive`]. The defaults suit most sensors.
+pub(super) const WARM_UP: usize = 96;
+
+/// Valid settings for [`Adaptive`](super::Adaptive). The defaults suit most sensors.
 ///
 /// ```
 /// use std::time::Duration;
@@ -24,10 +23,10 @@ use crate::{
 /// assert_eq!(error.to_string(), "sensitivity must be from 0.01 to 100, found 0");
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct AdaptiveSettings {
-    sensitivity: f64,
-    training: Option<Window>,
+    pub(super) sensitivity: f64,
+    pub(super) training: Option<Window>,
 }
 
 impl Default for AdaptiveSettings {
@@ -54,11 +53,11 @@ impl AdaptiveSettings {
     ///
     /// # Errors
     ///
-    /// If that is fewer readings than [`Adaptive::WARM_UP`], or no time at all.
+    /// If that is fewer readings than [`WARM_UP`](super::Adaptive::WARM_UP), or no time at all.
     pub fn with_training(self, period: impl Into<Window>) -> Result<Self> {
         match period.into() {
-            period @ (Window::Count(..Adaptive::WARM_UP) | Window::Time(Duration::ZERO)) => {
-                let expected = format!("at least {} readings, or a time", Adaptive::WARM_UP);
+            period @ (Window::Count(..WARM_UP) | Window::Time(Duration::ZERO)) => {
+                let expected = format!("at least {WARM_UP} readings, or a time");
                 Err(Error::parameter("train-for", expected, period))
             }
             period => Ok(Self { training: Some(period), ..self }),

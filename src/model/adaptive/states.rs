@@ -1,7 +1,5 @@
 //! Incremental clustering of values into a few states.
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::interval::min;
 
 /// The most states. Eight tell a machine's levels apart, and keep a table of triples at 1 KB.
@@ -11,7 +9,7 @@ pub(super) const STATES: usize = 8;
 /// the old ones would say little about the new.
 const RESCALE: f64 = 2.0;
 
-/// Weights are halved at this, so that centres go on following a slow drift.
+/// All weights are halved when one reaches this, so that centres go on following a slow drift.
 const HEAVIEST: f64 = 4_096.0;
 
 /// Distances this close count as equal, and the older state wins. A quantised value often lies
@@ -19,14 +17,14 @@ const HEAVIEST: f64 = 4_096.0;
 const TIE: f64 = 1.0 - 1e-6;
 
 /// Running means of groups of values. A value far from every centre starts a new state.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) struct States {
-    /// Those not in use are far from every value.
-    centres: [f64; STATES],
-    weights: [f64; STATES],
-    len: usize,
+    /// A centre that is not in use is `f64::MAX`, so it is never the nearest.
+    pub(super) centres: [f64; STATES],
+    pub(super) weights: [f64; STATES],
+    pub(super) len: usize,
     /// The radius when the first state was made.
-    first_radius: f64,
+    pub(super) first_radius: f64,
 }
 
 /// The state nearest to a value.

@@ -15,8 +15,8 @@ pub(super) fn centres_stay_put(count: usize, largest: f64) -> bool {
 
 /// The gap that neighbouring centres must exceed for clusters to be intervals.
 ///
-/// Any closer, and a far reading's distances to them can round to the same number, which sends it
-/// to the higher one even from below. If a window's sum could overflow, no gap will do.
+/// With closer centres, a far reading's distances to both can round to the same number, which
+/// sends it to the higher one even from below. If a window's sum could overflow, no gap will do.
 #[inline(always)]
 pub(super) fn least_gap(largest: f64) -> f64 {
     if largest < 1e290 { 4.0 * f64::EPSILON * largest } else { f64::INFINITY }

@@ -8,10 +8,10 @@ use std::{hint::cold_path, ops::Range};
 
 use super::{
     exactness::least_gap,
-    lanes::{LANES, Lanes, Test, choose},
-    long::Readings,
+    lanes::{LANES, Lanes, Predicate, choose},
     plain::PRECISION,
-    sorted::Sorted,
+    readings::Readings,
+    sorted_values::SortedValues,
     sums::Sums,
 };
 
@@ -41,7 +41,7 @@ impl Clusters {
     #[inline(always)]
     pub(super) fn range_of(&self, lanes: impl Lanes, value: f64) -> Range<usize> {
         let limits = &self.limits[..self.count - 1 + LANES];
-        let cluster = lanes.partition_point(limits, Test::AtMost(value));
+        let cluster = lanes.partition_point(limits, Predicate::AtMost(value));
         self.cuts[cluster]..self.cuts[cluster + 1]
     }
 
@@ -59,7 +59,7 @@ impl Clusters {
 pub(super) struct KMeans<'a, L> {
     pub(super) lanes: L,
     pub(super) window: &'a Readings,
-    pub(super) sorted: &'a Sorted,
+    pub(super) sorted: &'a SortedValues,
     pub(super) sums: &'a Sums,
 }
 
@@ -74,7 +74,7 @@ impl<L: Lanes> KMeans<'_, L> {
         clusters.count = count;
         let (cuts, limits) = (&mut clusters.cuts[..=count], &mut clusters.limits);
         let (sizes, sums) = (&mut clusters.sizes[..], &mut clusters.sums[..]);
-        // Whole vectors are worked on, so up to three idle clusters follow: of one reading, 0.
+        // Vectors hold four clusters, so up to three dummies follow, each with one reading of 0.
         let padded = count.next_multiple_of(4);
         let (centres, sources) = (&mut clusters.centres[..padded], &mut clusters.sources[..padded]);
         centres[padded - 4..].fill(0.0);
@@ -90,7 +90,7 @@ impl<L: Lanes> KMeans<'_, L> {
         let gap = least_gap(self.sorted.largest());
         for (upper, &[a, b]) in (1..count).zip(seeds.array_windows()) {
             (b - a > gap).then_some(())?;
-            let cut = self.sorted.partition_point(self.lanes, Test::GoesDown(a, b));
+            let cut = self.sorted.partition_point(self.lanes, Predicate::GoesDown(a, b));
             (cuts[upper], sizes[upper], sums[upper]) = self.cut(cut);
         }
         for _ in 1..rounds {
@@ -110,7 +110,7 @@ impl<L: Lanes> KMeans<'_, L> {
                         let a = self.exact_centre(a, sources[upper - 1]);
                         let b = self.exact_centre(b, sources[upper]);
                         (b - a > gap).then_some(())?;
-                        self.sorted.partition_point(self.lanes, Test::GoesDown(a, b))
+                        self.sorted.partition_point(self.lanes, Predicate::GoesDown(a, b))
                     }
                 };
                 changed |= cut ^ cuts[upper];
@@ -164,7 +164,7 @@ impl<L: Lanes> KMeans<'_, L> {
         (simd.reduce_min_f64s(smallest), simd.reduce_min_f64s(closest))
     }
 
-    /// Decides the rules' way on the centres that have not moved to their means.
+    /// Uses exact means to decide on the centres that were too close to call.
     #[cold]
     fn settle_close_calls(self, centres: &mut [f64], sources: &mut [f64], cuts: &[usize]) {
         for (i, &[start, end]) in cuts.array_windows().enumerate() {
@@ -193,12 +193,12 @@ impl<L: Lanes> KMeans<'_, L> {
         if range.is_empty() { centre } else { self.exact_mean(range) }
     }
 
-    /// The mean from a sum in window order.
+    /// The mean as the rules have it, from a sum in window order.
     fn exact_mean(self, range: Range<usize>) -> f64 {
         let members = &self.sorted.values()[range];
         let (low, high) = (members[0], members[members.len() - 1]);
         let sum: f64 = if members.len() == 2 || low == high {
-            // Their order makes no difference.
+            // Two values, or equal ones, have the same sum in any order.
             members.iter().sum()
         } else {
             let is_member = |value| (low <= value) & (value <= high);

@@ -30,18 +30,18 @@ pub(super) fn choose(condition: bool, yes: f64, no: f64) -> f64 {
 
 /// A question about a value. Its kind is always known at compile time.
 #[derive(Clone, Copy)]
-pub(super) enum Test {
+pub(super) enum Predicate {
     IsNan,
     Equal(f64),
     Below(f64),
     AtMost(f64),
-    /// At least the first, and below the second.
+    /// Whether it is at least the first bound, and below the second.
     Within(f64, f64),
-    /// Nearer to the first of two centres; see [`goes_down`].
+    /// Whether it is nearer to the first of two centres; see [`goes_down`].
     GoesDown(f64, f64),
 }
 
-impl Test {
+impl Predicate {
     #[inline(always)]
     pub(super) fn passes(self, value: f64) -> bool {
         match self {
@@ -59,14 +59,14 @@ impl Test {
 pub(super) trait Lanes: pulp::Simd {
     /// A bit for each value that passes.
     #[inline(always)]
-    fn mask(self, block: &Block, test: Test) -> u16 {
-        block.iter().rev().fold(0, |mask, &value| mask << 1 | u16::from(test.passes(value)))
+    fn mask(self, block: &Block, predicate: Predicate) -> u16 {
+        block.iter().rev().fold(0, |mask, &value| mask << 1 | u16::from(predicate.passes(value)))
     }
 
     /// How many values pass.
     #[inline(always)]
-    fn count(self, block: &Block, test: Test) -> usize {
-        block.iter().filter(|&&value| test.passes(value)).count()
+    fn count(self, block: &Block, predicate: Predicate) -> usize {
+        block.iter().filter(|&&value| predicate.passes(value)).count()
     }
 
     /// A bit for each byte that is `wanted`.
@@ -78,14 +78,15 @@ pub(super) trait Lanes: pulp::Simd {
     /// How many values pass a test that holds for a prefix of them. They must be ascending, and
     /// end in a block of infinities, which the test must fail.
     #[inline(always)]
-    fn partition_point(self, values: &[f64], test: Test) -> usize {
+    fn partition_point(self, values: &[f64], predicate: Predicate) -> usize {
         let (mut start, mut size) = (0, values.len() - LANES);
         while size > LANES {
             let half = size / 2;
-            start = select_unpredictable(test.passes(values[start + half]), start + half, start);
+            start =
+                select_unpredictable(predicate.passes(values[start + half]), start + half, start);
             size -= half;
         }
-        start + self.count(block(values, start), test)
+        start + self.count(block(values, start), predicate)
     }
 }
 
@@ -115,7 +116,7 @@ pub(super) fn with_avx2<T>(simd: pulp::x86::V3, kernel: impl FnOnce() -> T) -> T
     simd.vectorize(kernel)
 }
 
-/// Out of line, so that it does not weigh on the AVX2 path.
+/// Keeps the portable kernel out of line, so that it does not bloat the AVX2 path.
 #[inline(never)]
 pub(super) fn portably<T>(kernel: impl FnOnce(pulp::Scalar) -> T) -> T {
     kernel(pulp::Scalar)
@@ -125,25 +126,25 @@ pub(super) fn portably<T>(kernel: impl FnOnce(pulp::Scalar) -> T) -> T {
 mod avx2 {
     use pulp::{cast, f64x4, m64x4, x86::V3};
 
-    use super::{BYTES, Block, Lanes, Test};
+    use super::{BYTES, Block, Lanes, Predicate};
 
     impl Lanes for V3 {
         #[inline(always)]
-        fn mask(self, block: &Block, test: Test) -> u16 {
+        fn mask(self, block: &Block, predicate: Predicate) -> u16 {
             let mut mask = 0;
             for (quarter, values) in block.as_chunks::<4>().0.iter().enumerate() {
-                let passed = cast(passes(self, cast(*values), test));
+                let passed = cast(passes(self, cast(*values), predicate));
                 mask |= self.avx._mm256_movemask_pd(passed) << (4 * quarter);
             }
             mask as u16
         }
 
         #[inline(always)]
-        fn count(self, block: &Block, test: Test) -> usize {
+        fn count(self, block: &Block, predicate: Predicate) -> usize {
             // Packing is quicker than masking, but shuffles the lanes, and leaves two bytes of each.
             let ([a, b, c, d], avx2): ([f64x4; 4], _) = (cast(*block), self.avx2);
-            let (a, b) = (cast(passes(self, a, test)), cast(passes(self, b, test)));
-            let (c, d) = (cast(passes(self, c, test)), cast(passes(self, d, test)));
+            let (a, b) = (cast(passes(self, a, predicate)), cast(passes(self, b, predicate)));
+            let (c, d) = (cast(passes(self, c, predicate)), cast(passes(self, d, predicate)));
             let (ab, cd) = (avx2._mm256_packs_epi32(a, b), avx2._mm256_packs_epi32(c, d));
             avx2._mm256_movemask_epi8(avx2._mm256_packs_epi32(ab, cd)).count_ones() as usize / 2
         }
@@ -156,17 +157,17 @@ mod avx2 {
     }
 
     #[inline(always)]
-    fn passes(simd: V3, values: f64x4, test: Test) -> m64x4 {
-        match test {
-            Test::IsNan => simd.is_nan_f64x4(values),
-            Test::Equal(other) => simd.cmp_eq_f64x4(values, simd.splat_f64x4(other)),
-            Test::Below(limit) => simd.cmp_lt_f64x4(values, simd.splat_f64x4(limit)),
-            Test::AtMost(limit) => simd.cmp_le_f64x4(values, simd.splat_f64x4(limit)),
-            Test::Within(low, high) => simd.and_m64x4(
+    fn passes(simd: V3, values: f64x4, predicate: Predicate) -> m64x4 {
+        match predicate {
+            Predicate::IsNan => simd.is_nan_f64x4(values),
+            Predicate::Equal(other) => simd.cmp_eq_f64x4(values, simd.splat_f64x4(other)),
+            Predicate::Below(limit) => simd.cmp_lt_f64x4(values, simd.splat_f64x4(limit)),
+            Predicate::AtMost(limit) => simd.cmp_le_f64x4(values, simd.splat_f64x4(limit)),
+            Predicate::Within(low, high) => simd.and_m64x4(
                 simd.cmp_le_f64x4(simd.splat_f64x4(low), values),
                 simd.cmp_lt_f64x4(values, simd.splat_f64x4(high)),
             ),
-            Test::GoesDown(lower, upper) => simd.cmp_lt_f64x4(
+            Predicate::GoesDown(lower, upper) => simd.cmp_lt_f64x4(
                 simd.sub_f64x4(values, simd.splat_f64x4(lower)),
                 simd.sub_f64x4(simd.splat_f64x4(upper), values),
             ),

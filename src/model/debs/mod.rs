@@ -1,30 +1,31 @@
 //! The detector of the DEBS 2017 Grand Challenge.
 //!
-//! `plain` is the rules. The kernels give the same bits much sooner, and hand back to it the rare
-//! windows where they cannot be sure to (see `exactness`):
+//! `plain` follows the challenge's rules word for word. Two kernels give the same bits much sooner,
+//! and leave to it the rare windows where they cannot be sure to (see `exactness`):
 //!
-//! - `short`, for windows of up to 16 readings;
-//! - `long`, for the others. It indexes the window as `few` while there is nothing to cluster, and
-//!   otherwise as `many`, which runs `kmeans` on `sorted`, `sums` and `seeds`.
+//! - `small_window`, for up to 16 readings;
+//! - `large_window`, for the others. Its index is `low_cardinality` while there is nothing to
+//!   cluster, and otherwise `sorted`, which runs `kmeans` on `sorted_values`, `sums` and `seeds`.
 
 mod exactness;
-mod few;
 mod kmeans;
 mod lanes;
-mod long;
-mod many;
+mod large_window;
+mod low_cardinality;
 mod plain;
+mod readings;
 mod seeds;
-mod short;
+mod small_window;
 mod sorted;
+mod sorted_values;
+mod stored;
 mod sums;
 #[cfg(test)]
 mod tests;
 
 use pulp::Arch;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use self::{lanes::dispatch, long::Long, short::Short};
+use self::{lanes::dispatch, large_window::LargeWindow, small_window::SmallWindow};
 use super::{Clustering, Parameters, Window, timeline::Timeline};
 use crate::{
     error::Result,
@@ -59,15 +60,15 @@ pub struct Debs {
 
 #[derive(Clone, Debug)]
 enum Kernel {
-    Short(Short),
-    Long(Long),
+    SmallWindow(SmallWindow),
+    LargeWindow(LargeWindow),
 }
 
 impl Kernel {
     fn new(parameters: &Parameters) -> Self {
         match parameters.window() {
-            Window::Count(..=Short::CAPACITY) => Self::Short(Short::default()),
-            _ => Self::Long(Long::new(parameters)),
+            Window::Count(..=SmallWindow::CAPACITY) => Self::SmallWindow(SmallWindow::default()),
+            _ => Self::LargeWindow(LargeWindow::new(parameters)),
         }
     }
 
@@ -80,24 +81,28 @@ impl Kernel {
         parameters: &Parameters,
     ) {
         match self {
-            Self::Short(short) => dispatch!(arch, |lanes| short.slide(lanes, leaving, reading)),
-            Self::Long(long) => long.slide(arch, leaving, reading, parameters),
+            Self::SmallWindow(small) => {
+                dispatch!(arch, |lanes| small.slide(lanes, leaving, reading))
+            }
+            Self::LargeWindow(large) => large.slide(arch, leaving, reading, parameters),
         }
     }
 
     #[inline]
     fn probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
         match self {
-            Self::Short(short) => dispatch!(arch, |_lanes| short.probability(arch, parameters)),
-            Self::Long(long) => long.probability(arch, parameters),
+            Self::SmallWindow(small) => {
+                dispatch!(arch, |_lanes| small.probability(arch, parameters))
+            }
+            Self::LargeWindow(large) => large.probability(arch, parameters),
         }
     }
 
     #[inline(always)]
     fn get(&self, position: usize) -> (Timestamp, f64) {
         match self {
-            Self::Short(short) => short.get(position),
-            Self::Long(long) => long.window[position],
+            Self::SmallWindow(small) => small.get(position),
+            Self::LargeWindow(large) => large.window[position],
         }
     }
 }
@@ -134,7 +139,7 @@ impl Debs {
         Clustering::new(&centres, labels)
     }
 
-    /// Its settings.
+    /// The settings in force.
     pub fn parameters(&self) -> Parameters {
         self.parameters
     }
@@ -197,24 +202,5 @@ impl Detector for Debs {
 
     fn retune(&mut self, fresh: Self) -> Result<()> {
         self.parameters.retune(fresh.parameters)
-    }
-}
-
-/// Only the readings are saved: a kernel's results depend on nothing else.
-impl Serialize for Debs {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (self.parameters, &self.timeline, self.readings().collect::<Vec<_>>()).serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Debs {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (parameters, timeline, readings): (_, _, Vec<_>) =
-            Deserialize::deserialize(deserializer)?;
-        let mut model = Self { timeline, ..Self::new(parameters) };
-        for reading in readings {
-            model.kernel.slide(Arch::new(), 0, reading, &parameters);
-        }
-        Ok(model)
     }
 }

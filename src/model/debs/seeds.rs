@@ -1,18 +1,18 @@
 //! The starting centres, kept up as the window slides.
 
 use super::{
-    lanes::{LANES, Lanes, Test},
-    long::Readings,
+    lanes::{LANES, Lanes, Predicate},
+    readings::Readings,
 };
 
-/// The distinct values of the longest start of the window that has no more than K of them.
+/// The distinct values of the *stretch*: the longest prefix of the window with at most K of them.
 ///
-/// The end of that stretch only moves forward, so each reading enters and leaves it once.
+/// The end of the stretch only moves forward, so each reading enters and leaves it once.
 #[derive(Clone, Debug)]
 pub(super) struct Seeds {
-    /// Ascending, then a block of infinities.
+    /// The distinct values, ascending, and then a block of infinities.
     values: Vec<f64>,
-    /// How often each occurs in the stretch.
+    /// How often each value occurs in the stretch.
     counts: Vec<u32>,
     stretch: usize,
 }
@@ -40,7 +40,7 @@ impl Seeds {
     pub(super) fn remove(&mut self, lanes: impl Lanes, oldest: f64) {
         if self.stretch > 0 {
             self.stretch -= 1;
-            let position = lanes.partition_point(&self.values, Test::Below(oldest));
+            let position = lanes.partition_point(&self.values, Predicate::Below(oldest));
             self.counts[position] -= 1;
             if self.counts[position] == 0 {
                 self.values.remove(position);
@@ -53,7 +53,7 @@ impl Seeds {
     #[inline(always)]
     pub(super) fn extend(&mut self, lanes: impl Lanes, window: &Readings, clusters: usize) {
         while let Some(&(_, value)) = window.get(self.stretch) {
-            let position = lanes.partition_point(&self.values, Test::Below(value));
+            let position = lanes.partition_point(&self.values, Predicate::Below(value));
             if self.values[position] == value {
                 self.counts[position] += 1;
             } else if self.counts.len() < clusters {

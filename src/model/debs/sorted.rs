@@ -1,139 +1,133 @@
-//! A window's values in ascending order, where every cluster is a range.
+//! A window with any number of distinct values, kept sorted.
 
-use std::{hint::select_unpredictable, ops::Range};
+use std::{cell::Cell, ops::Range};
 
-use super::lanes::{LANES, Lanes, Test, block};
+use super::{
+    exactness::centres_stay_put,
+    kmeans::{Clusters, KMeans},
+    lanes::{Lanes, Predicate},
+    readings::Readings,
+    seeds::Seeds,
+    sorted_values::SortedValues,
+    sums::Sums,
+};
+use crate::model::Parameters;
 
-/// Equal values are oldest first. Both columns end in a block of infinities, so that a whole
-/// block can be read from anywhere.
-#[derive(Clone, Debug)]
-pub(super) struct Sorted {
-    values: Vec<f64>,
-    /// The value of the reading that came next; infinite for the newest.
-    next: Vec<f64>,
-    /// Where the newest is.
-    newest: usize,
-    distinct: usize,
+thread_local! {
+    /// Working space that all of a thread's sensors share, so that it is always in the cache.
+    static SCRATCH: Cell<Option<Box<Clusters>>> = const { Cell::new(None) };
 }
 
-impl Default for Sorted {
-    fn default() -> Self {
-        let padding = vec![f64::INFINITY; LANES];
-        Self { values: padding.clone(), next: padding, newest: 0, distinct: 0 }
-    }
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sorted {
+    sorted: SortedValues,
+    /// The seeds and the sums are kept only while there is something to cluster.
+    seeds: Seeds,
+    sums: Sums,
+    /// For how many readings there has been nothing to cluster.
+    calm: usize,
 }
 
 impl Sorted {
     #[inline(always)]
-    pub(super) fn len(&self) -> usize {
-        self.values.len() - LANES
-    }
-
-    #[inline(always)]
-    pub(super) fn values(&self) -> &[f64] {
-        &self.values[..self.len()]
-    }
-
-    /// The value at a position; infinite at the end.
-    #[inline(always)]
-    pub(super) fn value(&self, position: usize) -> f64 {
-        self.values[position]
-    }
-
-    #[inline(always)]
-    pub(super) fn distinct(&self) -> usize {
-        self.distinct
-    }
-
-    /// The largest magnitude.
-    #[inline(always)]
-    pub(super) fn largest(&self) -> f64 {
-        self.values[self.len() - 1].max(-self.values[0])
+    pub(super) fn new(lanes: impl Lanes, window: &Readings, clusters: usize) -> Self {
+        let mut index = Self::default();
+        for &(_, value) in window.range(..window.len() - 1) {
+            index.sorted.replace(lanes, None, value);
+        }
+        index.replace(lanes, None, window, clusters);
+        index
     }
 
     /// Removes the oldest reading, which has this value.
     #[inline(always)]
-    pub(super) fn remove(&mut self, lanes: impl Lanes, oldest: f64) -> usize {
-        let from = self.vacate(lanes, oldest);
-        self.values.remove(from);
-        self.next.remove(from);
-        self.newest -= usize::from(from < self.newest);
-        from
+    pub(super) fn remove(&mut self, lanes: impl Lanes, oldest: f64) {
+        self.seeds.remove(lanes, oldest);
+        self.sums.remove(self.sorted.remove(lanes, oldest));
     }
 
-    /// Adds the newest reading, in place of the oldest if that is given. Returns the position that
-    /// was freed (or the end) and the one that was filled: only what lies between them has moved.
+    /// Takes in the newest reading of `window`, in place of the oldest if that is given.
     #[inline(always)]
     pub(super) fn replace(
         &mut self,
         lanes: impl Lanes,
         oldest: Option<f64>,
-        value: f64,
-    ) -> (usize, usize) {
-        if self.len() > 0 {
-            self.next[self.newest] = value;
+        window: &Readings,
+        clusters: usize,
+    ) {
+        let moved = self.sorted.replace(lanes, oldest, window[window.len() - 1].1);
+        if self.sorted.distinct() <= clusters
+            && centres_stay_put(self.sorted.len(), self.sorted.largest())
+        {
+            self.calm += 1;
+            self.sums.clear();
+            self.seeds.clear();
+            return;
         }
-        let after = self.partition_point(lanes, Test::AtMost(value));
-        let from = if let Some(oldest) = oldest {
-            self.vacate(lanes, oldest)
-        } else {
-            self.values.push(f64::INFINITY);
-            self.next.push(f64::INFINITY);
-            self.len() - 1
-        };
-        let to = after - usize::from(from < after);
-        let source = select_unpredictable(from < to, from + 1, to);
-        let target = select_unpredictable(from < to, from, to + 1);
-        for (column, new) in [(&mut self.values, value), (&mut self.next, f64::INFINITY)] {
-            column.copy_within(source..source + from.abs_diff(to), target);
-            column[to] = new;
+        self.calm = 0;
+        self.sums.replace(&self.sorted, moved);
+        if let Some(oldest) = oldest {
+            self.seeds.remove(lanes, oldest);
         }
-        self.distinct += usize::from(to == 0 || self.values[to - 1] != value);
-        self.newest = to;
-        (from, to)
+        self.seeds.extend(lanes, window, clusters);
     }
 
-    /// Finds the oldest reading, and takes it out of the count of distinct values.
+    /// Whether to try the cheaper index again: once a window, while there is nothing to cluster.
     #[inline(always)]
-    fn vacate(&mut self, lanes: impl Lanes, oldest: f64) -> usize {
-        let from = self.partition_point(lanes, Test::Below(oldest));
-        self.distinct -= usize::from(self.values[from + 1] != oldest);
-        from
+    pub(super) fn has_calmed(&self) -> bool {
+        self.calm > 0 && self.calm.is_multiple_of(self.sorted.len() + 1)
     }
 
-    /// See [`Lanes::partition_point`].
+    /// The probability of the last N transitions, unless only the plain rules can tell.
     #[inline(always)]
-    pub(super) fn partition_point(&self, lanes: impl Lanes, test: Test) -> usize {
-        lanes.partition_point(&self.values, test)
-    }
-
-    /// How many values are below `limit`; quickest if that is about `guess`.
-    #[inline(always)]
-    pub(super) fn count_below(&self, lanes: impl Lanes, limit: f64, guess: usize) -> usize {
-        let start = guess.saturating_sub(LANES / 2);
-        match lanes.count(block(&self.values, start), Test::Below(limit)) {
-            below @ 1..LANES => start + below,
-            _ => self.partition_point(lanes, Test::Below(limit)),
-        }
-    }
-
-    /// The probability of going from one cluster to another.
-    #[inline(always)]
-    pub(super) fn transition_probability(
+    pub(super) fn probability(
         &self,
         lanes: impl Lanes,
-        from: &Range<usize>,
-        to: &Range<usize>,
-    ) -> f64 {
-        let arrives = Test::Within(self.values[to.start], self.values[to.end]);
-        let (mut start, mut same) = (from.start, 0);
-        while from.end - start > LANES {
-            same += lanes.count(block(&self.next, start), arrives) as u32;
-            start += LANES;
+        window: &Readings,
+        parameters: &Parameters,
+    ) -> Option<f64> {
+        let Self { sorted, sums, .. } = self;
+        if self.calm > 0 {
+            return Some(self.sequence_probability(
+                lanes,
+                window,
+                parameters,
+                #[inline(always)]
+                |value| {
+                    let start = sorted.partition_point(lanes, Predicate::Below(value));
+                    start..sorted.partition_point(lanes, Predicate::AtMost(value))
+                },
+            ));
         }
-        same += (lanes.mask(block(&self.next, start), arrives) << (start + LANES - from.end))
-            .count_ones();
-        let leaving = from.len() - usize::from(from.contains(&self.newest));
-        f64::from(same) / f64::from(leaving as u32)
+        let mut clusters = SCRATCH.take().unwrap_or_default();
+        let kmeans = KMeans { lanes, window, sorted, sums };
+        kmeans.run(&mut clusters, self.seeds.values(), parameters.max_iterations())?;
+        let probability = self.sequence_probability(
+            lanes,
+            window,
+            parameters,
+            #[inline(always)]
+            |value| clusters.range_of(lanes, value),
+        );
+        SCRATCH.set(Some(clusters));
+        Some(probability)
+    }
+
+    #[inline(always)]
+    fn sequence_probability(
+        &self,
+        lanes: impl Lanes,
+        window: &Readings,
+        parameters: &Parameters,
+        cluster_of: impl Fn(f64) -> Range<usize>,
+    ) -> f64 {
+        let start = window.len() - parameters.transitions() - 1;
+        let (mut from, mut probability) = (cluster_of(window[start].1), 1.0);
+        for &(_, value) in window.range(start + 1..) {
+            let to = cluster_of(value);
+            probability *= self.sorted.transition_probability(lanes, &from, &to);
+            from = to;
+        }
+        probability
     }
 }

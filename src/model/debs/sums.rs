@@ -1,12 +1,12 @@
 //! Prefix sums of the sorted window, with a known error that never grows.
 
-use super::sorted::Sorted;
+use super::sorted_values::SortedValues;
 
 /// Each value is first rounded to a grid so coarse that every sum of them is exact. So the sums
 /// can be updated for ever, and a mean is off by no more than one value is.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Sums {
-    /// The sum of the values before each position. Empty while it is not kept up.
+    /// The sum of the values before each position. Empty while there is nothing to cluster.
     prefix: Vec<f64>,
     /// A power of two, at least twice any sum. The grid is `ceiling * EPSILON / 2`.
     ceiling: f64,
@@ -17,7 +17,7 @@ impl Sums {
         self.prefix.clear();
     }
 
-    /// Follows [`Sorted::remove`].
+    /// Updates the sums after [`SortedValues::remove`].
     pub(super) fn remove(&mut self, from: usize) {
         if !self.prefix.is_empty() {
             let old = self.prefix.remove(from + 1) - self.prefix[from];
@@ -25,9 +25,9 @@ impl Sums {
         }
     }
 
-    /// Follows [`Sorted::replace`].
+    /// Updates the sums after [`SortedValues::replace`].
     #[inline(always)]
-    pub(super) fn replace(&mut self, sorted: &Sorted, (from, to): (usize, usize)) {
+    pub(super) fn replace(&mut self, sorted: &SortedValues, (from, to): (usize, usize)) {
         let needed = (2.0 * sorted.len() as f64 * sorted.largest()).clamp(1e-290, 1e300);
         if self.prefix.is_empty() || needed > self.ceiling || needed < self.ceiling / 256.0 {
             return self.rebuild(sorted, needed);
@@ -50,8 +50,8 @@ impl Sums {
     }
 
     #[cold]
-    fn rebuild(&mut self, sorted: &Sorted, needed: f64) {
-        // With room to grow, so that this is rare.
+    fn rebuild(&mut self, sorted: &SortedValues, needed: f64) {
+        // The ceiling leaves the values room to grow, so that rebuilding is rare.
         self.ceiling = f64::from_bits((needed * 8.0).to_bits() & f64::INFINITY.to_bits());
         self.prefix.clear();
         self.prefix.push(0.0);
@@ -73,7 +73,7 @@ impl Sums {
         self.prefix[position]
     }
 
-    /// A decision that rests on two of these means is the rules' own if it is clear by this much.
+    /// A comparison of two means from these sums agrees with the plain rules if it is clear by this.
     ///
     /// In units of `ceiling * EPSILON / 2`: rounding to the grid puts a mean off by at most 1, and
     /// the rules' sum in window order puts theirs off by at most 1/2. The divisions, and the

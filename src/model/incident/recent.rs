@@ -1,18 +1,16 @@
 //! A sensor's recent values, for detectors that do not say what they expect.
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::interval::Interval;
 
 const BLOCK: u32 = 100;
 
 /// The range of the last one or two blocks of values.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Recent {
-    earlier: Interval,
-    latest: Interval,
-    /// The number of values in `latest`; 0 only before the first.
-    count: u32,
+    pub(super) earlier: Interval,
+    pub(super) latest: Interval,
+    /// The number of values in `latest`; 0 only until the first is added.
+    pub(super) count: u32,
 }
 
 impl Recent {

@@ -2,22 +2,20 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Incident, Reason, Tracker};
 use crate::{
     event::{Reading, Sensor, Timestamp},
     learner::{Detector, Verdict},
-    model::finding::{Finding, Id, Place},
+    model::finding::{Finding, Id, Ordinal},
 };
 
 /// A sensor's [`Tracker`], and what it takes to make [`Finding`]s of its incidents.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::model) struct IncidentRows {
-    tracker: Tracker,
-    /// That of the latest reading.
-    rank: u64,
-    open: Open,
+    pub(in crate::model) tracker: Tracker,
+    /// The latest reading's [`Ordinal::rank`], for the id of a row that no reading triggers.
+    pub(super) rank: u64,
+    pub(super) open: OpenIds,
 }
 
 impl IncidentRows {
@@ -25,24 +23,16 @@ impl IncidentRows {
     pub(in crate::model) fn observe(
         &mut self,
         reading: &Reading,
-        place: Place,
+        ordinal: Ordinal,
         verdict: Option<Verdict>,
         detector: &impl Detector,
         mut emit: impl FnMut(Finding),
     ) {
-        self.rank = place.rank;
-        self.tracker.observe(place.index, reading.sample(), verdict, detector, |incident| {
+        self.rank = ordinal.rank;
+        self.tracker.observe(ordinal.index, reading.sample(), verdict, detector, |incident| {
             let verdict = verdict.filter(|_| incident.is_open());
-            emit(self.open.row(Finding::new(reading, place, verdict), incident));
+            emit(self.open.row(Finding::new(reading, ordinal, verdict), incident));
         });
-    }
-
-    pub(in crate::model) fn set_clock(&mut self, now: Timestamp) {
-        self.tracker.set_clock(now);
-    }
-
-    pub(in crate::model) fn excuse_gap(&mut self) {
-        self.tracker.excuse_gap();
     }
 
     pub(in crate::model) fn check_silence(
@@ -53,9 +43,9 @@ impl IncidentRows {
         mut emit: impl FnMut(Finding),
     ) {
         if let Some(incident) = self.tracker.check_silence(now, limit) {
-            let place = Place { index: incident.start_index(), rank: self.rank };
+            let ordinal = Ordinal { index: incident.start_index(), rank: self.rank };
             let nothing = Reading::new(sensor.clone(), now, f64::NAN);
-            emit(self.open.row(Finding::new(&nothing, place, None), incident));
+            emit(self.open.row(Finding::new(&nothing, ordinal, None), incident));
         }
     }
 
@@ -65,7 +55,7 @@ impl IncidentRows {
         reason: Reason,
         mut emit: impl FnMut(Finding),
     ) {
-        let Some((index, sample)) = self.tracker.latest() else { return };
+        let Some((index, sample)) = self.tracker.latest else { return };
         self.tracker.finish(reason, |incident| {
             // A silence has lasted beyond the last reading, and must not close before it opened.
             let (time, value) = if incident.is_silence() {
@@ -73,23 +63,23 @@ impl IncidentRows {
             } else {
                 (sample.time(), sample.value())
             };
-            let (last, place) =
-                (Reading::new(sensor.clone(), time, value), Place { index, rank: self.rank });
-            emit(self.open.row(Finding::new(&last, place, None), incident));
+            let (last, ordinal) =
+                (Reading::new(sensor.clone(), time, value), Ordinal { index, rank: self.rank });
+            emit(self.open.row(Finding::new(&last, ordinal, None), incident));
         });
     }
 }
 
 /// The ids of the incidents that are open.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Open {
-    run: Option<Id>,
-    silence: Option<Id>,
+#[derive(Clone, Debug, Default)]
+pub(super) struct OpenIds {
+    pub(super) episode: Option<Id>,
+    pub(super) silence: Option<Id>,
 }
 
-impl Open {
+impl OpenIds {
     fn row(&mut self, trigger: Finding, incident: Incident) -> Finding {
-        let open = if incident.is_silence() { &mut self.silence } else { &mut self.run };
+        let open = if incident.is_silence() { &mut self.silence } else { &mut self.episode };
         // The tracker opens and closes each kind in turn.
         if let Some(id) = open.take() {
             return trigger.closing(incident, id);

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Incident, Reason, recent::Recent};
 use crate::{
     event::{Sample, Timestamp},
@@ -11,11 +9,11 @@ use crate::{
     model::interval::Interval,
 };
 
-/// An incident closes after this many ordinary readings in a row: enough to bridge the gaps in a
-/// ragged event, and half of the 40 after which another must be reported by itself.
+/// An incident closes after this many ordinary readings in a row. That bridges the gaps in a
+/// ragged event, and still tells apart two events that are 40 readings apart.
 const CALM: u64 = 20;
 
-/// A change has lasted if it shows in this many of the later half of those readings.
+/// A change has lasted if it shows in this many of the last half of the [`CALM`] readings.
 const LASTING: u64 = 2;
 
 /// An incident is accepted after this many readings, even if the detector still objects.
@@ -41,46 +39,46 @@ const LONGEST: u64 = 1_000;
 /// assert_eq!((opened.start_index(), opened.explanation().seen()), (200, 95.0));
 /// assert_eq!(closed.reason(), Some(Reason::Recovered));
 /// ```
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Tracker {
     /// The latest reading, and its number.
-    latest: Option<(u64, Sample)>,
+    pub(super) latest: Option<(u64, Sample)>,
     /// When the sensor was last heard, on its machine's clock.
-    heard: Timestamp,
+    pub(super) heard: Timestamp,
     /// The values of ordinary readings.
-    recent: Recent,
-    /// The numbers of runs and of silences so far.
-    runs: u64,
-    silences: u64,
-    run: Option<Box<Run>>,
-    silence: Option<Box<Incident>>,
-    /// A restart is an interruption itself, so this need not be saved.
-    #[serde(skip)]
-    excuse: Option<Excuse>,
+    pub(super) recent: Recent,
+    /// How many episodes and silences there have been, which tells how rare the next is.
+    pub(super) episodes: u64,
+    pub(super) silences: u64,
+    pub(super) episode: Option<Box<Episode>>,
+    pub(super) silence: Option<Box<Incident>>,
+    /// Not stored, because a restart is an interruption and sets it anyway.
+    pub(super) grace: Option<Grace>,
 }
 
-/// After an interruption, a silence is counted afresh: at once, and when time next jumps.
+/// Keeps an interruption of the input from counting as a silence. The sensor counts as heard at
+/// the next check, and once more when the clock jumps over the interruption.
 #[derive(Clone, Copy, Debug)]
-enum Excuse {
+pub(super) enum Grace {
     Fresh,
-    /// With the time of the last check.
+    /// Waiting for the jump; holds the time of the last check.
     Since(Timestamp),
 }
 
-/// Anomalies with less than [`CALM`] between them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct Run {
-    /// `None` once it has been accepted for its length.
-    incident: Option<Incident>,
-    /// The clock at its first reading.
-    began: Timestamp,
-    /// The range of the values before it.
-    before: Interval,
-    readings: u64,
+/// A run of anomalies with fewer than [`CALM`] ordinary readings between any two.
+#[derive(Clone, Debug)]
+pub(super) struct Episode {
+    /// `None` once the incident has been closed for outlasting [`LONGEST`].
+    pub(super) incident: Option<Incident>,
+    /// The clock at the first anomaly.
+    pub(super) began: Timestamp,
+    /// The range of the values before the first anomaly.
+    pub(super) before: Interval,
+    pub(super) readings: u64,
     /// Ordinary readings since the last anomaly.
-    calm: u64,
-    /// How many of the later ones showed a change.
-    changed: u64,
+    pub(super) calm: u64,
+    /// How many of the ordinary readings after the first `CALM / 2` showed a change.
+    pub(super) changed: u64,
 }
 
 impl Tracker {
@@ -108,7 +106,7 @@ impl Tracker {
         if let Some(verdict) = verdict.filter(Verdict::is_anomaly) {
             return self.anomaly(index, sample, verdict, detector, &mut emit);
         }
-        if self.run.is_some() {
+        if self.episode.is_some() {
             self.calm(sample.value(), detector, &mut emit);
         }
         self.recent.add(sample.value());
@@ -120,12 +118,12 @@ impl Tracker {
         let (start_index, latest) = self.latest?;
         if self.silence.is_none() {
             let heard = self.heard;
-            (self.heard, self.excuse) = match self.excuse {
+            (self.heard, self.grace) = match self.grace {
                 None => (heard, None),
-                Some(Excuse::Fresh) => (heard.max(now), Some(Excuse::Since(now))),
-                // Time that is seen to pass comes in smaller steps.
-                Some(Excuse::Since(last)) if now.since(last) > limit / 2 => (heard.max(now), None),
-                Some(Excuse::Since(last)) => (heard, Some(Excuse::Since(last.max(now)))),
+                Some(Grace::Fresh) => (heard.max(now), Some(Grace::Since(now))),
+                // Checks are more frequent than this while the input flows, so this is the jump.
+                Some(Grace::Since(last)) if now.since(last) > limit / 2 => (heard.max(now), None),
+                Some(Grace::Since(last)) => (heard, Some(Grace::Since(last.max(now)))),
             };
         }
         let duration = now.since(self.heard);
@@ -155,23 +153,18 @@ impl Tracker {
 
     /// Closes whatever is open, because no more readings will come.
     pub fn finish(&mut self, reason: Reason, emit: impl FnMut(Incident)) {
-        let run = self.run.take().and_then(|run| run.incident);
-        let open = run.into_iter().chain(self.silence.take().map(|silence| *silence));
+        let episode = self.episode.take().and_then(|episode| episode.incident);
+        let open = episode.into_iter().chain(self.silence.take().map(|silence| *silence));
         open.map(|incident| incident.closed(reason)).for_each(emit);
     }
 
-    /// The latest reading, and its number.
-    pub(super) fn latest(&self) -> Option<(u64, Sample)> {
-        self.latest
-    }
-
     /// The feed was cut off, so the gap that follows is not the sensor's silence.
-    pub(super) fn excuse_gap(&mut self) {
-        self.excuse = Some(Excuse::Fresh);
+    pub(in crate::model) fn excuse_gap(&mut self) {
+        self.grace = Some(Grace::Fresh);
     }
 
-    /// The machine's clock reads `now`, which is earlier than before if it has been set back.
-    pub(super) fn set_clock(&mut self, now: Timestamp) {
+    /// Follows a machine's clock that was set back to `now`, so that silences are still noticed.
+    pub(in crate::model) fn set_clock(&mut self, now: Timestamp) {
         self.heard = self.heard.min(now);
     }
 
@@ -183,21 +176,21 @@ impl Tracker {
         detector: &impl Detector,
         emit: &mut impl FnMut(Incident),
     ) {
-        let is_new = |run: &mut Box<Run>| {
-            verdict.is_onset() && run.readings >= CALM && detector.is_learning()
+        let is_new = |episode: &mut Box<Episode>| {
+            verdict.is_onset() && episode.readings >= CALM && detector.is_learning()
         };
-        if let Some(mut run) = self.run.take_if(is_new) {
-            // With no calm between them, the old trouble is what the new one stands out from.
-            run.close(run.calm == 0 || run.changed >= LASTING, emit);
+        if let Some(mut episode) = self.episode.take_if(is_new) {
+            // A new event that stands out from an ongoing one shows that the old has become normal.
+            episode.close(episode.calm == 0 || episode.changed >= LASTING, emit);
         }
-        if let Some(run) = &mut self.run {
-            run.extend(sample, verdict);
-            if run.readings >= LONGEST && detector.is_learning() {
-                run.close(true, emit);
+        if let Some(episode) = &mut self.episode {
+            episode.extend(sample, verdict);
+            if episode.readings >= LONGEST && detector.is_learning() {
+                episode.close(true, emit);
             }
             return;
         }
-        self.runs += 1;
+        self.episodes += 1;
         let incident = Incident {
             explanation: self.explain(index, sample, verdict, detector),
             start_index: index,
@@ -209,7 +202,7 @@ impl Tracker {
             reason: None,
         };
         emit(incident.clone());
-        self.run = Some(Box::new(Run {
+        self.episode = Some(Box::new(Episode {
             incident: Some(incident),
             began: sample.clock(),
             before: self.recent.range().unwrap_or(Interval::point(sample.value())),
@@ -220,16 +213,16 @@ impl Tracker {
     }
 
     fn calm(&mut self, value: f64, detector: &impl Detector, emit: &mut impl FnMut(Incident)) {
-        let Some(run) = &mut self.run else { return };
-        run.readings += 1;
-        run.calm += 1;
-        if run.calm > CALM / 2 {
-            let is_far = || run.before.excess(value) > run.before.width() / 2.0;
-            run.changed += u64::from(detector.has_changed().unwrap_or_else(is_far));
+        let Some(episode) = &mut self.episode else { return };
+        episode.readings += 1;
+        episode.calm += 1;
+        if episode.calm > CALM / 2 {
+            let is_far = || episode.before.excess(value) > episode.before.width() / 2.0;
+            episode.changed += u64::from(detector.has_changed().unwrap_or_else(is_far));
         }
-        if run.calm == CALM {
-            run.close(run.changed >= LASTING && detector.is_learning(), emit);
-            self.run = None;
+        if episode.calm == CALM {
+            episode.close(episode.changed >= LASTING && detector.is_learning(), emit);
+            self.episode = None;
         }
     }
 
@@ -252,11 +245,11 @@ impl Tracker {
             self.recent.range().map_or(plain, |range| plain.with_expected(range.into()))
         });
         explanation
-            .with_rarity(explanation.rarity().unwrap_or((index + 1) as f64 / self.runs as f64))
+            .with_rarity(explanation.rarity().unwrap_or((index + 1) as f64 / self.episodes as f64))
     }
 }
 
-impl Run {
+impl Episode {
     fn extend(&mut self, sample: Sample, verdict: Verdict) {
         (self.readings, self.calm, self.changed) = (self.readings + 1, 0, 0);
         let Some(incident) = &mut self.incident else { return };

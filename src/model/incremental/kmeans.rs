@@ -2,10 +2,8 @@
 
 use std::iter::successors;
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    readings::{Id, Readings},
+    readings::{NodeId, Readings},
     sum::Sum,
     transitions::{State, Transitions},
 };
@@ -15,22 +13,22 @@ use crate::{
 };
 
 /// A run of neighbours in the sorted window.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(super) struct Cluster {
     pub(super) centre: f64,
     pub(super) state: State,
     size: u32,
-    sum: Sum,
-    /// Its lowest and highest readings, unless it is empty.
+    pub(super) sum: Sum,
+    /// The lowest and highest readings; meaningless while the cluster is empty.
     ends: [End; 2],
     /// Whether its readings have changed since the centre was set.
-    changed: bool,
+    pub(super) changed: bool,
 }
 
-/// The value is a copy, so that looking at a boundary does not reach into the window.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+/// A cluster's lowest or highest reading. The value is copied here to save a cache miss.
+#[derive(Clone, Copy, Debug, Default)]
 struct End {
-    id: Id,
+    id: NodeId,
     value: f64,
 }
 
@@ -62,7 +60,7 @@ impl Cluster {
     }
 
     /// Gives up a reading, whose neighbours by value are given.
-    fn leave(&mut self, reading: End, [below, above]: [Id; 2], readings: &Readings) {
+    fn leave(&mut self, reading: End, [below, above]: [NodeId; 2], readings: &Readings) {
         for (end, id) in self.ends.iter_mut().zip([above, below]) {
             if end.id == reading.id {
                 *end = End { id, value: readings[id].value };
@@ -86,7 +84,7 @@ impl Cluster {
 
 /// **Invariant** between calls: centres ascend, no cluster is empty, every reading is in the
 /// cluster of its nearest centre, and `transitions` counts the window's states.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct KMeans {
     pub(super) readings: Readings,
     pub(super) clusters: Vec<Cluster>,
@@ -94,6 +92,27 @@ pub(super) struct KMeans {
 }
 
 impl KMeans {
+    /// Sorts the `readings` of a saved window into its clusters, which are given as their centre,
+    /// their sum and whether they have changed. `None` if that breaks the invariant.
+    pub(super) fn rebuild(
+        saved: Vec<(f64, Sum, bool)>,
+        readings: &[(Timestamp, f64)],
+    ) -> Option<Self> {
+        let mut kmeans = Self::default();
+        for &(centre, ..) in &saved {
+            kmeans.clusters.push(Cluster::new(centre, kmeans.transitions.new_state()));
+        }
+        readings.iter().for_each(|&(time, value)| kmeans.push(value, time));
+        let is_sound = kmeans.clusters.len() == saved.len()
+            && kmeans.clusters.is_sorted_by(|lower, upper| lower.centre < upper.centre)
+            && kmeans.clusters.iter().all(|it| it.size > 0 && it.centre.is_finite());
+        for (cluster, (centre, sum, changed)) in kmeans.clusters.iter_mut().zip(saved) {
+            let [low, high] = cluster.ends.map(|end| end.value);
+            (cluster.sum, cluster.changed) = (sum, changed || centre < low || centre > high);
+        }
+        is_sound.then_some(kmeans)
+    }
+
     /// The position of the cluster whose centre is nearest to `value`.
     pub(super) fn nearest(&self, value: f64) -> usize {
         let goes_up = |pair: &&[Cluster]| !goes_down(value, pair[0].centre, pair[1].centre);

@@ -3,12 +3,11 @@
 mod kmeans;
 mod readings;
 mod scan;
+mod stored;
 mod sum;
 #[cfg(test)]
 mod tests;
 mod transitions;
-
-use serde::{Deserialize, Serialize};
 
 use self::kmeans::KMeans;
 use super::{Clustering, Parameters, timeline::Timeline};
@@ -42,7 +41,7 @@ use crate::{
 /// assert!(model.observe(sample(2000, 20.0)).unwrap().is_anomaly());
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Incremental {
     parameters: Parameters,
     scan: bool,
@@ -126,7 +125,7 @@ impl Incremental {
         Clustering::new(&self.centres().collect::<Vec<_>>(), self.states())
     }
 
-    /// Its settings.
+    /// The settings in force.
     pub fn parameters(&self) -> Parameters {
         self.parameters
     }

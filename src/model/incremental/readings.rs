@@ -5,33 +5,31 @@ use std::{
     ops::{Index, IndexMut},
 };
 
-use serde::{Deserialize, Serialize};
-
 use super::transitions::State;
 use crate::event::Timestamp;
 
 /// Names a reading for as long as it is in the window: its number in the stream, wrapping.
-pub(super) type Id = u32;
+pub(super) type NodeId = u32;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
     pub(super) value: f64,
     pub(super) time: Timestamp,
     pub(super) state: State,
     /// Its neighbours by value. They form a ring: above the highest comes the lowest.
-    pub(super) below: Id,
-    pub(super) above: Id,
+    pub(super) below: NodeId,
+    pub(super) above: NodeId,
 }
 
 /// A queue of readings that is also a sorted, doubly linked list. Equal values are oldest first.
 ///
 /// Joining and leaving take logarithmic time, and a step to a neighbour takes constant time.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Readings {
     nodes: VecDeque<Node>,
-    oldest: Id,
+    oldest: NodeId,
     /// The newest reading of each distinct value, by [`key`].
-    index: BTreeMap<i64, Id>,
+    index: BTreeMap<i64, NodeId>,
 }
 
 impl Readings {
@@ -41,14 +39,14 @@ impl Readings {
     }
 
     /// The readings that came just before and just after this one.
-    pub(super) fn before_and_after(&self, id: Id) -> [Option<&Node>; 2] {
+    pub(super) fn before_and_after(&self, id: NodeId) -> [Option<&Node>; 2] {
         let position = self.position(id);
         [position.wrapping_sub(1), position + 1].map(|position| self.nodes.get(position))
     }
 
     /// Adds the newest reading. Its value must not be -0.
-    pub(super) fn push(&mut self, value: f64, time: Timestamp, state: State) -> Id {
-        let id = self.oldest.wrapping_add(self.nodes.len() as Id);
+    pub(super) fn push(&mut self, value: f64, time: Timestamp, state: State) -> NodeId {
+        let id = self.oldest.wrapping_add(self.nodes.len() as NodeId);
         let key = key(value);
         let below = self.index.insert(key, id).unwrap_or_else(|| {
             let lower = self.index.range(..key).next_back();
@@ -62,7 +60,7 @@ impl Readings {
     }
 
     /// Removes the oldest reading.
-    pub(super) fn pop(&mut self) -> (Id, Node) {
+    pub(super) fn pop(&mut self) -> (NodeId, Node) {
         let id = self.oldest;
         let node = self[id];
         if node.above == id || self[node.above].value != node.value {
@@ -75,12 +73,12 @@ impl Readings {
         (id, node)
     }
 
-    fn position(&self, id: Id) -> usize {
+    fn position(&self, id: NodeId) -> usize {
         id.wrapping_sub(self.oldest) as usize
     }
 
     #[cfg(test)]
-    pub(super) fn starting_at(oldest: Id) -> Self {
+    pub(super) fn starting_at(oldest: NodeId) -> Self {
         Self { oldest, ..Self::default() }
     }
 }
@@ -91,16 +89,16 @@ fn key(value: f64) -> i64 {
     if bits < 0 { bits ^ i64::MAX } else { bits }
 }
 
-impl Index<Id> for Readings {
+impl Index<NodeId> for Readings {
     type Output = Node;
 
-    fn index(&self, id: Id) -> &Node {
+    fn index(&self, id: NodeId) -> &Node {
         &self.nodes[self.position(id)]
     }
 }
 
-impl IndexMut<Id> for Readings {
-    fn index_mut(&mut self, id: Id) -> &mut Node {
+impl IndexMut<NodeId> for Readings {
+    fn index_mut(&mut self, id: NodeId) -> &mut Node {
         let position = self.position(id);
         &mut self.nodes[position]
     }

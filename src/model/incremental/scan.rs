@@ -9,8 +9,8 @@ const RADIX: f64 = (1u128 << 64) as f64 * (1u128 << 64) as f64 * u128::MAX as f6
 
 /// Where the least likely run of `length` steps starts; the latest, if several are as unlikely.
 ///
-/// From one sequence to the next, the product gains a step and loses one. What rolls is its
-/// ratio to the least so far, with an exponent of its own, so no length makes it underflow.
+/// From one sequence to the next, the product gains a step and loses one. It is kept as a
+/// ratio to the least so far, with a separate exponent, so that no length makes it underflow.
 pub(super) fn least_likely(steps: usize, length: usize, step: impl Fn(usize) -> f64) -> usize {
     let (mut least, mut ratio, mut exponent) = (0, 1.0, 0_u32);
     for start in 1..=steps - length {

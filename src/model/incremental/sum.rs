@@ -1,18 +1,16 @@
 //! A running sum that does not drift.
 
-use serde::{Deserialize, Serialize};
-
 /// Terms are scaled by this power of two, so that a whole window of them cannot overflow.
 const SCALE: f64 = 1.0 / (1 << 22) as f64;
 
 /// A sum with twice the digits of an `f64`, which is enough to be exact for real sensors, and
 /// that knows when it was not.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Sum {
-    high: f64,
-    low: f64,
+    pub(super) high: f64,
+    pub(super) low: f64,
     /// A bound on what rounding has dropped.
-    lost: f64,
+    pub(super) lost: f64,
 }
 
 impl Sum {

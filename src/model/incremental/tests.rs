@@ -58,11 +58,13 @@ fn it_agrees_with_plain_warm_started_kmeans() {
         let samples = streams::timed(rng, values);
         let (mut model, mut centres) = (Incremental::new(parameters), vec![0.0]);
         model.kmeans.readings = Readings::starting_at(u32::MAX - 70);
+        let mut restored = model.clone();
         for (index, &sample) in samples.iter().enumerate() {
             if index % 50 == 0 {
-                model = streams::restored(&model);
+                restored = streams::restored(&restored);
             }
             let verdict = model.observe(sample);
+            assert_eq!(restored.observe(sample), verdict, "seed {seed}, reading {index}");
             let window = streams::window(&samples[..=index], parameters.window());
             let window: Vec<f64> = window.iter().map(Sample::value).collect();
             plain_kmeans(&mut centres, &window, &parameters);
@@ -95,7 +97,9 @@ fn extreme_values_keep_the_centres_ordered_and_the_counts_true() {
         let mut model = Incremental::new(streams::parameters(rng, 30));
         let values = streams::awkward(rng, 100);
         for sample in streams::timed(rng, values) {
-            model.train(sample);
+            let mut restored = streams::restored(&model);
+            assert_eq!(restored.observe(sample), model.observe(sample), "seed {seed}");
+            assert!(restored.centres().eq(model.centres()), "seed {seed}");
             assert!(model.centres().all(f64::is_finite), "seed {seed}");
             assert!(model.centres().is_sorted_by(|a, b| a < b), "seed {seed}");
             let chain = MarkovChain::from_states(model.states());

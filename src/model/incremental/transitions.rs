@@ -1,12 +1,10 @@
 //! Transition counts that are updated, never recounted.
 
-use serde::{Deserialize, Serialize};
-
 /// Names a cluster for as long as it lives, however many come and go below it.
 pub(super) type State = u16;
 
 /// A dense matrix of counts that grows with the number of states.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Transitions {
     counts: Vec<u32>,
     /// The sum of each row.

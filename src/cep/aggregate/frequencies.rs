@@ -2,8 +2,6 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
 use crate::cep::windowing::Accumulator;
 
 /// A block is split beyond this length.
@@ -13,35 +11,35 @@ const BLOCK: usize = 512;
 const MAX_DISTINCT: usize = 1 << 16;
 
 /// A sorted list in blocks, so that neither a change nor a search by rank walks all of it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Tally {
-    /// None is empty.
-    blocks: Vec<Block>,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Frequencies {
+    /// No block is empty.
+    pub(super) blocks: Vec<Block>,
     pub(super) distinct: usize,
     /// How often the latest value occurs.
     pub(super) like_latest: u64,
     /// How many low bits of each value are rounded away.
-    lost_bits: u32,
+    pub(super) lost_bits: u32,
     /// The values in order of arrival, if the window slides.
-    queue: Option<VecDeque<f64>>,
+    pub(super) queue: Option<VecDeque<f64>>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Block {
-    entries: Vec<(f64, u64)>,
-    total: u64,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Block {
+    pub(super) entries: Vec<(f64, u64)>,
+    pub(super) total: u64,
 }
 
-impl Tally {
+impl Frequencies {
     pub(super) fn new(slides: bool) -> Self {
         Self { queue: slides.then(VecDeque::new), ..Self::default() }
     }
 
-    /// Of all `count` values.
+    /// A percentile of the window's `count` values.
     pub(super) fn percentile(&self, percent: f64, count: f64) -> Option<f64> {
         let rank = percent * (count - 1.0) / 100.0;
         let (low, high) = (self.at(rank as u64)?, self.at(rank.ceil() as u64)?);
-        // Unlike `high - low`, this cannot overflow.
+        // Unlike `high - low`, a weighted sum cannot overflow.
         Some((low * (1.0 - rank.fract()) + high * rank.fract()).clamp(low, high))
     }
 
@@ -58,7 +56,7 @@ impl Tally {
         (number, self.blocks[number].entries.partition_point(|entry| entry.0 < value))
     }
 
-    /// Returns how often `value` now occurs.
+    /// Adds `value` so many `times`, and returns how often it occurs.
     fn insert(&mut self, value: f64, times: u64) -> u64 {
         if self.blocks.is_empty() {
             self.blocks.push(Block::default());
@@ -82,7 +80,7 @@ impl Tally {
         occurrences
     }
 
-    /// Towards zero, so that rounding by degrees is the same as rounding at once.
+    /// Rounds towards zero, so that rounding bit by bit is the same as rounding at once.
     fn round(&self, value: f64) -> f64 {
         f64::from_bits(value.to_bits() >> self.lost_bits << self.lost_bits)
     }
@@ -103,7 +101,7 @@ impl Tally {
     }
 }
 
-impl Accumulator for Tally {
+impl Accumulator for Frequencies {
     fn add(&mut self, value: f64) {
         self.like_latest = self.insert(value, 1);
         match &mut self.queue {

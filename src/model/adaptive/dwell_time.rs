@@ -1,11 +1,9 @@
 //! How long a signal usually stays put: in one state, or at exactly one value.
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    pace::Pace,
+    features::Point,
+    learning_rate::LearningRate,
     states::{STATES, States},
-    views::Point,
 };
 use crate::{
     learner::{Cause, Explanation},
@@ -15,7 +13,7 @@ use crate::{
 /// A state's radius is this share of the level's range, and [`NOISE_RADIUS`] besides.
 const RADIUS: f64 = 0.17;
 
-/// In mean steps. Noise alone should not take the level from one state to the next.
+/// The radius includes this many mean steps, so that noise alone does not change the state.
 const NOISE_RADIUS: f64 = 3.0;
 
 /// A stay lasts until the level is this many radii from the centre, so it survives at a border.
@@ -25,34 +23,35 @@ const NEIGHBOURHOOD: f64 = 1.5;
 /// A stay may outlast what is usual by this factor, and by [`SLACK`] readings.
 const STAY_FACTOR: f64 = 1.25;
 
-/// Short stays vary by more than any factor allows for.
+/// Readings added to every limit, because short stays vary by more than a factor allows for.
 const SLACK: f64 = 20.0;
 
-/// After an overlong stay, the slack is this share of it: a signal that drifts would otherwise
-/// set a new record in every state.
-const LESSON: f64 = 0.5;
+/// After an overlong stay, this share of its length is added to later limits. Otherwise a signal
+/// that drifts would raise an alarm in every state.
+const EXTRA_SLACK: f64 = 0.5;
 
 /// A stay is judged only if the states have been watched for this many times its limit.
 const WATCHED: f64 = 4.0;
 
-/// A value may repeat this many times as long as it usually does, and as [`REPEAT_SLACK`].
+/// A value may repeat for this many times the sum of its usual run and [`REPEAT_SLACK`].
 const REPEAT_FACTOR: f64 = 3.0;
 
-/// So a noisy sensor is stuck after about 64 equal readings, which coarse rounding rarely gives.
+/// With this slack, a noisy sensor is stuck after about 64 equal readings, which coarse rounding
+/// rarely gives.
 const REPEAT_SLACK: f64 = 20.0;
 
-/// A stay under way, against what is usual.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+/// How long the signal has stayed put so far, and how long it may.
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Stay {
-    readings: f64,
-    /// The longest that was to be expected.
-    usual: f64,
-    /// The longest that is tolerated; 0 if there is no telling.
-    limit: f64,
+    pub(super) readings: f64,
+    /// The longest stay that was to be expected.
+    pub(super) usual: f64,
+    /// The longest stay that is tolerated; 0 while too little is known to judge.
+    pub(super) limit: f64,
 }
 
 impl Stay {
-    /// Its length in units of what is tolerated.
+    /// The stay's length in units of what is tolerated.
     pub(super) fn evidence(self) -> f64 {
         if self.limit > 0.0 { self.readings / self.limit } else { 0.0 }
     }
@@ -63,54 +62,56 @@ impl Stay {
 }
 
 /// The three longest of some stays, longest first; 0 where there have been fewer.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-struct Longest([f64; 3]);
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Longest {
+    pub(super) records: [f64; 3],
+}
 
 impl Longest {
     #[inline]
     fn add(&mut self, mut readings: f64) {
-        for record in &mut self.0 {
+        for record in &mut self.records {
             if readings > *record {
                 std::mem::swap(record, &mut readings);
             }
         }
     }
 
-    /// Adds a stay that has just ended, and forgets as much as its time allows.
+    /// Adds a stay that has just ended, after fading the records by the time that it took.
     #[inline]
-    fn learn(&mut self, readings: f64, pace: Pace) {
-        let kept = max(1.0 - readings * pace.forgetting(), 0.5);
-        self.0 = self.0.map(|record| record * kept);
+    fn learn(&mut self, readings: f64, rate: LearningRate) {
+        let kept = max(1.0 - readings * rate.forgetting(), 0.5);
+        self.records = self.records.map(|record| record * kept);
         self.add(readings);
     }
 }
 
 /// Watches for a level that stays in one state for longer than it ever has.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Dwell {
-    stay: Stay,
-    state: usize,
+#[derive(Clone, Debug, Default)]
+pub(super) struct DwellTime {
+    pub(super) stay: Stay,
+    pub(super) state: usize,
     /// Slack that overlong stays have added.
-    lesson: f64,
+    pub(super) extra_slack: f64,
     /// The readings in all the stays that these states have seen end.
-    watched: f64,
-    states: States,
-    longest: [Longest; STATES],
+    pub(super) watched: f64,
+    pub(super) states: States,
+    pub(super) longest: [Longest; STATES],
 }
 
-impl Dwell {
+impl DwellTime {
     pub(super) fn stay(&self) -> Stay {
         self.stay
     }
 
     #[inline(always)]
-    pub(super) fn observe(&mut self, level: Point, pace: Option<Pace>) {
+    pub(super) fn observe(&mut self, level: Point, rate: Option<LearningRate>) {
         let radius = RADIUS * level.width + NOISE_RADIUS * level.noise;
         let centre = self.states.centres().get(self.state);
         if !centre.is_some_and(|centre| (level.value - centre).abs() <= NEIGHBOURHOOD * radius) {
-            return self.leave(level.value, radius, pace);
+            return self.leave(level.value, radius, rate);
         }
-        if pace.is_some() {
+        if rate.is_some() {
             self.states.add(self.state, level.value);
         }
         self.stay.readings += 1.0;
@@ -120,16 +121,16 @@ impl Dwell {
         }
     }
 
-    fn leave(&mut self, value: f64, radius: f64, pace: Option<Pace>) {
+    fn leave(&mut self, value: f64, radius: f64, rate: Option<LearningRate>) {
         let mut nearest = self.states.nearest(value);
-        if let Some(pace) = pace {
+        if let Some(rate) = rate {
             if self.stay.evidence() > 1.0 {
-                self.lesson = self.lesson.max(LESSON * self.stay.readings);
+                self.extra_slack = self.extra_slack.max(EXTRA_SLACK * self.stay.readings);
             }
             self.watched += self.stay.readings;
-            self.longest[self.state].learn(self.stay.readings, pace);
+            self.longest[self.state].learn(self.stay.readings, rate);
             if self.states.are_stale(nearest, radius) {
-                *self = Self { lesson: self.lesson, ..Self::default() };
+                *self = Self { extra_slack: self.extra_slack, ..Self::default() };
             }
             nearest.state = self.states.learn(value, nearest, radius);
         }
@@ -141,12 +142,12 @@ impl Dwell {
         let mut pooled = Longest::default();
         for (centre, longest) in centres.iter().zip(&self.longest) {
             if (centre - centres[self.state]).abs() <= NEIGHBOURHOOD * radius {
-                longest.0.into_iter().for_each(|readings| pooled.add(readings));
+                longest.records.into_iter().for_each(|readings| pooled.add(readings));
             }
         }
-        let [first, _, third] = pooled.0;
+        let [first, _, third] = pooled.records;
         // The more the records differ, the further the next may well go.
-        let limit = STAY_FACTOR * (first + (first - third) + SLACK + self.lesson);
+        let limit = STAY_FACTOR * (first + (first - third) + SLACK + self.extra_slack);
         if third > 0.0 && self.watched > WATCHED * limit {
             (self.stay.usual, self.stay.limit) = (first, limit);
         }
@@ -154,11 +155,11 @@ impl Dwell {
 }
 
 /// Watches for a sensor that repeats one value for far longer than it usually does.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Repeats {
-    stay: Stay,
-    value: f64,
-    longest: Longest,
+    pub(super) stay: Stay,
+    pub(super) value: f64,
+    pub(super) longest: Longest,
 }
 
 impl Repeats {
@@ -166,16 +167,16 @@ impl Repeats {
         self.stay
     }
 
-    /// A sensor that is not `lively` cannot be called stuck.
+    /// Only a sensor that `has_varied` can be called stuck.
     #[inline]
-    pub(super) fn observe(&mut self, value: f64, lively: bool, pace: Option<Pace>) {
+    pub(super) fn observe(&mut self, value: f64, has_varied: bool, rate: Option<LearningRate>) {
         if value != self.value || self.stay.readings == 0.0 {
-            if let Some(pace) = pace {
-                self.longest.learn(self.stay.readings, pace);
+            if let Some(rate) = rate {
+                self.longest.learn(self.stay.readings, rate);
             }
             // The third longest, so that having been stuck twice does not excuse a third time.
-            let usual = self.longest.0[2];
-            let limit = if lively { REPEAT_FACTOR * (usual + REPEAT_SLACK) } else { 0.0 };
+            let usual = self.longest.records[2];
+            let limit = if has_varied { REPEAT_FACTOR * (usual + REPEAT_SLACK) } else { 0.0 };
             (self.value, self.stay) = (value, Stay { readings: 0.0, usual, limit });
         }
         self.stay.readings += 1.0;

@@ -1,15 +1,13 @@
 //! The finest detail that a sensor shows.
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::interval::{max, min};
 
 /// The smallest step passes for the sensor's resolution after this many changes. Until then, a
 /// constant sensor's first few spikes would each look like a flicker of its last digit.
 const CHANGES_TO_TRUST: u32 = 7;
 
-/// Nor does it unless this share of readings are repeats. A machine that alternates between two
-/// levels takes only large steps, but its sensor is not coarse.
+/// A sensor counts as coarse only if this share of its readings are repeats. A machine that
+/// alternates between two levels takes only large steps, but its sensor is not coarse.
 const COARSE: f64 = 0.03;
 
 /// Noise's mean step is at most about this share of its range. Larger steps are a pattern's.
@@ -18,39 +16,40 @@ const NOISIEST: f64 = 0.25;
 /// Noise is the mean step over at most this many readings.
 const NOISE_MEMORY: f64 = 1_000.0;
 
-/// Averages see finer than the resolution only if the value changes at least once in so many
-/// readings. Else they climb the same stairs as it does.
+/// An average is finer than the sensor's resolution only if the value changes at least once in so
+/// many readings. With rarer changes, the average moves in the same whole steps as the value.
 const DITHER: f64 = 4.0;
 
 /// A sensor's resolution and noise. Every tolerance is in these units or in a range's, never in
 /// absolute ones, so scaling or shifting the values changes nothing.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Grain {
-    /// 0 until the value has changed.
-    smallest_step: f64,
-    floor: f64,
-    changes: u32,
-    noise: f64,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Resolution {
+    /// The smallest change between successive readings; 0 until the value has changed.
+    pub(super) smallest_step: f64,
+    /// The smallest step, but 0 until the value has changed twice.
+    pub(super) floor: f64,
+    pub(super) changes: u32,
+    pub(super) noise: f64,
     /// The share of readings that equal the one before.
-    repeats: f64,
+    pub(super) repeats: f64,
 }
 
-/// The [`Grain`] of one view of the signal.
+/// The [`Resolution`] of one feature of the signal.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Units {
-    /// The least width that its range is taken to have.
+    /// The least width that the feature's range is taken to have.
     pub(super) floor: f64,
-    /// The step between neighbouring values that it can take; 0 while unknown.
+    /// The step between neighbouring values of the feature; 0 while unknown.
     pub(super) resolution: f64,
     /// The mean size of a step from one reading to the next, as far as noise makes it.
     pub(super) noise: f64,
 }
 
 impl Units {
-    /// Those of an average that leaves a share `gain` of the noise, if the values span `width`.
+    /// The units of an average that leaves a share `gain` of the noise, if the values span `width`.
     #[inline]
     pub(super) fn averaged(self, gain: f64, width: f64) -> Self {
-        // Between just two values there are no stairs, and the average is how often each comes.
+        // The average of a two-valued signal is its duty cycle, which has no such steps.
         let stair = min(self.resolution - DITHER * self.noise, width - self.resolution);
         Self {
             floor: gain * self.floor,
@@ -60,17 +59,17 @@ impl Units {
     }
 }
 
-impl Grain {
-    /// Those of the values themselves.
+impl Resolution {
+    /// The units of the raw values.
     #[inline]
     pub(super) fn units(&self) -> Units {
-        let is_coarse = self.is_lively() & (self.repeats > COARSE);
+        let is_coarse = self.has_varied() & (self.repeats > COARSE);
         let resolution = if is_coarse { self.smallest_step } else { 0.0 };
         Units { floor: self.floor, resolution, noise: self.noise }
     }
 
     /// Whether the value has changed often enough to tell what is usual for it.
-    pub(super) fn is_lively(&self) -> bool {
+    pub(super) fn has_varied(&self) -> bool {
         self.changes >= CHANGES_TO_TRUST
     }
 
@@ -96,8 +95,8 @@ impl Grain {
 }
 
 /// Moves a running mean a `share` of the way to `target`, or all the way if that is a negligible
-/// part of `scale`. Else rounding would decide where it comes to rest, and on the way to zero it
-/// would turn subnormal, which is slow.
+/// part of `scale`. Without that, rounding would decide where the mean comes to rest, and on the
+/// way to zero it would turn subnormal, which is slow.
 #[inline]
 pub(super) fn approach(mean: f64, target: f64, share: f64, scale: f64) -> f64 {
     const NEGLIGIBLE: f64 = 1e-6;

@@ -2,7 +2,7 @@
 
 use crate::model::interval::min;
 
-/// Up to this age, a model is finding the signal's scale.
+/// For this many readings, a model is finding the signal's scale.
 const INFANCY: f64 = 40.0;
 
 /// Ranges relax once in so many readings, which is far cheaper than a little at each. A prime, so
@@ -12,7 +12,8 @@ pub(super) const STRIDE: u64 = 7;
 /// A new extreme becomes usual over about this many readings.
 const LAG: f64 = 50.0;
 
-/// An event that has passed takes this many times as long, so that an equal one is still reported.
+/// The extreme of an event that is over takes this many times as long to become usual, so that a
+/// second event like it is still reported.
 const PASSED: f64 = 4.0;
 
 /// A younger model lags by only this share of its age, as it has yet to see most of what is usual.
@@ -24,14 +25,14 @@ const FIRST_MEMORY: f64 = 7_000.0;
 /// Memory grows by this with every reading, which is why false alarms get rarer with age.
 const MEMORY_GROWTH: f64 = 1.5;
 
-/// About two days at one reading a second: longer than a daily cycle, shorter than a season.
+/// Memory stops growing at about two days of one reading a second, which outlasts a daily cycle.
 const LONGEST_MEMORY: f64 = 200_000.0;
 
-/// The rates of learning, each as a share for one reading, of a model that has seen so many.
+/// The learning rates of a model that has seen this many readings. Each is a share per reading.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pace(pub(super) u64);
+pub(super) struct LearningRate(pub(super) u64);
 
-impl Pace {
+impl LearningRate {
     pub(super) fn age(self) -> f64 {
         self.0 as f64
     }
@@ -45,12 +46,12 @@ impl Pace {
         self.0.is_multiple_of(STRIDE)
     }
 
-    /// How much of what is remembered fades.
+    /// The share of a remembered extreme that fades at each reading.
     pub(super) fn forgetting(self) -> f64 {
         1.0 / min(FIRST_MEMORY + MEMORY_GROWTH * self.age(), LONGEST_MEMORY)
     }
 
-    /// How much of a new extreme becomes usual, or of an event that has `passed`.
+    /// The share of a new extreme that becomes usual at each reading; less if it has `passed`.
     pub(super) fn catching_up(self, passed: bool) -> f64 {
         let lag = 1.0 + min(YOUNG_LAG * self.age(), LAG);
         1.0 / if passed && !self.is_infant() { PASSED * lag } else { lag }

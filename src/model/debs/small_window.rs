@@ -6,7 +6,7 @@ use pulp::Arch;
 
 use super::{
     exactness::{centres_stay_put, least_gap},
-    lanes::{Block, LANES, Lanes, Test, choose, dispatch},
+    lanes::{Block, LANES, Lanes, Predicate, choose, dispatch},
     plain::PRECISION,
 };
 use crate::{event::Timestamp, model::Parameters};
@@ -35,16 +35,16 @@ impl Groups {
     }
 }
 
-/// A ring of readings, with no pointer to follow.
+/// A ring of readings, held inline so that a sensor's state is one block of memory.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Short {
+pub(super) struct SmallWindow {
     /// A group for each distinct value.
     equal: Groups,
     /// A bit for each of those groups that is in use.
     distinct: u16,
     /// The slots that are in the window.
     live: Set,
-    /// Those whose values are too large for [`centres_stay_put`].
+    /// The slots whose values are too large for [`centres_stay_put`].
     huge: Set,
     oldest: u8,
     len: u8,
@@ -52,7 +52,7 @@ pub(super) struct Short {
     times: Block<Timestamp>,
 }
 
-impl Short {
+impl SmallWindow {
     pub(super) const CAPACITY: usize = LANES;
 
     /// The reading at this position, from 0 for the oldest.
@@ -85,7 +85,7 @@ impl Short {
         } else {
             self.len += 1;
         }
-        let equal = lanes.mask(&self.values, Test::Equal(value)) & self.live;
+        let equal = lanes.mask(&self.values, Predicate::Equal(value)) & self.live;
         let theirs = self.equal.label(equal.trailing_zeros() as usize);
         let unused = self.distinct.trailing_ones() as usize % LANES;
         let label = select_unpredictable(equal != 0, theirs, unused);
@@ -110,7 +110,7 @@ impl Short {
         }
     }
 
-    /// Out of line, so that the usual case stays light.
+    /// Clustering is kept out of line, so that the usual case, which needs none, stays small.
     #[inline(never)]
     fn clustered_probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
         dispatch!(arch, |lanes| {
@@ -141,11 +141,12 @@ impl Short {
         let (lowest, highest) = (centres[0], centres[count - 1]);
         // Usually one test shows that no reading is far outside the centres.
         let bound = 1024.0 * highest.max(-lowest);
-        let largest = if !lanes.mask(&self.values, Test::Within(-bound, bound)) & self.live == 0 {
-            bound
-        } else {
-            self.values.iter().fold(0.0, |largest, value| value.abs().max(largest))
-        };
+        let largest =
+            if !lanes.mask(&self.values, Predicate::Within(-bound, bound)) & self.live == 0 {
+                bound
+            } else {
+                self.values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+            };
         let gap = least_gap(largest);
 
         let mut clusters = self.assign(lanes, centres, gap)?;
@@ -184,7 +185,7 @@ impl Short {
         let (mut centres, mut rest) = ([0.0; LANES], firsts);
         for _ in 0..count {
             let value = self.values[rest.trailing_zeros() as usize % LANES];
-            let lower = lanes.mask(&self.values, Test::Below(value)) & firsts;
+            let lower = lanes.mask(&self.values, Predicate::Below(value)) & firsts;
             centres[lower.count_ones() as usize % LANES] = value;
             rest &= rest - 1;
         }
@@ -197,7 +198,7 @@ impl Short {
         let (mut clusters, mut rest) = (Groups::default(), self.live);
         for (label, &[lower, upper]) in centres.array_windows().enumerate() {
             (upper - lower > gap).then_some(())?;
-            let below = lanes.mask(&self.values, Test::GoesDown(lower, upper));
+            let below = lanes.mask(&self.values, Predicate::GoesDown(lower, upper));
             clusters.members[label] = rest & below;
             rest &= !below;
             clusters.labels += spread(rest);

@@ -1,39 +1,38 @@
 //! The kernel for windows of any length. It indexes them in one of two ways, as the data asks.
 
-use std::collections::VecDeque;
-
 use pulp::Arch;
 
 use super::{
     exactness::centres_stay_put,
-    few::Few,
     lanes::{Lanes, dispatch},
-    many::Many,
+    low_cardinality::LowCardinality,
+    readings::Readings,
+    sorted::Sorted,
 };
 use crate::{event::Timestamp, model::Parameters};
 
-/// Oldest first.
-pub(super) type Readings = VecDeque<(Timestamp, f64)>;
-
 #[derive(Clone, Debug)]
-pub(super) struct Long {
+pub(super) struct LargeWindow {
     pub(super) window: Readings,
     index: Index,
 }
 
-/// Changing over takes a window's worth of work, so `Many` stays for at least a window.
+/// Building an index takes a pass over the window, so `Sorted` is kept for at least a window.
 #[derive(Clone, Debug)]
 enum Index {
     /// With a single cluster, every transition is certain.
     None,
-    Few(Few),
-    Many(Many),
+    LowCardinality(LowCardinality),
+    Sorted(Sorted),
 }
 
-impl Long {
+impl LargeWindow {
     pub(super) fn new(parameters: &Parameters) -> Self {
-        let index =
-            if parameters.clusters() == 1 { Index::None } else { Index::Few(Few::default()) };
+        let index = if parameters.clusters() == 1 {
+            Index::None
+        } else {
+            Index::LowCardinality(LowCardinality::default())
+        };
         Self { window: Readings::new(), index }
     }
 
@@ -47,13 +46,14 @@ impl Long {
         parameters: &Parameters,
     ) {
         let Self { window, index } = self;
-        // Sliding a window on by one is a single step for `Many`, so the last to leave waits.
+        // `Sorted` replaces a reading faster than it removes and adds one, so the last reading to
+        // leave is kept for that.
         let mut oldest = None;
         for _ in 0..leaving {
             match (&mut *index, oldest) {
-                (Index::Few(few), _) => few.pop(),
-                (Index::Many(many), Some(older)) => {
-                    dispatch!(arch, |lanes| many.remove(lanes, older))
+                (Index::LowCardinality(labels), _) => labels.pop(),
+                (Index::Sorted(sorted), Some(older)) => {
+                    dispatch!(arch, |lanes| sorted.remove(lanes, older))
                 }
                 _ => {}
             }
@@ -64,10 +64,12 @@ impl Long {
         let window = &*window;
         let suits = match index {
             Index::None => true,
-            Index::Few(few) => dispatch!(arch, |lanes| admit(few, lanes, reading.1, parameters)),
-            Index::Many(many) => dispatch!(arch, |lanes| {
-                many.replace(lanes, oldest, window, parameters.clusters());
-                !many.has_calmed()
+            Index::LowCardinality(labels) => {
+                dispatch!(arch, |lanes| admit(labels, lanes, reading.1, parameters))
+            }
+            Index::Sorted(sorted) => dispatch!(arch, |lanes| {
+                sorted.replace(lanes, oldest, window, parameters.clusters());
+                !sorted.has_calmed()
             }),
         };
         if !suits {
@@ -79,15 +81,15 @@ impl Long {
     fn reindex(&mut self, arch: Arch, parameters: &Parameters) {
         let Self { window, index } = self;
         dispatch!(arch, |lanes| {
-            let mut few = Few::default();
+            let mut labels = LowCardinality::default();
             let mut suits = true;
             for &(_, value) in &*window {
-                suits = suits && admit(&mut few, lanes, value, parameters);
+                suits = suits && admit(&mut labels, lanes, value, parameters);
             }
             if suits {
-                *index = Index::Few(few);
-            } else if let Index::Few(_) = index {
-                *index = Index::Many(Many::new(lanes, window, parameters.clusters()));
+                *index = Index::LowCardinality(labels);
+            } else if let Index::LowCardinality(_) = index {
+                *index = Index::Sorted(Sorted::new(lanes, window, parameters.clusters()));
             }
         });
     }
@@ -97,19 +99,24 @@ impl Long {
     pub(super) fn probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
         match &self.index {
             Index::None => Some(1.0),
-            Index::Few(few) => {
-                Some(dispatch!(arch, |lanes| few.probability(lanes, parameters.transitions())))
+            Index::LowCardinality(labels) => {
+                Some(dispatch!(arch, |lanes| labels.probability(lanes, parameters.transitions())))
             }
-            Index::Many(many) => {
-                dispatch!(arch, |lanes| many.probability(lanes, &self.window, parameters))
+            Index::Sorted(sorted) => {
+                dispatch!(arch, |lanes| sorted.probability(lanes, &self.window, parameters))
             }
         }
     }
 }
 
-/// Adds a reading to `few`, and says whether there is still nothing to cluster.
+/// Adds a reading to `labels`, and says whether there is still nothing to cluster.
 #[inline(always)]
-fn admit(few: &mut Few, lanes: impl Lanes, value: f64, parameters: &Parameters) -> bool {
+fn admit(
+    labels: &mut LowCardinality,
+    lanes: impl Lanes,
+    value: f64,
+    parameters: &Parameters,
+) -> bool {
     centres_stay_put(parameters.window().limit(), value.abs())
-        && few.push(lanes, value, parameters.clusters()).is_some()
+        && labels.push(lanes, value, parameters.clusters()).is_some()
 }

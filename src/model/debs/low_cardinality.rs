@@ -1,13 +1,13 @@
 //! A window with at most K distinct values. Each is its own cluster, so there is nothing to
 //! cluster: a reading is a one-byte label, and transitions are counted 32 at a time.
 
-use super::lanes::{BYTES, LANES, Lanes, Test};
+use super::lanes::{BYTES, LANES, Lanes, Predicate};
 
-/// Not the label of any value.
+/// Pads the labels. No value has this label.
 const NONE: u8 = u8::MAX;
 
 #[derive(Clone, Debug)]
-pub(super) struct Few {
+pub(super) struct LowCardinality {
     /// The value of each label, or NaN while it is unused; in whole blocks.
     values: Vec<f64>,
     /// How many readings have each label.
@@ -17,14 +17,14 @@ pub(super) struct Few {
     labels: Vec<u8>,
 }
 
-impl Default for Few {
+impl Default for LowCardinality {
     fn default() -> Self {
         Self { values: Vec::new(), counts: Vec::new(), distinct: 0, labels: vec![NONE; BYTES] }
     }
 }
 
-impl Few {
-    /// The most distinct values that it can hold.
+impl LowCardinality {
+    /// The most distinct values that can be labelled.
     pub(super) const CAPACITY: usize = NONE as usize;
 
     /// Removes the oldest reading.
@@ -41,11 +41,11 @@ impl Few {
     /// Adds the newest reading, unless that would make more distinct values than `clusters`.
     #[inline(always)]
     pub(super) fn push(&mut self, lanes: impl Lanes, value: f64, clusters: usize) -> Option<()> {
-        let label = match self.find(lanes, Test::Equal(value)) {
+        let label = match self.find(lanes, Predicate::Equal(value)) {
             Some(label) => label,
             None if self.distinct == clusters.min(Self::CAPACITY) => return None,
             None => {
-                let label = self.find(lanes, Test::IsNan).unwrap_or_else(|| self.grow());
+                let label = self.find(lanes, Predicate::IsNan).unwrap_or_else(|| self.grow());
                 self.values[label] = value;
                 self.distinct += 1;
                 label
@@ -57,9 +57,9 @@ impl Few {
     }
 
     #[inline(always)]
-    fn find(&self, lanes: impl Lanes, test: Test) -> Option<usize> {
+    fn find(&self, lanes: impl Lanes, predicate: Predicate) -> Option<usize> {
         for (number, block) in self.values.as_chunks().0.iter().enumerate() {
-            let found = lanes.mask(block, test);
+            let found = lanes.mask(block, predicate);
             if found != 0 {
                 return Some(number * LANES + found.trailing_zeros() as usize);
             }
@@ -82,7 +82,7 @@ impl Few {
             return 1.0;
         }
         let last = self.labels.len() - 1;
-        // Block by block from the newest end, so that any short one is padding.
+        // Blocks are cut from the newest end, so that the incomplete one holds only padding.
         let (_, sources) = self.labels[..last].as_rchunks();
         let (_, targets) = self.labels[1..].as_rchunks();
         let mut probability = 1.0;
