@@ -69,7 +69,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     });
     let (tally, profile) = with_detector!(models.kind, D => {
         let detect = models.detect::<D>(emit);
-        (detect.tally(), Profile::measure(detect, source, sink))
+        (detect.counts(), Profile::measure(detect, source, sink))
     });
     left_out(&progress).for_each(console::warn);
     let profile = profile?.with_measured_wake_up()?;

@@ -7,7 +7,7 @@ use crate::{
     connector::Opening,
     error::{Error, Result},
     metrics::Summary,
-    model::{Emit, Finding, Tally},
+    model::{DetectionCounts, Emit, Finding},
     report::{
         Report,
         text::{counted, number},
@@ -56,7 +56,7 @@ pub(super) fn run(mut session: Session<'_>) -> Result<Summary> {
 
     let outcome = with_detector!(models.kind, D => {
         let detect = models.detect::<D>(made);
-        session.status.tally = Some(detect.tally());
+        session.status.tally = Some(detect.counts());
         let pipeline = models.ticking(Pipeline::builder()).operator(detect);
         session.run(pipeline, &mut feed.source, sinks, feed.checkpoints)
     });
@@ -88,7 +88,13 @@ fn is_among(finding: &Finding, emit: Emit) -> bool {
     }
 }
 
-fn report(session: &Session<'_>, summary: &Summary, tally: &Tally, models: &Models, emit: Emit) {
+fn report(
+    session: &Session<'_>,
+    summary: &Summary,
+    tally: &DetectionCounts,
+    models: &Models,
+    emit: Emit,
+) {
     let messages = &session.messages;
     models.warn_of_unmatched(messages);
     if summary.readings() > 0 && !tally.any_judged() {

@@ -7,7 +7,7 @@ use std::{
 
 #[cfg(feature = "_broker")]
 use crate::connector::Link;
-use crate::{connector::Progress, metrics::Monitor, model::Tally};
+use crate::{connector::Progress, metrics::Monitor, model::DetectionCounts};
 
 #[derive(Clone, Default)]
 pub(crate) struct Status {
@@ -16,7 +16,7 @@ pub(crate) struct Status {
     pub(crate) progress: Option<Progress>,
     pub(crate) late: Arc<AtomicU64>,
     /// `None` for rules.
-    pub(crate) tally: Option<Arc<Tally>>,
+    pub(crate) tally: Option<Arc<DetectionCounts>>,
     /// When the latest checkpoint was saved.
     pub(crate) saved_at: Arc<Mutex<Option<Instant>>>,
     /// The brokers, as `input`, `output`, `output2` and so on.

@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Tally,
+    DetectionCounts,
     finding::{Finding, Numbering},
     incident::IncidentRows,
 };
@@ -56,7 +56,7 @@ pub struct Detect<F> {
     detector: F,
     emit: Emit,
     silence: Arc<SilenceLimit>,
-    tally: Arc<Tally>,
+    counts: Arc<DetectionCounts>,
 }
 
 /// Says how long each sensor may be silent.
@@ -72,7 +72,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
     /// `detector` makes a sensor's detector on first sight.
     pub fn new(detector: F) -> Self {
         let silence: Arc<SilenceLimit> = Arc::new(|_| None);
-        Self { detector, emit: Emit::default(), silence, tally: Arc::default() }
+        Self { detector, emit: Emit::default(), silence, counts: Arc::default() }
     }
 
     /// Which rows to make. By default, anomalies.
@@ -94,12 +94,12 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Detect<F> {
     }
 
     fn emit_incident(&self, finding: Finding, out: &mut Emitter<'_, Finding>) {
-        self.tally.count_incident(&finding);
+        self.counts.add_incident(&finding);
         out.emit(finding);
     }
 
-    pub(crate) fn tally(&self) -> Arc<Tally> {
-        Arc::clone(&self.tally)
+    pub(crate) fn counts(&self) -> Arc<DetectionCounts> {
+        Arc::clone(&self.counts)
     }
 }
 
@@ -125,7 +125,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
     ) -> Result<()> {
         let ordinal = state.numbering.next(reading);
         let verdict = state.detector.observe(reading.sample());
-        self.tally.count(ordinal.index, verdict.as_ref());
+        self.counts.add_verdict(ordinal.index, verdict.as_ref());
         if self.emit == Emit::Trace {
             out.emit(Finding::new(reading, ordinal, verdict).in_state(state.detector.state()));
         }

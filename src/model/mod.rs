@@ -2,6 +2,7 @@
 
 mod adaptive;
 mod clustering;
+mod counts;
 mod debs;
 mod detect;
 mod finding;
@@ -13,12 +14,12 @@ mod parameters;
 mod stored;
 #[cfg(test)]
 mod streams;
-mod tally;
 mod timeline;
 mod window;
 
 pub use adaptive::{Adaptive, AdaptiveSettings};
 pub use clustering::Clustering;
+pub(crate) use counts::DetectionCounts;
 pub use debs::Debs;
 pub use detect::{Detect, Emit};
 pub(crate) use finding::Numbering;
@@ -28,6 +29,5 @@ pub use incremental::Incremental;
 pub use markov::MarkovChain;
 pub use parameters::{Parameters, ParametersBuilder};
 pub(crate) use stored::{NumberingV1, detector_offset_v1};
-pub(crate) use tally::Tally;
 pub use window::Window;
 pub(crate) use window::text as window_text;

@@ -1,8 +1,8 @@
 //! A detector that needs no tuning.
 //!
 //! Each part measures one kind of trouble as *evidence*, in units of what it tolerates:
-//! [`features`] a value outside its range, [`chain`] a broken pattern, and [`dwell_time`] a signal that
-//! stays put. [`profile`] takes the strongest, and [`alarm`] weighs it against recent alarms.
+//! [`features`] a value outside its range, [`chain`] a broken pattern, and [`dwell_time`] a
+//! signal that stays put. [`profile`] takes the strongest, and [`alarm`] turns it into a verdict.
 
 mod alarm;
 mod chain;
@@ -154,5 +154,17 @@ impl Detector for Adaptive {
         self.trained &= self.settings.training() == fresh.settings.training();
         self.settings = fresh.settings;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_stays_within_3_kb() {
+        // With nothing to drop, the profile has nothing more on the heap.
+        assert!(!std::mem::needs_drop::<Profile>());
+        assert!(size_of::<Adaptive>() + size_of::<Profile>() <= 3 * 1024);
     }
 }

@@ -68,9 +68,7 @@ fn it_judges_within_100_readings() {
 }
 
 #[test]
-fn it_stays_within_8_kb() {
-    // With nothing to drop, it has nothing on the heap.
-    assert!(!std::mem::needs_drop::<Adaptive>() && size_of::<Adaptive>() <= 3 * 1024);
+fn its_stored_form_stays_within_3_kb() {
     let (mut model, mut random) = (Adaptive::default(), Rng::with_seed(1));
     for index in 0..300_000 {
         model.observe(sample(index, random.f64()));

@@ -7,18 +7,18 @@ use crate::learner::Verdict;
 
 /// Counts that the tubes share. They are only ever reported, so no result depends on them.
 #[derive(Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct DetectionCounts {
     any_judged: AtomicBool,
     longest_warm_up: AtomicU64,
     anomalies: AtomicU64,
     incidents: AtomicU64,
 }
 
-impl Tally {
+impl DetectionCounts {
     /// Takes the verdict on a sensor's reading number `index`. An ordinary one writes nothing,
     /// so the tubes do not contend.
     #[inline]
-    pub(super) fn count(&self, index: u64, verdict: Option<&Verdict>) {
+    pub(super) fn add_verdict(&self, index: u64, verdict: Option<&Verdict>) {
         if !self.any_judged.load(Relaxed) {
             self.longest_warm_up.fetch_max(index + 1, Relaxed);
             self.any_judged.fetch_or(verdict.is_some(), Relaxed);
@@ -28,7 +28,7 @@ impl Tally {
         }
     }
 
-    pub(super) fn count_incident(&self, row: &Finding) {
+    pub(super) fn add_incident(&self, row: &Finding) {
         self.incidents.fetch_add(row.incident().is_some_and(Incident::is_open).into(), Relaxed);
     }
 
