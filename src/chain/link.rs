@@ -93,7 +93,7 @@ impl<T> Sink<T> for LinkSink<T> {
         let now = Instant::now();
         let (results, due) = (mem::take(&mut self.results), self.instruments.due().unwrap_or(now));
         let sent = self.send(Message::Results(results, due));
-        self.instruments.held_up(now.elapsed());
+        self.instruments.blocked(now.elapsed());
         sent
     }
 

@@ -18,19 +18,19 @@ pub(crate) struct Arrival {
 
 /// A part's work on one round.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Shift {
+pub(crate) struct Usage {
     pub(crate) readings: usize,
     pub(crate) busy: Duration,
     /// The seconds that those readings had waited for the part, summed over them.
     pub(crate) waited: f64,
 }
 
-impl Sum for Shift {
-    fn sum<I: Iterator<Item = Self>>(shifts: I) -> Self {
-        shifts.fold(Self::default(), |sum, shift| Self {
-            readings: sum.readings + shift.readings,
-            busy: sum.busy + shift.busy,
-            waited: sum.waited + shift.waited,
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
+        usages.fold(Self::default(), |sum, usage| Self {
+            readings: sum.readings + usage.readings,
+            busy: sum.busy + usage.busy,
+            waited: sum.waited + usage.waited,
         })
     }
 }
@@ -56,10 +56,10 @@ struct Meter {
 }
 
 impl Meter {
-    fn add(&mut self, shift: Shift) {
-        self.readings += shift.readings as u64;
-        self.busy += shift.busy;
-        self.waited += shift.waited;
+    fn add(&mut self, usage: Usage) {
+        self.readings += usage.readings as u64;
+        self.busy += usage.busy;
+        self.waited += usage.waited;
     }
 
     fn stop(&mut self, now: Instant) {
@@ -86,7 +86,7 @@ struct Gauges {
     /// When the round that is with the merger was due.
     due: Option<Instant>,
     /// How long the merger has waited for the next stage during that round.
-    held_up: Duration,
+    blocked: Duration,
 }
 
 /// The measurements of one stage, shared by its threads and any [`Monitor`](super::Monitor).
@@ -130,30 +130,30 @@ impl Instruments {
     }
 
     /// The splitter has routed a round, of whose readings some were `overdue`.
-    pub(crate) fn split(&self, shift: Shift, overdue: usize, sensors: u64, evicted: u64) {
+    pub(crate) fn split(&self, usage: Usage, overdue: usize, sensors: u64, evicted: u64) {
         let mut gauges = lock(&self.0);
-        gauges.splitter.add(shift);
-        gauges.workload.arrived += shift.readings as u64;
-        gauges.workload.queued += shift.readings as u64;
+        gauges.splitter.add(usage);
+        gauges.workload.arrived += usage.readings as u64;
+        gauges.workload.queued += usage.readings as u64;
         gauges.overdue = overdue;
         (gauges.summary.sensors, gauges.summary.evicted) = (sensors, evicted);
     }
 
     /// The splitter has spent this much more on handing a round to the tubes.
-    pub(crate) fn dealt(&self, busy: Duration) {
+    pub(crate) fn dispatched(&self, busy: Duration) {
         lock(&self.0).splitter.busy += busy;
     }
 
     /// A tube has taken readings out of the queue.
-    pub(crate) fn begin(&self, readings: usize) {
+    pub(crate) fn dequeued(&self, readings: usize) {
         lock(&self.0).workload.queued -= readings as u64;
     }
 
-    pub(crate) fn served(&self, tube: usize, shift: Shift) {
+    pub(crate) fn served(&self, tube: usize, usage: Usage) {
         let mut gauges = lock(&self.0);
-        gauges.tubes[tube].add(shift);
-        gauges.workload.served += shift.readings as u64;
-        gauges.workload.busy += shift.busy;
+        gauges.tubes[tube].add(usage);
+        gauges.workload.served += usage.readings as u64;
+        gauges.workload.busy += usage.busy;
     }
 
     pub(crate) fn workload(&self) -> Workload {
@@ -171,15 +171,15 @@ impl Instruments {
     }
 
     /// The merger has waited for room in the next stage's queue, which is not work.
-    pub(crate) fn held_up(&self, span: Duration) {
-        lock(&self.0).held_up += span;
+    pub(crate) fn blocked(&self, span: Duration) {
+        lock(&self.0).blocked += span;
     }
 
     /// The sink has taken a round's results by `now`. `results` is the total of the run so far.
-    pub(crate) fn merged(&self, shift: Shift, arrivals: &[Arrival], results: u64, now: Instant) {
+    pub(crate) fn merged(&self, usage: Usage, arrivals: &[Arrival], results: u64, now: Instant) {
         let mut gauges = lock(&self.0);
-        let busy = shift.busy.saturating_sub(mem::take(&mut gauges.held_up));
-        gauges.merger.add(Shift { busy, ..shift });
+        let busy = usage.busy.saturating_sub(mem::take(&mut gauges.blocked));
+        gauges.merger.add(Usage { busy, ..usage });
         (gauges.summary.results, gauges.due) = (results, None);
         for &Arrival { due, readings } in arrivals {
             gauges.summary.latency.record(now - due, readings as u64);

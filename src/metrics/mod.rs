@@ -13,7 +13,7 @@ mod part;
 mod summary;
 
 pub use forecast::Forecast;
-pub(crate) use instruments::{Arrival, Instruments, Shift, Workload};
+pub(crate) use instruments::{Arrival, Instruments, Usage, Workload};
 pub use latency::Latency;
 pub(crate) use lock::lock;
 pub use monitor::Monitor;

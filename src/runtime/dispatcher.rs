@@ -74,10 +74,10 @@ where
             for round in rounds {
                 let mut pieces = round.wait();
                 let began = Instant::now();
-                let shift = pieces.iter().map(|work| work.shift(began)).sum();
+                let usage = pieces.iter().map(|work| work.usage(began)).sum();
                 let outcome = guard("merger", || {
                     let outcome = round::merge(&mut pieces, &mut merged);
-                    lock(&output).deliver(&mut merged, &round.arrivals, shift, began).and(outcome)
+                    lock(&output).deliver(&mut merged, &round.arrivals, usage, began).and(outcome)
                 });
                 let failed = outcome.is_err();
                 if to_dispatcher.send(outcome.map(|()| (round.tasks, pieces))).is_err() || failed {
@@ -163,7 +163,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dispatcher<'_, S, V, K, O> {
         let busy = self.pieces.iter().filter(|work| !work.tasks.is_empty()).count();
         let round = Arc::new(Round::new(tasks, mem::take(&mut route.arrivals), busy));
         let now = Instant::now();
-        self.tubes.instruments.dealt(now - began);
+        self.tubes.instruments.dispatched(now - began);
         for (shard, work) in self.pieces.iter_mut().enumerate() {
             if !work.tasks.is_empty() {
                 work.readings = work.tasks.len() - work.signals.len();

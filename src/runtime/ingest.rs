@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::{Error, Result, guard},
     learner::Ending,
-    metrics::{Instruments, Shift},
+    metrics::{Instruments, Usage},
 };
 
 /// A round is cut short at this many signals, since every reading may tick every key.
@@ -85,8 +85,8 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
                 self.route.arrivals = mem::take(&mut arrivals);
             }
             let now = Instant::now();
-            let shift = Shift { readings, busy: now - began, waited: mem::take(&mut waited) };
-            self.instruments.split(shift, overdue, self.router.opened, self.router.evicted);
+            let usage = Usage { readings, busy: now - began, waited: mem::take(&mut waited) };
+            self.instruments.split(usage, overdue, self.router.opened, self.router.evicted);
             self.send(now).and(routed)?;
             if last {
                 return Ok(());

@@ -11,7 +11,7 @@ use crate::{
     error::Result,
     event::Reading,
     learner::Operator,
-    metrics::{Instruments, Shift, lock},
+    metrics::{Instruments, Usage, lock},
 };
 
 pub(super) struct Inline<'a, S, V, K, O: Operator<S, V, K>> {
@@ -60,13 +60,13 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Executor<S, V, K> for Inline<'
         route: &mut Route<K>,
         began: Instant,
     ) -> Result<()> {
-        let shift = Shift { readings: readings.len(), ..Shift::default() };
-        self.instruments.begin(shift.readings);
+        let usage = Usage { readings: readings.len(), ..Usage::default() };
+        self.instruments.dequeued(usage.readings);
         let outcome = self.serve(readings, route);
         readings.clear();
         let now = Instant::now();
-        self.instruments.served(self.tube, Shift { busy: now - began, ..shift });
-        lock(&self.output).deliver(&mut self.results, &route.arrivals, shift, now).and(outcome)
+        self.instruments.served(self.tube, Usage { busy: now - began, ..usage });
+        lock(&self.output).deliver(&mut self.results, &route.arrivals, usage, now).and(outcome)
     }
 
     fn settle(&mut self) -> Result<()> {

@@ -6,17 +6,17 @@ use super::{Merger, Sink};
 use crate::{
     error::{Result, guard},
     learner::Emitter,
-    metrics::{Arrival, Instruments, Shift},
+    metrics::{Arrival, Instruments, Usage},
 };
 
 /// Takes a round's results, in order. It keeps the merger's type out of the executors.
 pub(super) trait Deliver<T>: Send {
-    /// `shift` is the merger's work on this round, which `began` at that time and ends here.
+    /// `usage` is the merger's work on this round, which `began` at that time and ends here.
     fn deliver(
         &mut self,
         results: &mut Vec<T>,
         arrivals: &[Arrival],
-        shift: Shift,
+        usage: Usage,
         began: Instant,
     ) -> Result<()>;
 }
@@ -37,13 +37,13 @@ impl<M, U> Output<'_, M, U> {
     {
         let began = Instant::now();
         let outcome = self.pass(iter::once(()), |merger, (), out| merger.finish(out));
-        self.record(&[], Shift::default(), began);
+        self.record(&[], Usage::default(), began);
         outcome
     }
 
-    fn record(&self, arrivals: &[Arrival], shift: Shift, began: Instant) {
+    fn record(&self, arrivals: &[Arrival], usage: Usage, began: Instant) {
         let now = Instant::now();
-        self.instruments.merged(Shift { busy: now - began, ..shift }, arrivals, self.written, now);
+        self.instruments.merged(Usage { busy: now - began, ..usage }, arrivals, self.written, now);
     }
 
     /// Writes what `merge` emits for each of the `steps`, even if it goes on to fail.
@@ -71,14 +71,14 @@ impl<T, M: Merger<T> + Send> Deliver<T> for Output<'_, M, M::Output> {
         &mut self,
         results: &mut Vec<T>,
         arrivals: &[Arrival],
-        shift: Shift,
+        usage: Usage,
         began: Instant,
     ) -> Result<()> {
         if !results.is_empty() {
             self.instruments.merging(arrivals);
         }
         let outcome = self.pass(results.drain(..), M::merge);
-        self.record(arrivals, shift, began);
+        self.record(arrivals, usage, began);
         outcome
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     error::{Error, Result, guard},
     event::Reading,
     learner::Operator,
-    metrics::{Arrival, Shift, lock},
+    metrics::{Arrival, Usage, lock},
 };
 
 /// A reading or a signal. Readings stay where they are: moving one costs more than many a model.
@@ -66,9 +66,9 @@ impl<S, V, K, T> Default for Work<S, V, K, T> {
 
 impl<S: Debug, V, K: Debug, T> Work<S, V, K, T> {
     /// What a tube or the merger records when it takes this work up at `now`.
-    pub(super) fn shift(&self, now: Instant) -> Shift {
+    pub(super) fn usage(&self, now: Instant) -> Usage {
         let waited = (now - self.since).as_secs_f64() * self.readings as f64;
-        Shift { readings: self.readings, waited, ..Shift::default() }
+        Usage { readings: self.readings, waited, ..Usage::default() }
     }
 
     /// Runs the tasks until one fails, or the run is `halted`. Says whether none failed.

@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     learner::Operator,
-    metrics::{Instruments, Shift, lock},
+    metrics::{Instruments, Usage, lock},
 };
 
 pub(super) type WorkOf<S, V, K, O> = Work<S, V, K, <O as Operator<S, V, K>>::Output>;
@@ -121,12 +121,12 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
         let next = lock(&queue.mailbox).pieces.pop_front();
         if let Some((mut work, round)) = next {
             let began = Instant::now();
-            let shift = work.shift(began);
-            self.instruments.begin(shift.readings);
+            let usage = work.usage(began);
+            self.instruments.dequeued(usage.readings);
             let (shard, sound) = &mut *lock(&queue.shard);
             *sound = *sound && work.run(self.operator.get(), shard, &self.halted);
             work.since = Instant::now();
-            self.instruments.served(tube, Shift { busy: work.since - began, ..shift });
+            self.instruments.served(tube, Usage { busy: work.since - began, ..usage });
             round.hand_in(work);
         }
         let mut mailbox = lock(&queue.mailbox);
