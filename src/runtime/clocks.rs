@@ -122,7 +122,11 @@ mod stored {
             elapsed: Duration,
             waited: Duration,
         }
-        struct MachineClockV1 for MachineClock { now: Timestamp, heard_at: Duration, behind: StreakV1 }
+        struct MachineClockV1 for MachineClock {
+            now: Timestamp,
+            heard_at: Duration,
+            behind: StreakV1,
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{
 /// A feature may pass its range by this share of the range's width.
 const TOLERANCE: f64 = 0.04;
 
-/// Jumps get a larger share, because the largest of many varies far more than the highest value does.
+/// Jumps get a larger share, as the largest of many varies far more than the highest value does.
 const JUMP_TOLERANCE: f64 = 0.2;
 
 /// A reading may also pass its range by this many mean steps: most of a deviation of the noise.

@@ -110,8 +110,12 @@ forms! {
         longest: [LongestV1; 8],
     } if |it| it.state < 8;
 
-    struct StatesV1 for States { centres: [f64; 8], weights: [f64; 8], len: usize, first_radius: f64 }
-    if |it| it.len <= 8;
+    struct StatesV1 for States {
+        centres: [f64; 8],
+        weights: [f64; 8],
+        len: usize,
+        first_radius: f64,
+    } if |it| it.len <= 8;
 
     struct ChainV1 for Chain { states: StatesV1, path: [u8; 3], counts: [[[u16; 8]; 8]; 8] }
     if |it| it.path.iter().all(|&state| state < 8)

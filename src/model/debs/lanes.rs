@@ -141,7 +141,7 @@ mod avx2 {
 
         #[inline(always)]
         fn count(self, block: &Block, predicate: Predicate) -> usize {
-            // Packing is quicker than masking, but shuffles the lanes, and leaves two bytes of each.
+            // Packing is quicker than masking, but shuffles the lanes and leaves two bytes of each.
             let ([a, b, c, d], avx2): ([f64x4; 4], _) = (cast(*block), self.avx2);
             let (a, b) = (cast(passes(self, a, predicate)), cast(passes(self, b, predicate)));
             let (c, d) = (cast(passes(self, c, predicate)), cast(passes(self, d, predicate)));

@@ -73,7 +73,7 @@ impl Sums {
         self.prefix[position]
     }
 
-    /// A comparison of two means from these sums agrees with the plain rules if it is clear by this.
+    /// Comparing two means from these sums agrees with the plain rules, if it is clear by this.
     ///
     /// In units of `ceiling * EPSILON / 2`: rounding to the grid puts a mean off by at most 1, and
     /// the rules' sum in window order puts theirs off by at most 1/2. The divisions, and the

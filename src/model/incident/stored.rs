@@ -27,7 +27,11 @@ stored_as_is!(Id, Reason);
 
 forms! {
     struct IncidentRowsV1 for IncidentRows { tracker: TrackerV1, rank: u64, open: OpenIdsV1 }
-    struct OpenIdsV1 for OpenIds { #[serde(rename = "run")] episode: Option<Id>, silence: Option<Id> }
+    struct OpenIdsV1 for OpenIds {
+        #[serde(rename = "run")]
+        episode: Option<Id>,
+        silence: Option<Id>,
+    }
 
     struct TrackerV1 for Tracker {
         latest: Option<(u64, Sample)>,

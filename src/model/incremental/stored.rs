@@ -53,11 +53,23 @@ fn migrate(IncrementalV1 { parameters, scan, timeline, kmeans }: IncrementalV1) 
 }
 
 retired_forms! {
-    struct IncrementalV1 { parameters: ParametersV1, scan: bool, timeline: TimelineV1, kmeans: KMeansV1 }
+    struct IncrementalV1 {
+        parameters: ParametersV1,
+        scan: bool,
+        timeline: TimelineV1,
+        kmeans: KMeansV1,
+    }
     struct KMeansV1 { readings: ReadingsV1, clusters: Vec<ClusterV1>, transitions: TransitionsV1 }
     struct ReadingsV1 { nodes: Vec<NodeV1>, oldest: u32, index: BTreeMap<i64, u32> }
     struct NodeV1 { value: f64, time: Timestamp, state: u16, below: u32, above: u32 }
-    struct ClusterV1 { centre: f64, state: u16, size: u32, sum: SumV1, ends: [EndV1; 2], changed: bool }
+    struct ClusterV1 {
+        centre: f64,
+        state: u16,
+        size: u32,
+        sum: SumV1,
+        ends: [EndV1; 2],
+        changed: bool,
+    }
     struct EndV1 { id: u32, value: f64 }
     struct TransitionsV1 { counts: Vec<u32>, leaving: Vec<u32>, spare: Vec<u16> }
 }
