@@ -1,4 +1,5 @@
-use super::Shortcut;
+//! What every format implements, and what it hands back.
+
 use crate::{error::Result, event::Reading};
 
 /// Turns the text of one input into readings, however it is cut into pieces.
@@ -14,12 +15,12 @@ pub(crate) trait Decoder: Send {
     /// An error carries its line; the caller adds the input's name.
     fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize>;
 
-    /// A way to decode the following records apart from it, if it stands between two.
-    fn shortcut(&self) -> Option<Box<dyn Shortcut>> {
+    /// A way for other threads to decode the following records, if the decoder is between two.
+    fn fast_path(&self) -> Option<Box<dyn FastPath>> {
         None
     }
 
-    /// Counts lines that its [`shortcut`](Self::shortcut) has used.
+    /// Counts lines that the [`fast_path`](Self::fast_path) has decoded instead.
     fn skip(&mut self, _lines: u64) {}
 
     /// How many lines it has used.
@@ -30,17 +31,41 @@ pub(crate) trait Decoder: Send {
         false
     }
 
-    /// Whether it follows the settings of a [`Table`](super::Table).
+    /// Whether the settings of a [`Table`](crate::format::Table) apply to this format.
     fn is_table(&self) -> bool {
         false
     }
+}
+
+/// Decodes well-formed records that mean the same wherever they stand, so that several threads can
+/// each take a part of one file. It leaves all other records to the [`Decoder`].
+pub(crate) trait FastPath: Send {
+    /// The offset at which a record seems to begin in `text`, which begins with a line.
+    fn find(&self, text: &[u8]) -> Option<usize>;
+
+    /// Decodes the record at the front of `text`, or adds nothing to `out`.
+    ///
+    /// If the caller `can_wait` for more text, one that is likely to be too short is not tried.
+    fn take(&mut self, text: &[u8], can_wait: bool, out: &mut Decoded<'_>) -> Attempt;
+}
+
+/// The outcome of [`FastPath::take`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Attempt {
+    Taken {
+        bytes: usize,
+        lines: u64,
+    },
+    /// The text ends too soon to tell.
+    Short,
+    Declined,
 }
 
 /// What a [`Decoder`] found.
 #[derive(Debug)]
 pub(crate) struct Decoded<'a> {
     pub(crate) readings: &'a mut Vec<Reading>,
-    /// The number of `readings` at which it is full.
+    /// The number of `readings` at which the decoder should return.
     pub(crate) limit: usize,
     /// No more text is at hand, so whatever can be decoded must be. Otherwise a decoder may
     /// leave whole records for later, if it works better with more in view.
@@ -56,11 +81,11 @@ pub(crate) struct Decoded<'a> {
 
 impl<'a> Decoded<'a> {
     pub(crate) fn new(readings: &'a mut Vec<Reading>, limit: usize) -> Self {
-        let (rejects, notes) = Default::default();
+        let (rejects, notes) = (Vec::new(), Vec::new());
         Self { readings, limit, idle: true, rejects, notes, missing: 0, unlisted: 0 }
     }
 
-    /// Whether to hand it over. One reject fills it, since that may end the run.
+    /// Whether the decoder should return. One reject is enough, since it may end a strict run.
     #[inline]
     pub(crate) fn is_full(&self) -> bool {
         self.readings.len() >= self.limit || !self.rejects.is_empty()

@@ -1,10 +1,15 @@
 //! Text in any usual encoding, as UTF-8.
 
-use std::io::{self, Read};
+use std::{
+    collections::VecDeque,
+    io::{self, Cursor, Read},
+};
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::{Deserialize, Serialize};
 
+use super::lines::MAX_LINE_BYTES;
 use crate::error::Error;
 
 /// An encoding of the WHATWG Encoding Standard.
@@ -30,144 +35,98 @@ impl From<Encoding> for &str {
     }
 }
 
-/// The most bytes that are judged together: from one outside ASCII to the end of its line.
-const STRETCH: usize = 4096;
-
-/// Reads text as UTF-8 with no byte-order mark, whatever it was saved as.
+/// Reads text as UTF-8 with no byte-order mark.
 ///
-/// A byte-order mark settles the encoding, and so does the first line with valid multi-byte
-/// UTF-8; what breaks it later is passed on, for the decoder to reject. Until then, a line that
-/// is not UTF-8 is Windows-1252. Nothing is held back beyond the end of a line.
-pub(crate) struct Utf8<R> {
-    inner: R,
-    state: State,
-    /// Read, but not yet converted.
-    raw: Vec<u8>,
-    /// Converted, and handed over up to `taken`.
-    ready: Vec<u8>,
-    taken: usize,
-    ended: bool,
+/// `encoding_rs_io` converts every encoding that is named or marked. Two usual kinds of export have
+/// neither name nor mark, and would be unreadable without a guess: UTF-16 that lacks its mark, and
+/// the Windows-1252 that spreadsheets save. A detector such as `chardetng` would need a sample
+/// first, which a live pipe cannot give, and could change a sensor's name with the sample.
+pub(crate) struct Utf8<'a> {
+    inner: Box<dyn Read + Send + 'a>,
+    /// Whether `inner` is known to give UTF-8. If not, a line that is no UTF-8 is Windows-1252.
+    /// If so, such a line is damage, and is passed on for the decoder to reject.
+    is_utf8: bool,
+    /// The start of a line that cannot be decoded until its end has been read.
+    unfinished: Vec<u8>,
+    decoded: VecDeque<u8>,
     /// Whether any byte was dropped or replaced.
     altered: bool,
 }
 
-enum State {
-    Start(Option<&'static encoding_rs::Encoding>),
-    Undecided,
-    Settled,
-    Converting(encoding_rs::Decoder),
-}
-
-impl<R: Read> Utf8<R> {
-    /// Reads `inner` as `encoding`, or guesses. A byte-order mark overrules both.
-    pub(crate) fn new(inner: R, encoding: Option<Encoding>) -> Self {
-        let state = State::Start(encoding.map(|encoding| encoding.0));
-        Self {
-            inner,
-            state,
-            raw: Vec::new(),
-            ready: Vec::new(),
-            taken: 0,
-            ended: false,
-            altered: false,
-        }
+impl<'a> Utf8<'a> {
+    /// Reads the first bytes of `reader`, since a byte-order mark overrules the `given` encoding.
+    pub(crate) fn new(
+        mut reader: impl Read + Send + 'a,
+        given: Option<Encoding>,
+    ) -> io::Result<Self> {
+        // A pipe's first line may have just two bytes, so only UTF-8's mark waits for a third.
+        let mut head = Vec::new();
+        reader.by_ref().take(2).read_to_end(&mut head)?;
+        reader.by_ref().take(u64::from(head == b"\xEF\xBB")).read_to_end(&mut head)?;
+        let (encoding, mark_length) =
+            match (encoding_rs::Encoding::for_bom(&head), given, &head[..]) {
+                (Some((marked, length)), ..) => (Some(marked), length),
+                (_, Some(Encoding(given)), _) => (Some(given), 0),
+                (.., [1..=127, 0]) => (Some(UTF_16LE), 0),
+                (.., [0, 1..=127]) => (Some(UTF_16BE), 0),
+                _ => (None, 0),
+            };
+        let text = Cursor::new(head.split_off(mark_length)).chain(reader);
+        let foreign = encoding.filter(|&encoding| encoding != UTF_8);
+        Ok(Self {
+            inner: match foreign {
+                Some(_) => Box::new(DecodeReaderBytesBuilder::new().encoding(foreign).build(text)),
+                None => Box::new(text),
+            },
+            is_utf8: encoding.is_some(),
+            unfinished: Vec::new(),
+            decoded: VecDeque::new(),
+            altered: mark_length > 0 || foreign.is_some(),
+        })
     }
 
-    /// Whether it has handed over exactly the bytes that it has read.
+    /// Whether it has given exactly the bytes that it has read, so that offsets are the file's.
     pub(crate) fn is_verbatim(&self) -> bool {
-        !self.altered && self.raw.is_empty() && self.taken == self.ready.len()
+        !self.altered && self.unfinished.is_empty() && self.decoded.is_empty()
     }
 
-    /// Moves what can be judged already from `raw` to `ready`.
-    fn convert(&mut self) {
-        if let State::Start(given) = self.state {
-            let undecidable = matches!(self.raw[..], [_] | [0xEF, 0xBB]) && !self.ended;
-            if undecidable {
-                return;
+    /// Decodes the lines that `bytes` finish. No bytes mean the end of the input.
+    fn decode_lines(&mut self, bytes: &[u8]) {
+        let last_end = memchr::memrchr2(b'\n', b'\r', bytes);
+        let overlong = self.unfinished.len() > MAX_LINE_BYTES;
+        let (whole, rest) = bytes.split_at(last_end.map_or(0, |at| at + 1));
+        if last_end.is_some() || bytes.is_empty() || overlong {
+            self.unfinished.extend(whole);
+            for line in self.unfinished.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+                // An overlong line is judged by its start, which may end within a character.
+                let valid = encoding_rs::Encoding::utf8_valid_up_to(line)
+                    >= line.len().min(MAX_LINE_BYTES - 3);
+                self.is_utf8 |= valid && !line.is_ascii();
+                if self.is_utf8 || valid {
+                    self.decoded.extend(line);
+                } else {
+                    self.decoded
+                        .extend(WINDOWS_1252.decode_without_bom_handling(line).0.as_bytes());
+                    self.altered = true;
+                }
             }
-            let (encoding, mark) = match (encoding_rs::Encoding::for_bom(&self.raw), &self.raw[..])
-            {
-                (Some((encoding, mark)), _) => (Some(encoding), mark),
-                (None, [1..=127, 0, ..]) => (given.or(Some(UTF_16LE)), 0),
-                (None, [0, 1..=127, ..]) => (given.or(Some(UTF_16BE)), 0),
-                (None, _) => (given, 0),
-            };
-            self.raw.drain(..mark);
-            self.altered = mark > 0 || encoding.is_some_and(|encoding| encoding != UTF_8);
-            self.state = match encoding {
-                None => State::Undecided,
-                Some(encoding) if encoding == UTF_8 => State::Settled,
-                Some(encoding) => State::Converting(encoding.new_decoder_without_bom_handling()),
-            };
+            self.unfinished.clear();
         }
-        match &mut self.state {
-            State::Converting(decoder) => {
-                let room =
-                    decoder.max_utf8_buffer_length(self.raw.len()).expect("it fits in memory");
-                self.ready.resize(room, 0);
-                let (_, _, written, _) =
-                    decoder.decode_to_utf8(&self.raw, &mut self.ready, self.ended);
-                self.ready.truncate(written);
-                self.raw.clear();
-            }
-            State::Undecided => self.judge_lines(),
-            _ => self.ready.append(&mut self.raw),
-        }
-    }
-
-    fn judge_lines(&mut self) {
-        let mut rest = &self.raw[..];
-        loop {
-            let ascii;
-            (ascii, rest) = rest.split_at(encoding_rs::Encoding::ascii_valid_up_to(rest));
-            self.ready.extend_from_slice(ascii);
-            let most = &rest[..rest.len().min(STRETCH)];
-            let stretch = match memchr::memchr2(b'\n', b'\r', most) {
-                Some(end) => &most[..end],
-                None if most.len() == STRETCH || (self.ended && !most.is_empty()) => most,
-                None => break,
-            };
-            let valid = match str::from_utf8(stretch) {
-                Ok(_) => true,
-                // The end of a full stretch may fall within a character.
-                Err(error) => stretch.len() == STRETCH && error.error_len().is_none(),
-            };
-            if valid {
-                self.state = State::Settled;
-                self.ready.extend_from_slice(std::mem::take(&mut rest));
-                break;
-            }
-            let (text, _) = WINDOWS_1252.decode_without_bom_handling(stretch);
-            self.ready.extend_from_slice(text.as_bytes());
-            (rest, self.altered) = (&rest[stretch.len()..], true);
-        }
-        self.raw.drain(..self.raw.len() - rest.len());
+        if self.is_utf8 { self.decoded.extend(rest) } else { self.unfinished.extend(rest) }
     }
 }
 
-impl<R: Read> Read for Utf8<R> {
+impl Read for Utf8<'_> {
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        while self.taken == self.ready.len() && !self.ended && !out.is_empty() {
+        while self.decoded.is_empty() && !out.is_empty() {
             // Nearly all text needs no work, so it is read straight into the caller's buffer.
-            let count = match self.state {
-                State::Settled => return self.inner.read(out),
-                // No more than a mark, so that nothing is left over here for later.
-                State::Start(_) => self.inner.by_ref().take(3).read(out)?,
-                _ => self.inner.read(out)?,
-            };
-            let plain = matches!(self.state, State::Undecided) && self.raw.is_empty();
-            if plain && out[..count].is_ascii() {
+            let count = self.inner.read(out)?;
+            if self.unfinished.is_empty() && (self.is_utf8 || out[..count].is_ascii()) {
                 return Ok(count);
             }
-            self.raw.extend_from_slice(&out[..count]);
-            self.ended = count == 0;
-            self.ready.clear();
-            self.taken = 0;
-            self.convert();
+            self.decode_lines(&out[..count]);
         }
-        let count = (&self.ready[self.taken..]).read(out)?;
-        self.taken += count;
-        Ok(count)
+        self.decoded.read(out)
     }
 }
 
@@ -177,7 +136,7 @@ mod tests {
 
     use super::*;
 
-    /// Hands over at most so many bytes at a time.
+    /// A reader that gives at most this many bytes at a time.
     struct Trickle<'a>(&'a [u8], usize);
 
     impl Read for Trickle<'_> {
@@ -193,7 +152,10 @@ mod tests {
         encoding: Option<&'static encoding_rs::Encoding>,
     ) -> Vec<u8> {
         let mut text = Vec::new();
-        Utf8::new(Trickle(bytes, piece), encoding.map(Encoding)).read_to_end(&mut text).unwrap();
+        Utf8::new(Trickle(bytes, piece), encoding.map(Encoding))
+            .unwrap()
+            .read_to_end(&mut text)
+            .unwrap();
         text
     }
 
@@ -203,7 +165,7 @@ mod tests {
         assert_eq!(read(b"\xb0\n\xc2\xb0\n\xb0\n", 3, None), b"\xc2\xb0\n\xc2\xb0\n\xb0\n");
         assert_eq!(read(b"\xc2\xb0", 9, Some(WINDOWS_1252)), "Â°".as_bytes());
         assert_eq!(read(b"\xb0", 9, Some(UTF_8)), b"\xb0");
-        let long = "€".repeat(STRETCH);
+        let long = "€".repeat(MAX_LINE_BYTES / 2);
         assert_eq!(read(long.as_bytes(), 1000, None), long.as_bytes());
     }
 

@@ -11,7 +11,6 @@ mod number;
 mod numeral;
 mod output;
 mod printable;
-mod shortcut;
 mod sniff;
 mod table;
 mod time;
@@ -22,13 +21,12 @@ pub use output::{Cell, Encoder, OutputFormat, Row};
 pub use table::{Layout, Table};
 pub use time::{DateOrder, EpochUnit};
 
-pub(crate) use decoder::{Decoded, Decoder, Note, Reject};
+pub(crate) use decoder::{Attempt, Decoded, Decoder, FastPath, Note, Reject};
 pub(crate) use encoding::{Encoding, Utf8};
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 #[cfg(feature = "_broker")]
 pub(crate) use message::{Envelope, MessageDecoder, TopicNames};
 pub(crate) use printable::printable;
-pub(crate) use shortcut::{Attempt, Shortcut};
 pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
 pub(crate) use unpack::{Reopen, is_packed, unpack};
 pub(crate) use {

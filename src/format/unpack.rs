@@ -60,7 +60,7 @@ pub(crate) fn unpack<'a>(
         Some(Packing::Zstd) => Box::new(Explained("zstd", zstd::Decoder::new(reader)?)),
         Some(Packing::Unsupported(what)) => return Err(invalid(format!("this is {what}"))),
     };
-    Ok(Box::new(Utf8::new(reader, encoding)))
+    Ok(Box::new(Utf8::new(reader, encoding)?))
 }
 
 /// Which of `marks` the reader begins with, and the reader as it was.

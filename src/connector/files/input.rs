@@ -87,7 +87,7 @@ impl PendingInput {
             return Ok(None);
         }
         file.rewind()?;
-        let text = Utf8::new(Counted(file.try_clone()?, progress.clone()), self.encoding);
+        let text = Utf8::new(Counted(file.try_clone()?, progress.clone()), self.encoding)?;
         Ok(Some((text, file)))
     }
 
@@ -101,7 +101,7 @@ impl PendingInput {
 }
 
 /// The text of a file that is not compressed.
-pub(super) type Plain = Utf8<Counted<File>>;
+pub(super) type Plain = Utf8<'static>;
 
 /// Adds the bytes that it reads to the progress.
 pub(super) struct Counted<R>(R, Progress);

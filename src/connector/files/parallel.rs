@@ -1,6 +1,6 @@
 //! Reads and decodes chunks of a large, plain file on several threads.
 //!
-//! The threads only guess where records begin, and take only those that a [`Shortcut`] can.
+//! The threads only guess where records begin, and take only those that a [`FastPath`] can.
 //! A chunk is used if it begins where the last one ended. At the first mismatch the ordinary
 //! decoder takes over from there, so every reject and error comes from it, as with one thread.
 
@@ -18,7 +18,7 @@ use memchr::memchr;
 use crate::{
     connector::Progress,
     event::Reading,
-    format::{Attempt, Decoded, Decoder, LineBuffer, Shortcut},
+    format::{Attempt, Decoded, Decoder, FastPath, LineBuffer},
 };
 
 /// Chunks are long, so that little is read twice at their boundaries. Tests want many boundaries.
@@ -76,12 +76,12 @@ impl ParallelDecoder {
     fn start(&mut self, decoder: &dyn Decoder, buffer: &LineBuffer) -> io::Result<Option<Workers>> {
         let start = buffer.span().start;
         let chunks = self.size.saturating_sub(start).div_ceil(CHUNK_BYTES);
-        if start < self.next_try || chunks < 2 || decoder.shortcut().is_none() {
+        if start < self.next_try || chunks < 2 || decoder.fast_path().is_none() {
             return Ok(None);
         }
         let threads = self.threads.min(chunks.try_into().unwrap_or(usize::MAX));
         let mut workers = Workers::default();
-        for (turn, mut shortcut) in (0..threads).map_while(|it| Some((it, decoder.shortcut()?))) {
+        for (turn, mut fast_path) in (0..threads).map_while(|it| Some((it, decoder.fast_path()?))) {
             let (file, mut buffer) = (Arc::clone(&self.file), LineBuffer::new(buffer.max_line()));
             let starts = (0..chunks).map(move |number| start + number * CHUNK_BYTES);
             let (send, chunks) = bounded(CHUNKS_AHEAD);
@@ -89,7 +89,7 @@ impl ParallelDecoder {
             workers.threads.push(thread::Builder::new().name("decoder".into()).spawn(
                 move || {
                     for start in starts.skip(turn).step_by(threads) {
-                        let chunk = Chunk::read(&file, start, &mut *shortcut, &mut buffer);
+                        let chunk = Chunk::read(&file, start, &mut *fast_path, &mut buffer);
                         if chunk.is_none_or(|chunk| send.send(chunk).is_err()) {
                             break;
                         }
@@ -136,12 +136,12 @@ struct Chunk {
 }
 
 impl Chunk {
-    /// The records that begin within [`CHUNK_BYTES`] of `start`, up to the first that `shortcut`
+    /// The records that begin within [`CHUNK_BYTES`] of `start`, up to the first that `fast_path`
     /// declines or that cannot be read.
     fn read(
         file: &File,
         start: u64,
-        shortcut: &mut dyn Shortcut,
+        fast_path: &mut dyn FastPath,
         buffer: &mut LineBuffer,
     ) -> Option<Self> {
         let end = start + CHUNK_BYTES;
@@ -154,7 +154,7 @@ impl Chunk {
         read(buffer)?;
         buffer.consume(memchr(b'\n', buffer.lines())? + 1);
         let first = loop {
-            if let Some(first) = shortcut.find(buffer.lines()) {
+            if let Some(first) = fast_path.find(buffer.lines()) {
                 break first;
             }
             buffer.consume(buffer.lines().len());
@@ -165,7 +165,7 @@ impl Chunk {
         let (start, mut lines, mut readings) = (buffer.span().start, 0, Vec::new());
         let mut out = Decoded::new(&mut readings, usize::MAX);
         while buffer.span().start < end {
-            match shortcut.take(buffer.lines(), !buffer.has_ended(), &mut out) {
+            match fast_path.take(buffer.lines(), !buffer.has_ended(), &mut out) {
                 Attempt::Taken { bytes, lines: more } => {
                     buffer.consume(bytes);
                     lines += more;

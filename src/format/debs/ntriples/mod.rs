@@ -15,11 +15,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    format::{
-        Decoded, Decoder, Note,
-        lines::Lines,
-        shortcut::{Attempt, Shortcut},
-    },
+    format::{Attempt, Decoded, Decoder, FastPath, Note, lines::Lines},
 };
 
 /// Whether `head` is N-Triples; an error if it is the metadata.
@@ -77,14 +73,14 @@ impl NTriples {
             if self.template.is_none() {
                 self.template = self.groups.template();
             }
-            let patient = !end && !out.idle;
-            match self.template.as_mut().map(|template| template.take(text, patient, out)) {
+            let can_wait = !end && !out.idle;
+            match self.template.as_mut().map(|template| template.take(text, can_wait, out)) {
                 Some(Attempt::Taken { bytes, lines }) => {
                     *text = &text[bytes..];
                     self.lines.skip(lines);
                     return Ok(true);
                 }
-                Some(Attempt::Short) if patient => return Ok(false),
+                Some(Attempt::Short) if can_wait => return Ok(false),
                 _ => {}
             }
         }
@@ -126,7 +122,7 @@ impl Decoder for NTriples {
         outcome.map(|()| text.len() - rest.len())
     }
 
-    fn shortcut(&self) -> Option<Box<dyn Shortcut>> {
+    fn fast_path(&self) -> Option<Box<dyn FastPath>> {
         Some(Box::new(self.template.clone().filter(|_| self.groups.is_between())?))
     }
 

@@ -5,13 +5,12 @@ use memchr::{memmem, memrchr};
 use crate::{
     event::Reading,
     format::{
-        Decoded,
+        Attempt, Decoded, FastPath,
         debs::{
             literal,
             sensors::Sensors,
             triple::{after, is_plain, space},
         },
-        shortcut::{Attempt, Shortcut},
     },
 };
 
@@ -106,14 +105,14 @@ impl Template {
     }
 }
 
-impl Shortcut for Template {
+impl FastPath for Template {
     fn find(&self, text: &[u8]) -> Option<usize> {
         let class = memmem::find(text, b"#MoldingMachineObservationGroup>")?;
         Some(memrchr(b'\n', &text[..class]).map_or(0, |newline| newline + 1))
     }
 
-    fn take(&mut self, text: &[u8], patient: bool, out: &mut Decoded<'_>) -> Attempt {
-        if patient && text.len() < self.wanted {
+    fn take(&mut self, text: &[u8], can_wait: bool, out: &mut Decoded<'_>) -> Attempt {
+        if can_wait && text.len() < self.wanted {
             return Attempt::Short;
         }
         let (mut cursor, before) = (Cursor(text), out.readings.len());
