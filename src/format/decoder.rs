@@ -113,10 +113,3 @@ pub(crate) enum Note {
     Understood(String),
     Warning(String),
 }
-
-/// The start of `text` in quotes, safe to show on a terminal.
-pub(crate) fn quoted(text: &[u8]) -> String {
-    const SHOWN: usize = 40;
-    let more = if text.len() > SHOWN { "…" } else { "" };
-    format!("{:?}{more}", String::from_utf8_lossy(&text[..text.len().min(SHOWN)]))
-}

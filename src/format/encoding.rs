@@ -2,7 +2,7 @@
 
 use std::{
     collections::VecDeque,
-    io::{self, Cursor, Read},
+    io::{self, BufReader, Cursor, Read},
 };
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
@@ -71,11 +71,16 @@ impl<'a> Utf8<'a> {
                 (.., [0, 1..=127]) => (Some(UTF_16BE), 0),
                 _ => (None, 0),
             };
-        let text = Cursor::new(head.split_off(mark_length)).chain(reader);
         let foreign = encoding.filter(|&encoding| encoding != UTF_8);
+        // The library drops the mark of a text that it converts.
+        head.drain(..if foreign.is_some() { 0 } else { mark_length });
+        let text = Cursor::new(head).chain(reader);
         Ok(Self {
             inner: match foreign {
-                Some(_) => Box::new(DecodeReaderBytesBuilder::new().encoding(foreign).build(text)),
+                // The library loses part of its last character if it is asked for under four bytes.
+                Some(_) => Box::new(BufReader::new(
+                    DecodeReaderBytesBuilder::new().encoding(foreign).build(text),
+                )),
                 None => Box::new(text),
             },
             is_utf8: encoding.is_some(),
@@ -165,6 +170,7 @@ mod tests {
         assert_eq!(read(b"\xb0\n\xc2\xb0\n\xb0\n", 3, None), b"\xc2\xb0\n\xc2\xb0\n\xb0\n");
         assert_eq!(read(b"\xc2\xb0", 9, Some(WINDOWS_1252)), "Â°".as_bytes());
         assert_eq!(read(b"\xb0", 9, Some(UTF_8)), b"\xb0");
+        assert_eq!(read(b"a\0b", 9, None), "a\u{fffd}".as_bytes());
         let long = "€".repeat(MAX_LINE_BYTES / 2);
         assert_eq!(read(long.as_bytes(), 1000, None), long.as_bytes());
     }

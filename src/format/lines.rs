@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 /// The default limit on a line's length: room for a table of 100,000 columns.
 pub(crate) const MAX_LINE_BYTES: usize = 4 << 20;
 
-/// Few enough to stay in the processor's cache until they are decoded.
+/// The size of one read: few enough bytes to stay in the cache until they are decoded.
 const READ_BYTES: usize = 128 << 10;
 
 /// Counts lines as they are taken from the front of a text that comes in pieces.
@@ -24,7 +24,7 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    /// How many were taken, which is the number of the last.
+    /// How many lines were taken, which is also the number of the last one.
     pub(crate) fn count(&self) -> u64 {
         self.count
     }
@@ -56,6 +56,22 @@ impl Lines {
     }
 }
 
+/// The lines of `text` that are not blank, trimmed.
+pub(super) fn non_blank_lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut lines = Lines::default();
+    std::iter::from_fn(move || lines.take(&mut text, true))
+        .map(<[u8]>::trim_ascii)
+        .filter(|line| !line.is_empty())
+}
+
+/// Trims both ends, since a piece of text may begin with the second half of a CRLF.
+pub(super) fn trim_line_ends(mut text: &[u8]) -> &[u8] {
+    while let [b'\n' | b'\r', rest @ ..] | [rest @ .., b'\n' | b'\r'] = text {
+        text = rest;
+    }
+    text
+}
+
 /// Text that was read and is not yet used, with no line longer than a limit.
 #[derive(Debug)]
 pub(crate) struct LineBuffer {
@@ -64,7 +80,7 @@ pub(crate) struct LineBuffer {
     start: usize,
     whole: usize,
     filled: usize,
-    /// The place in the input that `filled` stands for.
+    /// How many bytes of the input have been read.
     position: u64,
     max_line: usize,
     ended: bool,
@@ -93,7 +109,7 @@ impl LineBuffer {
         &self.bytes[self.start..self.filled]
     }
 
-    /// The fewest whole lines that fill `bytes`, or all: the same however they were read.
+    /// The first lines, up to the one that reaches `bytes`. The size of the reads does not matter.
     pub(crate) fn head(&self, bytes: usize) -> &[u8] {
         let lines = self.lines();
         let end = lines.get(bytes - 1..).and_then(|rest| memchr2(b'\n', b'\r', rest));
@@ -123,14 +139,14 @@ impl LineBuffer {
         self.start += bytes;
     }
 
-    /// The number of the line that follows [`lines`](Self::lines), if `used` came before.
+    /// The number of the line after [`lines`](Self::lines), given how many were `used` before them.
     pub(crate) fn next_line(&self, used: u64) -> u64 {
         let (mut lines, mut text) = (Lines { count: used, after_cr: false }, self.lines());
         while lines.take(&mut text, false).is_some() {}
         lines.count + 1
     }
 
-    /// Reads once. After an error, the lines before its cause can still be used.
+    /// Reads once. After an error, the lines before the faulty one can still be used.
     pub(crate) fn read_from(&mut self, reader: &mut (impl Read + ?Sized)) -> Result<()> {
         self.make_room();
         let count = loop {
@@ -148,7 +164,8 @@ impl LineBuffer {
         let mut searched = self.filled;
         self.filled += count;
         self.position += count as u64;
-        // Each step passes over as many lines as the limit holds, so most are never looked at.
+        // Each step jumps ahead by the limit and looks back for a line end, so that checking the
+        // lengths touches few bytes.
         while searched < self.filled {
             let reach = self.filled.min((self.whole + 1).saturating_add(self.max_line));
             if let Some(at) = memrchr2(b'\n', b'\r', &self.bytes[searched..reach]) {

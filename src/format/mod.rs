@@ -2,6 +2,7 @@
 
 pub mod debs;
 
+mod context;
 mod decoder;
 mod encoding;
 mod lines;
@@ -13,25 +14,27 @@ mod output;
 mod printable;
 mod sniff;
 mod table;
+mod text;
 mod time;
 mod unpack;
 
 pub use numeral::DecimalMark;
 pub use output::{Cell, Encoder, OutputFormat, Row};
-pub use table::{Layout, Table};
+pub use table::options::{Layout, Table};
 pub use time::{DateOrder, EpochUnit};
 
+pub(crate) use context::Context;
 pub(crate) use decoder::{Attempt, Decoded, Decoder, FastPath, Note, Reject};
 pub(crate) use encoding::{Encoding, Utf8};
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 #[cfg(feature = "_broker")]
 pub(crate) use message::{Envelope, MessageDecoder, TopicNames};
 pub(crate) use printable::printable;
-pub(crate) use sniff::{Context, HEAD_BYTES, refuse_binary, sniff};
-pub(crate) use unpack::{Reopen, is_packed, unpack};
+pub(crate) use sniff::{HEAD_BYTES, sniff};
+pub(crate) use unpack::{Reopen, is_packed, refuse_binary, unpack};
 pub(crate) use {
     output::READING_COLUMNS,
-    table::{Delimiter, result::OF_RULES},
+    table::{options::Delimiter, result::OF_RULES},
 };
 
 /// Settings for a property test that tries the same `cases` on every run, unless

@@ -20,18 +20,18 @@ pub(crate) fn parse(text: &[u8]) -> Option<f64> {
 
 /// Parses the last `length` bytes of `tail`, if they are digits with at most one point.
 ///
-/// It works on all eight at once, since a branch on the length would mostly be mispredicted.
+/// It works on all eight bytes at once, since a branch on the length would mostly be mispredicted.
 /// The digits and the power of ten are both exact as `f64`, so one division rounds correctly.
 #[inline(always)]
 pub(crate) fn short(tail: [u8; 8], length: usize, negative: bool) -> Option<f64> {
-    /// By the place of the point; the last is for none.
+    /// Indexed by the byte that holds the point. The last entry is for a number with no point.
     const DIVISORS: [f64; 9] = [1e7, 1e6, 1e5, 1e4, 1e3, 1e2, 1e1, 1.0, 1.0];
 
     if !(1..=8).contains(&length) {
         return None;
     }
     let digits = (u64::from_le_bytes(tail) ^ each(b'0')) & u64::MAX << (64 - 8 * length);
-    // A 1 in each byte that is above 9. A carry comes only from a byte that is refused anyway.
+    // `others` has a 1 in each byte that is no digit. Only a byte that is refused anyway can carry.
     let others = (digits.wrapping_add(each(0x76)) | digits) >> 7 & each(1);
     let point = others & others.wrapping_neg();
     let has_point = u64::from(point != 0);

@@ -33,29 +33,10 @@ pub(crate) enum Numeral {
     Text,
 }
 
-const TRUE: [&str; 3] = ["true", "wahr", "vrai"];
-const FALSE: [&str; 3] = ["false", "falsch", "faux"];
-const MISSING: [&str; 18] = [
-    "",
-    "-",
-    "--",
-    "---",
-    "?",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "#nv",
-    "<na>",
-    "null",
-    "none",
-    "nil",
-    "\\n",
-    "-nan(ind)",
-    "∞",
-    "-∞",
-];
-/// Besides the point and the comma.
+const TRUE: &str = "true wahr vrai";
+const FALSE: &str = "false falsch faux";
+const MISSING: &str = r"- -- --- ? na n/a n.a. #n/a #nv <na> null none nil \n -nan(ind) ∞ -∞";
+/// What may group thousands, besides the point and the comma.
 const THOUSANDS: [&str; 5] = [" ", "\u{a0}", "\u{202f}", "'", "\u{2019}"];
 
 impl Numeral {
@@ -95,11 +76,11 @@ impl Numeral {
     }
 
     fn parse_word(cell: &[u8]) -> Self {
-        let among = |words: &[&str]| words.iter().any(|w| cell.eq_ignore_ascii_case(w.as_bytes()));
+        let among = |words: &str| words.split(' ').any(|w| cell.eq_ignore_ascii_case(w.as_bytes()));
         match cell {
-            _ if among(&TRUE) => Self::Plain(1.0),
-            _ if among(&FALSE) => Self::Plain(0.0),
-            _ if among(&MISSING) => Self::Missing,
+            _ if among(TRUE) => Self::Plain(1.0),
+            _ if among(FALSE) => Self::Plain(0.0),
+            _ if cell.is_empty() || among(MISSING) => Self::Missing,
             // A spreadsheet's errors, such as #DIV/0! and #NAME?.
             [b'#', .., b'!' | b'?'] => Self::Missing,
             _ => Self::Text,
@@ -112,6 +93,7 @@ impl Numeral {
     }
 }
 
+/// `192.168.100.200` would otherwise pass for a number with grouped thousands.
 fn is_ip_address(cell: &[u8]) -> bool {
     std::str::from_utf8(cell).is_ok_and(|text| text.parse::<std::net::Ipv4Addr>().is_ok())
 }
@@ -119,9 +101,9 @@ fn is_ip_address(cell: &[u8]) -> bool {
 /// The value of `cell` if `mark` is the decimal mark, and `other` may group thousands.
 fn with_mark(cell: &[u8], mark: u8, other: &[u8]) -> Option<f64> {
     let (negative, cell) = match cell {
-        // The second is the typographic minus sign.
+        // The three bytes are the typographic minus sign, U+2212.
         [b'-', rest @ ..] | [0xE2, 0x88, 0x92, rest @ ..] => (true, rest),
-        // As accountants and their programs write it.
+        // Accounting programs write -5 as `(5)` or `5-`.
         [b'(', rest @ .., b')'] | [rest @ .., b'-'] => (true, rest),
         [b'+', rest @ ..] | rest => (false, rest),
     };

@@ -1,4 +1,4 @@
-//! Undoes what was done to a text to store it, as told by its first bytes.
+//! Turns stored bytes into text. The first bytes tell how they were compressed.
 
 use std::{
     fs::File,
@@ -9,6 +9,7 @@ use std::{
 use flate2::read::MultiGzDecoder;
 
 use super::encoding::{Encoding, Utf8};
+use crate::error::{Error, Result};
 
 type Reader<'a> = Box<dyn Read + Send + 'a>;
 
@@ -45,7 +46,7 @@ impl Reopen {
 
 /// Whether `reader` begins as compressed data does.
 pub(crate) fn is_packed(reader: impl Read + Send) -> io::Result<bool> {
-    Ok(recognise(Box::new(reader), PACKINGS)?.0.is_some())
+    Ok(recognise(Box::new(reader))?.0.is_some())
 }
 
 /// The text in `reader`: decompressed, and as UTF-8. The `encoding` is guessed unless given.
@@ -53,7 +54,7 @@ pub(crate) fn unpack<'a>(
     reader: impl Read + Send + 'a,
     encoding: Option<Encoding>,
 ) -> io::Result<Reader<'a>> {
-    let (packing, reader) = recognise(Box::new(reader), PACKINGS)?;
+    let (packing, reader) = recognise(Box::new(reader))?;
     let reader: Reader<'a> = match packing {
         None => reader,
         Some(Packing::Gzip) => Box::new(Explained("gzip", MultiGzDecoder::new(reader))),
@@ -63,22 +64,30 @@ pub(crate) fn unpack<'a>(
     Ok(Box::new(Utf8::new(reader, encoding)?))
 }
 
-/// Which of `marks` the reader begins with, and the reader as it was.
+/// Fails if `head` is not the beginning of a text.
+pub(crate) fn refuse_binary(head: &[u8]) -> Result<()> {
+    let head = &head[..head.len().min(1024)];
+    // One random byte in ten is a control code. A few may be damage to a row, which is not fatal.
+    let codes = head.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
+    if codes > 3 + head.len() / 32 {
+        return Err(Error::input("expected text, plain or in gzip or zstd, found binary data"));
+    }
+    Ok(())
+}
+
+/// The packing that `reader` begins with, and a reader that still gives all its bytes.
 ///
 /// It reads no further than it must, since a pipe may have no more to give.
-fn recognise<'a, T: Copy>(
-    mut reader: Reader<'a>,
-    marks: &[(&[u8], T)],
-) -> io::Result<(Option<T>, Reader<'a>)> {
+fn recognise(mut reader: Reader<'_>) -> io::Result<(Option<Packing>, Reader<'_>)> {
     let mut head = Vec::new();
-    while marks.iter().any(|(mark, _)| mark.len() > head.len() && mark.starts_with(&head)) {
+    while PACKINGS.iter().any(|(mark, _)| mark.len() > head.len() && mark.starts_with(&head)) {
         if reader.by_ref().take(1).read_to_end(&mut head)? == 0 {
-            // A terminal would wait for a second end of input.
+            // A terminal must not be read past its end, or it waits for a second Ctrl-D.
             reader = Box::new(io::empty());
             break;
         }
     }
-    let found = marks.iter().find(|(mark, _)| *mark == head).map(|&(_, found)| found);
+    let found = PACKINGS.iter().find(|(mark, _)| *mark == head).map(|&(_, found)| found);
     Ok((found, Box::new(Cursor::new(head).chain(reader))))
 }
 

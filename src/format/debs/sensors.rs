@@ -2,42 +2,30 @@
 
 use foldhash::HashMap;
 
-use super::Metadata;
-use crate::event::Sensor;
+use super::{
+    Metadata,
+    dimension::{Dimension, FIRST_DIMENSION},
+};
 
-/// Dimensions are numbered as the cells of a CSV row, after machine, date, time and cycle.
-pub(super) const FIRST_DIMENSION: usize = 4;
-/// The cells of a row in the challenge's own data.
-pub(super) const USUAL_WIDTH: usize = 121;
+/// In the challenge's data, this dimension holds text.
 const TEXT_DIMENSION: usize = 105;
-/// How many sensors that no metadata lists are kept ready, so that their number is no burden.
-const MAX_KEPT: usize = 1 << 17;
-
-/// A dimension that is read.
-#[derive(Clone, Debug)]
-pub(super) struct Dimension {
-    pub(super) number: usize,
-    pub(super) sensor: Sensor,
-}
-
-impl Dimension {
-    pub(super) fn new(machine: u64, number: usize) -> Self {
-        let (mut first, mut second) = (itoa::Buffer::new(), itoa::Buffer::new());
-        Self { number, sensor: Sensor::new(first.format(machine), second.format(number)) }
-    }
-}
+/// With no metadata, how many sensors are cached. The bound keeps one-off machines from piling up.
+const MAX_CACHED: usize = 1 << 17;
 
 /// The dimensions to read.
 #[derive(Clone, Debug)]
-pub(super) enum Sensors {
+pub(super) enum SensorSet {
     Listed(Metadata),
-    /// Every numeric one, kept by machine and width, and counted.
-    All(HashMap<(u64, usize), Vec<Dimension>>, usize),
+    /// Every numeric dimension. The `cache` is by machine and row width, and holds `count` sensors.
+    All {
+        cache: HashMap<(u64, usize), Vec<Dimension>>,
+        count: usize,
+    },
 }
 
-impl Sensors {
+impl SensorSet {
     pub(super) fn new(metadata: Option<Metadata>) -> Self {
-        metadata.map_or_else(|| Self::All(HashMap::default(), 0), Self::Listed)
+        metadata.map_or_else(|| Self::All { cache: HashMap::default(), count: 0 }, Self::Listed)
     }
 
     /// The dimensions to read from a row of `width` cells, ascending; `None` if the metadata
@@ -46,11 +34,11 @@ impl Sensors {
     pub(super) fn of(&mut self, machine: u64, width: usize) -> Option<&[Dimension]> {
         match self {
             Self::Listed(metadata) => metadata.dimensions(machine),
-            Self::All(kept, count) => {
-                if *count > MAX_KEPT {
-                    (*kept, *count) = Default::default();
+            Self::All { cache, count } => {
+                if *count > MAX_CACHED {
+                    (*cache, *count) = (HashMap::default(), 0);
                 }
-                Some(kept.entry((machine, width)).or_insert_with(|| {
+                Some(cache.entry((machine, width)).or_insert_with(|| {
                     *count += width.max(1);
                     let numbers = (FIRST_DIMENSION..width).filter(|&it| it != TEXT_DIMENSION);
                     numbers.map(|number| Dimension::new(machine, number)).collect()
@@ -65,13 +53,13 @@ impl Sensors {
         metadata.highest_dimension() + 1
     }
 
-    /// For the line that says how an input is read.
+    /// Where the sensors come from, for the summary of an input.
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Listed(metadata) => {
                 format!("sensors from the metadata ({})", metadata.sensors().count())
             }
-            Self::All(..) => "no metadata, so every numeric dimension is a sensor".to_owned(),
+            Self::All { .. } => "no metadata, so every numeric dimension is a sensor".to_owned(),
         }
     }
 }

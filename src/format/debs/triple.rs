@@ -13,9 +13,9 @@ use crate::{
 
 /// The namespaces of the challenge.
 #[derive(Clone, Copy, Debug, PartialEq)]
-// A whole word, since copying a `Term` around a lone byte stalls.
+// As a single byte, it would make the processor stall whenever a `Term` is copied.
 #[repr(u64)]
-pub(super) enum Space {
+pub(super) enum Namespace {
     Debs,
     Rdf,
     Ssn,
@@ -33,7 +33,7 @@ pub(super) enum Space {
 
 /// A namespace's IRI, as a literal that `concat!` takes.
 #[rustfmt::skip]
-macro_rules! space {
+macro_rules! namespace {
     (Debs) => { "http://project-hobbit.eu/resources/debs2017#" };
     (Rdf) => { "http://www.w3.org/1999/02/22-rdf-syntax-ns#" };
     (Ssn) => { "http://purl.oclc.org/NET/ssnx/ssn#" };
@@ -42,16 +42,16 @@ macro_rules! space {
     (Plant) => { "http://www.agtinternational.com/ontologies/WeidmullerMetadata#" };
     (Xsd) => { "http://www.w3.org/2001/XMLSchema#" };
 }
-pub(super) use space;
+pub(super) use namespace;
 
 /// The known namespace that `iri` begins with, and the rest of it.
 #[inline(always)]
-fn split_space(iri: &[u8]) -> Option<(Space, &[u8])> {
+fn split_namespace(iri: &[u8]) -> Option<(Namespace, &[u8])> {
     // Spelled out, so that each comparison has a constant length and needs no call.
     macro_rules! first_of {
         ($($name:ident),*) => {$(
-            if let Some(rest) = after(iri, space!($name)) {
-                return Some((Space::$name, rest));
+            if let Some(rest) = after(iri, namespace!($name)) {
+                return Some((Namespace::$name, rest));
             }
         )*};
     }
@@ -77,15 +77,16 @@ pub(super) fn after<'a>(text: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
 
 /// A subject, predicate or object, the same however it was spelled.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Term<'a>(pub(super) Space, pub(super) &'a [u8]);
+pub(super) struct Term<'a>(pub(super) Namespace, pub(super) &'a [u8]);
 
-/// A term's identity, in a size that does not depend on the input.
+/// A 128-bit hash of a term, so that a long name takes no more memory than a short one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Node(u64, u64);
 
 impl<'a> Term<'a> {
     fn iri(iri: &'a str) -> Self {
-        let (space, name) = split_space(iri.as_bytes()).unwrap_or((Space::Other, iri.as_bytes()));
+        let (space, name) =
+            split_namespace(iri.as_bytes()).unwrap_or((Namespace::Other, iri.as_bytes()));
         Self(space, name)
     }
 
@@ -94,15 +95,15 @@ impl<'a> Term<'a> {
         Node(hash as u64, (hash >> 64) as u64)
     }
 
-    /// 59, for `Machine_59`.
+    /// The machine's number: 59 for `Machine_59`.
     pub(super) fn machine(self) -> Option<u64> {
-        let Self(Space::Plant, name) = self else { return None };
+        let Self(Namespace::Plant, name) = self else { return None };
         number::whole(name.strip_prefix(b"Machine_")?)
     }
 
     /// Machine 59 and dimension 31, for the property `_59_31`.
     pub(super) fn property(self) -> Option<(u64, usize)> {
-        let Self(Space::Plant, [b'_', name @ ..]) = self else { return None };
+        let Self(Namespace::Plant, [b'_', name @ ..]) = self else { return None };
         let split = name.iter().position(|&byte| byte == b'_')?;
         let dimension = u16::try_from(number::whole(&name[split + 1..])?).ok()?;
         Some((number::whole(&name[..split])?, dimension.into()))
@@ -144,8 +145,8 @@ pub(super) fn general(line: &[u8], then: impl FnOnce(Triple<'_>) -> Result<()>) 
     fn term(term: TermRef<'_>) -> Term<'_> {
         match term {
             TermRef::NamedNode(node) => Term::iri(node.as_str()),
-            TermRef::BlankNode(node) => Term(Space::Blank, node.as_str().as_bytes()),
-            TermRef::Literal(literal) => Term(Space::Literal, literal.value().as_bytes()),
+            TermRef::BlankNode(node) => Term(Namespace::Blank, node.as_str().as_bytes()),
+            TermRef::Literal(literal) => Term(Namespace::Literal, literal.value().as_bytes()),
         }
     }
 
@@ -165,7 +166,7 @@ pub(super) fn general(line: &[u8], then: impl FnOnce(Triple<'_>) -> Result<()>) 
     })
 }
 
-/// Parses a whole line, if it has only known namespaces, simple names and no escapes.
+/// The fast path: parses a whole line, if it has only known namespaces, simple names and no escapes.
 #[inline]
 pub(super) fn plain(mut text: &[u8]) -> Option<(Triple<'_>, &[u8])> {
     let subject = plain_iri(&mut text)?;
@@ -179,7 +180,8 @@ pub(super) fn plain(mut text: &[u8]) -> Option<(Triple<'_>, &[u8])> {
     }
 }
 
-/// How many letters, digits and underscores `text` begins with, unless they are near its end.
+/// How many letters, digits and underscores `text` begins with. It reads eight bytes at a time, so
+/// it gives `None` if the name is too near the end of `text`.
 #[inline(always)]
 fn name_length(text: &[u8]) -> Option<usize> {
     // Sets the top bit of each byte that is in the range; all must be below 0x80.
@@ -200,7 +202,7 @@ fn name_length(text: &[u8]) -> Option<usize> {
 
 #[inline(always)]
 fn plain_iri<'a>(text: &mut &'a [u8]) -> Option<Term<'a>> {
-    let (space, name) = split_space(text.strip_prefix(b"<")?)?;
+    let (space, name) = split_namespace(text.strip_prefix(b"<")?)?;
     let length = name_length(name)?;
     *text = skip_blanks(name[length..].strip_prefix(b">")?);
     Some(Term(space, &name[..length]))
@@ -211,7 +213,7 @@ fn plain_literal<'a>(text: &mut &'a [u8]) -> Option<Term<'a>> {
     let value = text.strip_prefix(b"\"")?;
     let length = value.iter().position(|&byte| !is_plain(byte))?;
     *text = value[length..].strip_prefix(b"\"^^")?;
-    (plain_iri(text)?.0 == Space::Xsd).then_some(Term(Space::Literal, &value[..length]))
+    (plain_iri(text)?.0 == Namespace::Xsd).then_some(Term(Namespace::Literal, &value[..length]))
 }
 
 /// Whether `byte` simply stands for itself in a literal.

@@ -1,87 +1,90 @@
 //! What is known of each column, and how its numbers are written.
 
 use super::{
-    Table,
-    plan::{Content, Plan},
-    records::Records,
-    row::unnamed,
-    vocabulary::{Word, matches_any, same, word_in},
+    Cell,
+    options::Table,
+    roles::Roles,
+    schema::{Naming, Schema, default_name},
+    vocabulary::{Meaning, eq_ignore_case, matches_any},
 };
 use crate::format::{DecimalMark, numeral::Numeral};
 
-/// What becomes of a column.
+/// What is done with a column.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Use {
+pub(crate) enum Usage {
     /// It holds the time, or names the machine or sensor.
     Key,
-    /// For this reason.
+    /// It is not read, for the reason that the summary gives.
     LeftOut(&'static str),
     /// It holds values, so text in it is an error.
     Values,
-    /// It is a sensor from its first number on.
-    Open,
+    /// It becomes a sensor with its first number, if it ever has one.
+    Undecided,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Column {
-    pub(super) usage: Use,
-    /// What its own numbers have shown.
-    pub(super) mark: Option<DecimalMark>,
-    pub(super) numbers: u64,
-    pub(super) texts: u64,
-    /// Cells with no value that came before its first number.
-    pub(super) early_gaps: u64,
+pub(crate) struct Column {
+    pub(crate) usage: Usage,
+    /// The decimal mark that this column's numbers have proved.
+    pub(crate) mark: Option<DecimalMark>,
+    /// How many of its cells held a number, and how many held text.
+    pub(crate) numbers: u64,
+    pub(crate) texts: u64,
+    /// Cells before its first number. They count as missing only once it proves to be a sensor.
+    pub(crate) early_gaps: u64,
 }
 
 impl Column {
     /// The column `number`, whose first cell is `cell`.
-    pub(super) fn new(
+    pub(crate) fn new(
         number: usize,
-        cell: &[u8],
-        plan: &Plan,
-        records: &Records,
+        cell: Cell<'_>,
+        roles: &Roles,
+        schema: &Schema,
         table: &Table,
     ) -> Self {
-        let name = &records.names.all()[number];
-        let content = Content::of(cell, table);
-        let counts = content.could_identify(cell);
-        let pandas_index = number == 0 && !records.is_headerless() && *name == unnamed(1);
-        let usage = match word_in(name, records.is_json()) {
-            _ if plan.keys().any(|key| key == number) => Use::Key,
-            _ if matches_any(&table.ignored, name) => Use::LeftOut("ignored"),
-            _ if table.chosen.iter().any(|chosen| same(chosen, name)) => Use::Values,
-            _ if plan.sensor.is_empty()
+        let name = schema.name(number);
+        let could_identify = table.content_of(cell).could_identify();
+        let pandas_index =
+            number == 0 && schema.naming != Naming::Positions && name == default_name(1);
+        let usage = match schema.meaning(number) {
+            _ if roles.keys().any(|key| key == number) => Usage::Key,
+            _ if matches_any(&table.ignored, name) => Usage::LeftOut("ignored"),
+            _ if table.chosen.iter().any(|chosen| eq_ignore_case(chosen, name)) => Usage::Values,
+            _ if roles.sensor.is_empty()
                 && !table.chosen.is_empty()
                 && !matches_any(&table.chosen, name) =>
             {
-                Use::LeftOut("not chosen")
+                Usage::LeftOut("not chosen")
             }
-            _ if plan.value == Some(number) => Use::Values,
-            Word::Label => Use::LeftOut("label"),
-            Word::Time(_) => Use::LeftOut("time"),
-            Word::Calendar if counts => Use::LeftOut("time"),
-            Word::Index | Word::Machine(_) if counts => Use::LeftOut("id"),
-            _ if pandas_index && counts => Use::LeftOut("id"),
-            Word::Remark | Word::Unit if plan.value.is_some() => Use::LeftOut("not the value"),
-            _ if plan.value_only => Use::LeftOut("not the value"),
-            _ => Use::Open,
+            _ if roles.value == Some(number) => Usage::Values,
+            Meaning::Label => Usage::LeftOut("label"),
+            Meaning::Time(_) => Usage::LeftOut("time"),
+            Meaning::Calendar if could_identify => Usage::LeftOut("time"),
+            Meaning::Index | Meaning::Machine(_) if could_identify => Usage::LeftOut("id"),
+            _ if pandas_index && could_identify => Usage::LeftOut("id"),
+            Meaning::Remark | Meaning::Unit if roles.value.is_some() => {
+                Usage::LeftOut("not the value")
+            }
+            _ if roles.value_only => Usage::LeftOut("not the value"),
+            _ => Usage::Undecided,
         };
         Self { usage, mark: table.decimal, numbers: 0, texts: 0, early_gaps: 0 }
     }
 
-    pub(super) fn is_read(&self) -> bool {
-        matches!(self.usage, Use::Values | Use::Open)
+    pub(crate) fn is_read(&self) -> bool {
+        matches!(self.usage, Usage::Values | Usage::Undecided)
     }
 
-    /// Whether text in it is a damaged number, rather than what it usually holds.
-    pub(super) fn expects_numbers(&self) -> bool {
-        self.usage == Use::Values || self.numbers > self.texts
+    /// Whether text in the column is a damaged number, rather than what the column usually holds.
+    pub(crate) fn expects_numbers(&self) -> bool {
+        self.usage == Usage::Values || self.numbers > self.texts
     }
 }
 
-/// What a cell gave.
+/// What a cell in a column of values gave.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Number(f64),
     Missing,
     Text,
@@ -91,26 +94,28 @@ pub(super) enum Value {
 
 /// What the input as a whole has shown about its decimal mark.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Marks {
-    /// The first that any number proved.
-    pub(super) shown: Option<DecimalMark>,
+pub(crate) struct DecimalMarks {
+    /// The first mark that any number proved.
+    pub(crate) shown: Option<DecimalMark>,
     /// Whether `1.234` is a fraction with no more proof.
-    pub(super) trust_points: bool,
+    pub(crate) trust_points: bool,
 }
 
-impl Marks {
+impl DecimalMarks {
     /// Reads a cell of a column whose mark so far is `own`. Fails with the mark that is written
     /// in a number such as `1,234`, if nothing settles it yet.
     #[inline]
-    pub(super) fn read(
+    pub(crate) fn read(
         &mut self,
-        cell: &[u8],
-        literal: bool,
+        cell: Cell<'_>,
         own: &mut Option<DecimalMark>,
     ) -> Result<Value, DecimalMark> {
-        let plain =
-            (literal || *own == Some(DecimalMark::Point)).then(|| Numeral::parse_plain(cell));
-        Ok(match plain.flatten().unwrap_or_else(|| Numeral::parse(cell)) {
+        let cell = match cell {
+            // Once the mark is known to be the point, most numbers can take the fast path.
+            Cell::Text(text) if *own == Some(DecimalMark::Point) => Cell::Literal(text),
+            _ => cell,
+        };
+        Ok(match cell.numeral() {
             Numeral::Plain(value) => Value::Number(value),
             Numeral::Marked(value, mark) if *own.get_or_insert(mark) == mark => {
                 self.shown.get_or_insert(mark);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::cell::{Cell, Content};
 use crate::{
     error::{Error, Result},
     format::{
@@ -249,7 +250,7 @@ impl Table {
         self
     }
 
-    /// A setting that would change a table's readings, but that other formats pass over.
+    /// The flag of a setting that would change a table's readings, but that DEBS data ignores.
     pub(crate) fn flag_for_tables(&self) -> Option<&'static str> {
         let flags = [
             ("--columns", !self.chosen.is_empty()),
@@ -268,7 +269,7 @@ impl Table {
             || roles.iter().any(|role| !role.is_empty())
     }
 
-    pub(super) fn time_style(&self) -> TimeStyle {
+    pub(crate) fn time_style(&self) -> TimeStyle {
         TimeStyle {
             order: self.date_order,
             unit: self.epoch_unit,
@@ -277,19 +278,15 @@ impl Table {
         }
     }
 
-    pub(super) fn limits(&self) -> Limits {
-        Limits {
-            columns: self.max_columns.unwrap_or(Self::MAX_COLUMNS),
-            json_depth: self.max_json_depth.unwrap_or(Self::MAX_JSON_DEPTH),
-            row_lines: self.max_row_lines.unwrap_or(Self::MAX_ROW_LINES),
-        }
+    pub(crate) fn content_of(&self, cell: Cell<'_>) -> Content {
+        cell.content(self.time_format.as_deref())
     }
 }
 
 /// A byte that may separate cells.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub(crate) struct Delimiter(pub(super) u8);
+pub(crate) struct Delimiter(pub(crate) u8);
 
 impl Delimiter {
     pub(crate) fn new(character: char) -> Result<Self> {
@@ -324,26 +321,6 @@ impl TryFrom<String> for Delimiter {
 impl From<Delimiter> for String {
     fn from(Delimiter(byte): Delimiter) -> Self {
         char::from(byte).into()
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Limits {
-    pub(super) columns: usize,
-    pub(super) json_depth: usize,
-    pub(super) row_lines: usize,
-}
-
-impl Limits {
-    #[inline]
-    pub(super) fn check_columns(self, count: usize) -> Result<()> {
-        if count <= self.columns {
-            return Ok(());
-        }
-        let most = self.columns;
-        Err(Error::input(format!(
-            "there are more than {most} columns; --max-columns raises the limit"
-        )))
     }
 }
 

@@ -1,8 +1,8 @@
 //! The rows that `detect` and `rules` write, read back with all that a rule can ask of them.
 
 use super::{
-    records::Records,
-    row::{MAX_NAME_BYTES, Row, name_from},
+    Row,
+    schema::{MAX_NAME_BYTES, Naming, normalise},
 };
 use crate::event::{Attributes, Reading, Sensor, Timestamp};
 
@@ -10,18 +10,19 @@ const OF_DETECT: &[&str] = &["timestamp", "machine", "sensor", "index", "value",
 /// The columns that `rules` writes.
 pub(crate) const OF_RULES: &[&str] = &["timestamp", "machine", "sensor", "value", "rule", "id"];
 
-/// `row` as a reading, if it is a sound result. Its value is NaN if it has none, as in a silence.
-pub(super) fn read(row: &Row, records: &Records, time: Timestamp) -> Option<Reading> {
-    let columns = records.names.all();
+/// `row` as a reading, if it is a valid result. Its value is NaN if it has none, as in a silence.
+pub(crate) fn read(row: &impl Row, time: Timestamp) -> Option<Reading> {
+    let columns = row.schema().names();
     let begins_with = |known: &&[&str]| {
-        let names = row.cells.iter().map(|cell| &columns[cell.column]);
+        let names = row.cells().map(|(column, _)| &columns[column]);
         names.take(known.len()).eq(known.iter())
     };
     [OF_DETECT, OF_RULES].into_iter().find(begins_with)?;
     let cell = |name| {
-        let text = columns.iter().position(|it| it == name).map_or(&[][..], |at| row.get(at));
-        let text = if records.is_json() { text } else { unguarded(text) };
-        (text.len() <= 2 * MAX_NAME_BYTES).then(|| name_from(text))
+        let text = columns.iter().position(|it| it == name).map(|at| row.get(at).text());
+        let text = text.as_deref().unwrap_or_default();
+        let text = if row.schema().naming == Naming::Keys { text } else { unguarded(text) };
+        (text.len() <= 2 * MAX_NAME_BYTES).then(|| normalise(text))
     };
     let named = |name| cell(name).filter(|text| !text.is_empty());
     let value = match &*cell("value")? {
@@ -34,7 +35,7 @@ pub(super) fn read(row: &Row, records: &Records, time: Timestamp) -> Option<Read
     Some(Reading::new(sensor, time, value).with_attributes(attributes))
 }
 
-/// Takes off the apostrophe that keeps a spreadsheet from running a name.
+/// Takes off the apostrophe that the CSV writer adds, lest a spreadsheet run a name as a formula.
 fn unguarded(text: &[u8]) -> &[u8] {
     match text {
         [b'\'', rest @ ..] if matches!(rest, [b'=' | b'+' | b'-' | b'@', ..]) => rest,

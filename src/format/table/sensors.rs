@@ -1,4 +1,4 @@
-//! Turns the names in a row into sensors, each made once.
+//! Turns the names in a row into sensors, and caches them, since making one is slow.
 
 use std::collections::hash_map::Entry;
 
@@ -6,114 +6,121 @@ use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{
-    Table,
-    plan::Plan,
-    row::{MAX_NAME_BYTES, Row, name_from},
-    vocabulary::{matches_any, same},
+    Row,
+    options::Table,
+    roles::Roles,
+    schema::{MAX_NAME_BYTES, normalise},
+    vocabulary::{eq_ignore_case, matches_any},
 };
 use crate::{event::Sensor, format::debs::Metadata};
+
+/// The machine of a single input that names none. It is fixed, so that tomorrow's file continues
+/// today's.
+pub(crate) const DEFAULT_MACHINE: &str = "machine";
 
 /// About how much memory the remembered names may take. Past it they are forgotten, which costs
 /// only time, so a million one-off ids do no harm.
 const MAX_BYTES: usize = 32 << 20;
-const BYTES_AN_ENTRY: usize = 80;
-/// How many sensors' spellings are compared.
+const ENTRY_BYTES: usize = 80;
+/// How many sensors are checked for a name that looks like another's.
 const MAX_SPELLINGS: usize = 10_000;
-/// No UTF-8 text holds this byte.
-const BETWEEN: u8 = 0xFF;
+/// Ends the machine and the sensor in a key. No UTF-8 text holds this byte.
+const SEPARATOR: u8 = 0xFF;
 
 #[derive(Debug)]
-pub(super) enum Named {
+pub(super) enum Lookup {
     Sensor(Sensor),
-    /// The user does not want it.
+    /// `--columns` or `--ignore` leaves the sensor out.
     Ignored,
-    /// The metadata does not list it.
+    /// The metadata does not list the sensor.
     Unlisted(Sensor),
 }
 
-#[derive(Debug)]
-pub(super) struct Sensors {
-    maker: Maker,
-    /// The current row's machine and sensor, and their number among `subjects`.
+#[derive(Debug, Default)]
+pub(super) struct SensorCache {
+    factory: SensorFactory,
+    /// The machine and the sensor that the current row names.
     key: Vec<u8>,
-    subject: u32,
-    subjects: HashMap<Box<[u8]>, u32>,
-    /// By subject and column.
-    known: HashMap<(u32, u32), Named>,
+    /// The number of `key` in `key_ids`, so that the names are hashed once a row, not once a cell.
+    key_id: u32,
+    key_ids: HashMap<Box<[u8]>, u32>,
+    /// By the key's number and the column.
+    known: HashMap<(u32, u32), Lookup>,
     bytes: usize,
 }
 
 #[derive(Debug, Default)]
-struct Maker {
-    /// For rows that name none.
+struct SensorFactory {
+    /// The machine of rows that name none.
     machine: String,
     metadata: Option<Metadata>,
     /// Patterns for the names in a sensor column.
     chosen: Vec<String>,
     ignored: Vec<String>,
-    /// Sensors by their names' plainest spelling, and the latest two that share one.
+    /// Sensors by their names in lower case and with no final dot, to find `lookalikes`.
     spellings: HashMap<[String; 2], Sensor>,
-    twins: Option<[Sensor; 2]>,
+    lookalikes: Option<[Sensor; 2]>,
 }
 
-impl Sensors {
+impl SensorCache {
     pub(super) fn new(machine: String, metadata: Option<Metadata>) -> Self {
-        let maker = Maker { machine, metadata, ..Maker::default() };
-        let (key, subjects, known) = Default::default();
-        Self { maker, key, subject: 0, subjects, known, bytes: 0 }
+        Self {
+            factory: SensorFactory { machine, metadata, ..SensorFactory::default() },
+            ..Self::default()
+        }
     }
 
     pub(super) fn machine(&self) -> &str {
-        &self.maker.machine
+        &self.factory.machine
     }
 
-    /// Starts afresh under a new plan.
+    /// Starts afresh, because the columns have new roles.
     pub(super) fn reset(&mut self, names: &[String], table: &Table) {
         self.forget();
-        let is_column = |pattern: &&String| names.iter().any(|name| same(name, pattern));
-        self.maker.chosen = table.chosen.iter().filter(|it| !is_column(it)).cloned().collect();
-        self.maker.ignored.clone_from(&table.ignored);
+        let is_column = |pattern: &&String| names.iter().any(|name| eq_ignore_case(name, pattern));
+        self.factory.chosen = table.chosen.iter().filter(|it| !is_column(it)).cloned().collect();
+        self.factory.ignored.clone_from(&table.ignored);
     }
 
     fn forget(&mut self) {
-        self.subjects.clear();
+        self.key_ids.clear();
         self.known.clear();
         self.bytes = 0;
     }
 
     /// Takes the names from `row`, or returns the column whose name is empty or too long.
     #[inline]
-    pub(super) fn begin_row(&mut self, row: &Row, plan: &Plan) -> Result<(), usize> {
+    pub(super) fn begin_row(&mut self, row: &impl Row, roles: &Roles) -> Result<(), usize> {
         self.key.clear();
-        for columns in [&plan.machine, &plan.sensor] {
+        for columns in [&roles.machine, &roles.sensor] {
             for (at, &column) in columns.iter().enumerate() {
-                let name = row.get(column);
+                let name = row.get(column).text();
                 if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
                     return Err(column);
                 }
                 if at > 0 {
                     self.key.push(b'.');
                 }
-                self.key.extend_from_slice(name);
+                self.key.extend_from_slice(&name);
             }
-            self.key.push(BETWEEN);
+            self.key.push(SEPARATOR);
         }
-        self.subject = match self.subjects.get(&self.key[..]) {
-            Some(&subject) if self.bytes <= MAX_BYTES => subject,
-            _ => self.add_subject(),
+        self.key_id = match self.key_ids.get(&self.key[..]) {
+            Some(&key_id) if self.bytes <= MAX_BYTES => key_id,
+            _ => self.add_key(),
         };
         Ok(())
     }
 
     #[cold]
-    fn add_subject(&mut self) -> u32 {
+    fn add_key(&mut self) -> u32 {
         if self.bytes > MAX_BYTES {
             self.forget();
         }
-        self.bytes += BYTES_AN_ENTRY + self.key.len();
-        let subject = self.subjects.len() as u32;
-        self.subjects.insert(self.key[..].into(), subject);
-        subject
+        self.bytes += ENTRY_BYTES + self.key.len();
+        let key_id = self.key_ids.len() as u32;
+        self.key_ids.insert(self.key[..].into(), key_id);
+        key_id
     }
 
     /// The sensor of the current row's `column`. Its `name` is the column's, or none for the
@@ -123,28 +130,28 @@ impl Sensors {
         &mut self,
         column: usize,
         name: impl FnOnce() -> Option<&'a str>,
-    ) -> &Named {
-        match self.known.entry((self.subject, column as u32)) {
+    ) -> &Lookup {
+        match self.known.entry((self.key_id, column as u32)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let name = name();
-                self.bytes += BYTES_AN_ENTRY + self.key.len() + name.map_or(0, str::len);
-                new.insert(self.maker.make(&self.key, name))
+                self.bytes += ENTRY_BYTES + self.key.len() + name.map_or(0, str::len);
+                new.insert(self.factory.make(&self.key, name))
             }
         }
     }
 
     /// Two sensors whose names differ only as `Pump` and `pump.` do, which may be a slip.
     #[inline]
-    pub(super) fn take_twins(&mut self) -> Option<[Sensor; 2]> {
-        self.maker.twins.take()
+    pub(super) fn take_lookalikes(&mut self) -> Option<[Sensor; 2]> {
+        self.factory.lookalikes.take()
     }
 }
 
-impl Maker {
+impl SensorFactory {
     #[cold]
-    fn make(&mut self, key: &[u8], column_name: Option<&str>) -> Named {
-        let mut parts = key.split(|&byte| byte == BETWEEN).map(name_from);
+    fn make(&mut self, key: &[u8], column_name: Option<&str>) -> Lookup {
+        let mut parts = key.split(|&byte| byte == SEPARATOR).map(normalise);
         let [machine, in_row] = [(); 2].map(|()| parts.next().unwrap_or_default());
         let name = match column_name {
             Some(name) if in_row.is_empty() => name.to_owned(),
@@ -154,26 +161,26 @@ impl Maker {
         let matches = |patterns| matches_any(patterns, &in_row) || matches_any(patterns, &name);
         let unwanted = matches(&self.ignored) || !(self.chosen.is_empty() || matches(&self.chosen));
         if unwanted && !in_row.is_empty() {
-            return Named::Ignored;
+            return Lookup::Ignored;
         }
         let sensor = Sensor::new(if machine.is_empty() { &self.machine } else { &machine }, &name);
         if self.metadata.as_ref().is_some_and(|metadata| metadata.get(&sensor).is_none()) {
-            return Named::Unlisted(sensor);
+            return Lookup::Unlisted(sensor);
         }
         if self.spellings.len() < MAX_SPELLINGS {
             self.compare_spelling(&sensor, [&machine, &in_row], column_name);
         }
-        Named::Sensor(sensor)
+        Lookup::Sensor(sensor)
     }
 
-    /// Columns are spelled once, so only the `names` from the row can slip.
+    /// A column's name is typed only once, so only the `names` from the row are checked for slips.
     fn compare_spelling(&mut self, sensor: &Sensor, names: [&str; 2], column: Option<&str>) {
         let plain =
             |name: &str| name.trim_end_matches('.').nfkc().collect::<String>().to_lowercase();
         let key = [plain(names[0]), plain(names[1]) + column.unwrap_or_default()];
         let first = self.spellings.entry(key).or_insert_with(|| sensor.clone());
         if first != sensor {
-            self.twins = Some([first.clone(), sensor.clone()]);
+            self.lookalikes = Some([first.clone(), sensor.clone()]);
         }
     }
 }
@@ -181,18 +188,17 @@ impl Maker {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::format::table::{Cell, schema::Schema, tests::TypedRow};
 
     #[test]
     fn one_off_names_are_forgotten() {
-        let mut sensors = Sensors::new("m".to_owned(), None);
-        let (plan, mut row) = (Plan { sensor: vec![0], ..Plan::default() }, Row::default());
+        let mut sensors = SensorCache::new("m".to_owned(), None);
+        let (roles, schema) = (Roles { sensor: vec![0], ..Roles::default() }, Schema::default());
         for id in 0..40_000 {
             let name = format!("{id:0500}");
-            row.clear();
-            row.text.extend_from_slice(name.as_bytes());
-            row.push(0, 0..name.len(), false);
-            sensors.begin_row(&row, &plan).unwrap();
-            assert!(matches!(sensors.get(1, || None), Named::Sensor(s) if s.name() == name));
+            let row = TypedRow(&schema, &[Cell::Text(name.as_bytes())]);
+            sensors.begin_row(&row, &roles).unwrap();
+            assert!(matches!(sensors.get(1, || None), Lookup::Sensor(s) if s.name() == name));
         }
         assert!(sensors.known.len() < MAX_BYTES / 1000);
     }

@@ -2,9 +2,10 @@
 
 use crate::format::EpochUnit;
 
-/// The meaning of a column's name. Of two ranks, the lower is the surer.
+/// The meaning of a column's name. The number in `Machine` and `Sensor` ranks the name: if two
+/// columns compete for a role, the lower number wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Word {
+pub(crate) enum Meaning {
     /// With the unit that the name gives, as `time_ms` does.
     Time(Option<EpochUnit>),
     Machine(usize),
@@ -25,8 +26,8 @@ pub(super) enum Word {
     Other,
 }
 
-/// How many cells of a line are looked up to tell whether it is a header: a look-up is slow.
-pub(super) const MAX_WORDS: usize = 500;
+/// How many names are looked up to tell whether a row is a header, since a look-up is slow.
+pub(crate) const MAX_LOOKUPS: usize = 500;
 
 const TIME: &str = "timestamp datetime dateandtime time date ts epoch stamp created createdat \
     recordedat measuredat zeitstempel datumzeit datumuhrzeit uhrzeit zeit datum fecha hora heure \
@@ -40,7 +41,7 @@ const MAYBE_MACHINE: &str = "unit station node instance line plant site location
 const SENSOR: &str = "metric tag sensor variable parameter messstelle capteur";
 const MAYBE_SENSOR: &str = "signal channel field measurement measure name key series point \
     datapoint topic item property attribute quantity kpi param";
-/// What makes `pump_id` a name for certain.
+/// Endings that show that a column holds names: `pump` could be a quantity, but not `pump_id`.
 const IDENTITY: &str = "id name no nr number key code path";
 const VALUE: &str = "value val reading sensorvalue metricvalue tagvalue measuredvalue \
     measurementvalue sensorreading wert messwert valeur valor valore";
@@ -53,6 +54,7 @@ const REMARK: &str = "quality qualität units uom einheit status state mode flag
     remark remarks note notes description message text info kommentar bemerkung operator user \
     shift batch lot product recipe result";
 
+/// The position of `name` in a list of `words`.
 fn rank(words: &str, name: &str) -> Option<usize> {
     words.split(' ').position(|word| word == name)
 }
@@ -62,15 +64,15 @@ fn letters(text: &str) -> String {
 }
 
 /// The meaning of `name`, whatever its letter case, punctuation and remark in brackets.
-pub(super) fn word(name: &str) -> Word {
+pub(crate) fn meaning(name: &str) -> Meaning {
     let (stem, aside) = name.split_once(['(', '[', '（']).unwrap_or((name, ""));
     if aside.starts_with(|c: char| c.is_ascii_digit()) {
-        // An item of an array is one of many.
-        return Word::Other;
+        // `value[0]` is one of several values, so it has no special role.
+        return Meaning::Other;
     }
     let key = letters(stem);
     if let Some(unit) = time(&key) {
-        return Word::Time(unit.or_else(|| epoch_unit(&letters(aside))));
+        return Meaning::Time(unit.or_else(|| epoch_unit(&letters(aside))));
     }
     let thing = IDENTITY.split(' ').find_map(|end| key.strip_suffix(end));
     let ranked = |sure, maybe| {
@@ -78,36 +80,28 @@ pub(super) fn word(name: &str) -> Word {
         rank(sure, &key).or_else(|| thing.and_then(identified))
     };
     let plain = [
-        ("unit", Word::Unit),
-        (MAYBE_MACHINE, Word::MaybeMachine),
-        (MAYBE_SENSOR, Word::MaybeSensor),
-        (VALUE, Word::Value),
-        (LABEL, Word::Label),
-        (CALENDAR, Word::Calendar),
-        (REMARK, Word::Remark),
-        (INDEX, Word::Index),
+        ("unit", Meaning::Unit),
+        (MAYBE_MACHINE, Meaning::MaybeMachine),
+        (MAYBE_SENSOR, Meaning::MaybeSensor),
+        (VALUE, Meaning::Value),
+        (LABEL, Meaning::Label),
+        (CALENDAR, Meaning::Calendar),
+        (REMARK, Meaning::Remark),
+        (INDEX, Meaning::Index),
     ];
-    let known = (ranked(MACHINE, MAYBE_MACHINE).map(Word::Machine))
-        .or_else(|| ranked(SENSOR, MAYBE_SENSOR).map(Word::Sensor))
-        .or_else(|| plain.iter().find_map(|&(words, word)| rank(words, &key).map(|_| word)));
+    let known = (ranked(MACHINE, MAYBE_MACHINE).map(Meaning::Machine))
+        .or_else(|| ranked(SENSOR, MAYBE_SENSOR).map(Meaning::Sensor))
+        .or_else(|| plain.iter().find_map(|&(words, it)| rank(words, &key).map(|_| it)));
     match (known, stem.trim()) {
         // In capitals, it is nitric oxide.
-        (_, "NO") => Word::Other,
-        (Some(word), _) => word,
-        (None, stem) if stem == "#" || is_id(stem) => Word::Index,
-        (None, _) => Word::Other,
+        (_, "NO") => Meaning::Other,
+        (Some(known), _) => known,
+        (None, stem) if stem == "#" || is_id(stem) => Meaning::Index,
+        (None, _) => Meaning::Other,
     }
 }
 
-/// As [`word`]; but a `nested` JSON key such as `tags.machine` may also go by its last part.
-pub(super) fn word_in(name: &str, nested: bool) -> Word {
-    match (word(name), name.rsplit_once('.')) {
-        (Word::Other | Word::Index, Some((_, last))) if nested && !name.contains('[') => word(last),
-        (word, _) => word,
-    }
-}
-
-/// `batch_id`, `Order ID` or `jobId`, but not `humid`.
+/// Whether `name` is that of an id: `batch_id`, `Order ID` or `jobId`, but not `humid`.
 fn is_id(name: &str) -> bool {
     match name.as_bytes() {
         [.., b'_' | b' ' | b'-' | b'.', b'i' | b'I', b'd' | b'D'] => true,
@@ -123,7 +117,7 @@ fn time(key: &str) -> Option<Option<EpochUnit>> {
         starts.flat_map(|rest| TIME.split(' ').filter_map(|stem| rest.strip_prefix(stem)));
     ends.find_map(|end| match end {
         _ if end.is_empty() || rank(AFTER_TIME, end).is_some() => Some(None),
-        // More often a plural than a unit.
+        // The `s` of `timestamps` is a plural, not a unit.
         "s" => Some(None),
         _ => epoch_unit(end).map(Some),
     })
@@ -143,7 +137,7 @@ fn epoch_unit(name: &str) -> Option<EpochUnit> {
 }
 
 /// Whether `cell` is more likely a unit of measurement than a name.
-pub(super) fn is_unit(cell: &str) -> bool {
+pub(crate) fn is_unit(cell: &str) -> bool {
     const UNITS: &str = "- s ms min h c k f v mv kv a ma w kw kwh hz rpm bar mbar pa kpa psi m mm \
         g kg l n nm ppm degc degf";
     cell.starts_with(['(', '['])
@@ -154,13 +148,13 @@ pub(super) fn is_unit(cell: &str) -> bool {
 }
 
 /// Whether two names are the same but for letter case.
-pub(super) fn same(one: &str, other: &str) -> bool {
+pub(crate) fn eq_ignore_case(one: &str, other: &str) -> bool {
     one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }
 
 /// Whether `name` matches one of `patterns`, in any letter case; `*` is any text and `?` one
 /// character. Brackets, which are common in names, stand for themselves.
-pub(super) fn matches_any(patterns: &[String], name: &str) -> bool {
+pub(crate) fn matches_any(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| wildmatch::WildMatch::new_case_insensitive(pattern).matches(name))
 }
 
@@ -171,24 +165,24 @@ mod tests {
     #[test]
     fn names_are_known_however_they_are_written() {
         for (name, expected) in [
-            ("@timestamp", Word::Time(None)),
-            ("Date/Time (UTC)", Word::Time(None)),
-            ("unixTimeMs", Word::Time(Some(EpochUnit::Milliseconds))),
-            ("Time [min]", Word::Time(Some(EpochUnit::Minutes))),
-            ("Machine ID", Word::Machine(0)),
-            ("unit_nr", Word::Machine(usize::MAX)),
-            ("TagName", Word::Sensor(1)),
-            ("Value (bar)", Word::Value),
-            ("is_anomaly", Word::Label),
-            ("Unnamed: 0", Word::Index),
-            ("batchId", Word::Index),
+            ("@timestamp", Meaning::Time(None)),
+            ("Date/Time (UTC)", Meaning::Time(None)),
+            ("unixTimeMs", Meaning::Time(Some(EpochUnit::Milliseconds))),
+            ("Time [min]", Meaning::Time(Some(EpochUnit::Minutes))),
+            ("Machine ID", Meaning::Machine(0)),
+            ("unit_nr", Meaning::Machine(usize::MAX)),
+            ("TagName", Meaning::Sensor(1)),
+            ("Value (bar)", Meaning::Value),
+            ("is_anomaly", Meaning::Label),
+            ("Unnamed: 0", Meaning::Index),
+            ("batchId", Meaning::Index),
         ] {
-            assert_eq!(word(name), expected, "{name}");
+            assert_eq!(meaning(name), expected, "{name}");
         }
         for name in
             ["cycle_time", "sensor_1", "humid", "NO", "T", "value[0]", "uptime", "motor_temp"]
         {
-            assert_eq!(word(name), Word::Other, "{name}");
+            assert_eq!(meaning(name), Meaning::Other, "{name}");
         }
     }
 }

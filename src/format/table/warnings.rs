@@ -1,128 +1,148 @@
-//! Warnings of what later rows show, when the first could not.
+//! Warns of a likely misreading that later rows show, when the first row could not.
 
-use super::{column::Use, reader::Reader, records::Records, row::Row, summary::list};
+use std::mem;
+
+use super::{Row, cell::Content, column::Usage, inference::Inference};
 use crate::{
     event::Sensor,
-    format::{Decoded, Note, decoder::quoted, time::TimeKind},
+    format::{
+        Decoded, Note,
+        printable::{list, quoted},
+        time::TimeKind,
+    },
 };
 
 /// How many warnings about columns one input may give.
 const MAX_WARNINGS: u8 = 10;
 
-/// What has been said already.
+/// Remembers which warnings were given, so that none floods the terminal.
 #[derive(Debug, Default)]
-pub(super) struct Warned {
+pub(super) struct Warnings {
     count: u8,
-    repeat: bool,
-    unlisted: bool,
-    /// Rows that were searched for times; only the first few are.
-    searched: u8,
+    saw_repeated_time: bool,
+    saw_unlisted: bool,
+    /// How many rows were searched for an unused time column. The search ends at `u8::MAX`.
+    rows_searched: u8,
 }
 
-impl Reader {
-    pub(super) fn warn(&mut self, out: &mut Decoded<'_>, mut message: String) {
-        if self.warned.count < MAX_WARNINGS {
-            self.warned.count += 1;
-            if self.warned.count == MAX_WARNINGS {
+impl Warnings {
+    fn warn(&mut self, mut message: String, out: &mut Decoded<'_>) {
+        if self.count < MAX_WARNINGS {
+            self.count += 1;
+            if self.count == MAX_WARNINGS {
                 message.push_str("; no more is said about columns");
             }
             out.notes.push(Note::Warning(message));
         }
     }
 
-    /// Accounts for a column's first number.
-    #[cold]
-    pub(super) fn welcome(
+    /// Names the columns from `first` on that are left out, since the summary came before them.
+    pub(super) fn left_out(
         &mut self,
-        number: usize,
-        line: u64,
-        records: &Records,
+        inference: &Inference,
+        first: usize,
+        row: &impl Row,
         out: &mut Decoded<'_>,
     ) {
-        let column = &mut self.columns[number];
-        out.missing += std::mem::take(&mut column.early_gaps);
-        if column.texts > 0 {
-            let (texts, name) = (column.texts, quoted(records.names.all()[number].as_bytes()));
+        for (number, column) in inference.columns.iter().enumerate().skip(first) {
+            if let Usage::LeftOut(reason) = column.usage {
+                let (name, place) = (quoted(row.schema().name(number)), row.place());
+                self.warn(format!("{name}, first seen on {place}, is left out ({reason})"), out);
+            }
+        }
+    }
+
+    /// Warns if the first number in `column` comes after some `texts`.
+    #[cold]
+    pub(super) fn first_number(
+        &mut self,
+        column: usize,
+        texts: u64,
+        row: &impl Row,
+        out: &mut Decoded<'_>,
+    ) {
+        if texts > 0 {
+            let (name, place) = (quoted(row.schema().name(column)), row.place());
             let message = format!(
-                "{name} has a number on line {line}, so it is a sensor after all, and its earlier \
+                "{name} has a number on {place}, so it is a sensor after all, and its earlier \
                  cells of text ({texts}) count as missing; --ignore leaves it out"
             );
-            self.warn(out, message);
+            self.warn(message, out);
+        }
+    }
+
+    #[cold]
+    pub(super) fn unlisted(&mut self, sensor: &Sensor, out: &mut Decoded<'_>) {
+        if !mem::replace(&mut self.saw_unlisted, true) {
+            let (machine, name) = (quoted(sensor.machine()), quoted(sensor.name()));
+            out.notes.push(Note::Warning(format!(
+                "sensors that the metadata does not list are not modelled; the first is {name} of machine {machine}"
+            )));
+        }
+    }
+
+    /// Checks a row whose values have been read.
+    #[inline]
+    pub(super) fn check_row(
+        &mut self,
+        inference: &mut Inference,
+        row: &impl Row,
+        repeats_time: bool,
+        out: &mut Decoded<'_>,
+    ) {
+        if let Some(pair) = inference.sensors.take_lookalikes() {
+            let [one, other] = pair.map(|it| quoted(format!("{}/{}", it.machine(), it.name())));
+            let place = row.place();
+            let message =
+                format!("{other} on {place} is spelled almost as {one}; they are separate sensors");
+            self.warn(message, out);
+        }
+        let Inference { roles, table, .. } = &inference;
+        if repeats_time
+            && roles.machine.is_empty()
+            && roles.sensor.is_empty()
+            && !self.saw_repeated_time
+        {
+            self.repeated_time(inference, row, out);
+        }
+        if roles.time.is_empty() && !table.no_time_column && self.rows_searched < u8::MAX {
+            self.unused_time(inference, row, out);
         }
     }
 
     /// In a table of one machine, a time that comes twice suggests that there are several.
-    #[inline]
-    pub(super) fn warn_of_repeat(&mut self, line: u64, records: &Records, out: &mut Decoded<'_>) {
-        if !self.plan.machine.is_empty() || !self.plan.sensor.is_empty() || self.warned.repeat {
-            return;
-        }
-        self.warned.repeat = true;
-        let columns = self.columns.iter().zip(records.names.all());
-        let names = columns.filter(|(column, _)| {
-            column.usage == Use::LeftOut("id")
+    #[cold]
+    fn repeated_time(&mut self, inference: &Inference, row: &impl Row, out: &mut Decoded<'_>) {
+        self.saw_repeated_time = true;
+        let columns = inference.columns.iter().zip(row.schema().names());
+        let suspects = columns.filter(|(column, _)| {
+            column.usage == Usage::LeftOut("id")
                 || (column.is_read() && column.texts > column.numbers)
         });
-        let names = list(names.map(|(_, name)| name.as_str()).collect::<Vec<_>>().into_iter());
+        let (names, place) = (list(suspects.map(|(_, name)| name.as_str())), row.place());
         if !names.is_empty() {
             let message = format!(
-                "line {line} has the time of the row before; if a column that was left out \
+                "{place} has the time of the row before; if a column that was left out \
                  ({names}) tells such rows apart, pass --machine-column or --sensor-column"
             );
-            self.warn(out, message);
+            self.warn(message, out);
         }
     }
 
     /// A time column under an unknown name is missed if its first cell is damaged.
-    pub(super) fn warn_of_times(
-        &mut self,
-        row: &Row,
-        line: u64,
-        records: &Records,
-        out: &mut Decoded<'_>,
-    ) {
-        if self.warned.searched == u8::MAX {
-            return;
-        }
-        self.warned.searched += 1;
-        let found = row.cells.iter().find(|cell| {
-            let column = &self.columns[cell.column];
-            let kind = (column.is_read() && column.numbers == 0)
-                .then(|| TimeKind::of(row.text_of(cell), self.table.time_format.as_deref()));
-            kind.flatten() == Some(TimeKind::DateAndClock)
+    #[cold]
+    fn unused_time(&mut self, inference: &Inference, row: &impl Row, out: &mut Decoded<'_>) {
+        self.rows_searched += 1;
+        let found = row.cells().find(|&(number, cell)| {
+            let column = &inference.columns[number];
+            column.is_read()
+                && column.numbers == 0
+                && inference.table.content_of(cell) == Content::Time(TimeKind::DateTime)
         });
-        if let Some(cell) = found {
-            self.warned.searched = u8::MAX;
-            let name = quoted(records.names.all()[cell.column].as_bytes());
-            self.warn(
-                out,
-                format!("{name} has a time on line {line}; to use it, pass --time-column"),
-            );
-        }
-    }
-
-    #[cold]
-    pub(super) fn warn_of_twins(
-        &mut self,
-        [one, other]: &[Sensor; 2],
-        line: u64,
-        out: &mut Decoded<'_>,
-    ) {
-        let [one, other] =
-            [one, other].map(|it| quoted(format!("{}/{}", it.machine(), it.name()).as_bytes()));
-        let message =
-            format!("{other} on line {line} is spelled almost as {one}; they are separate sensors");
-        self.warn(out, message);
-    }
-
-    #[cold]
-    pub(super) fn warn_of_unlisted(&mut self, sensor: &Sensor, out: &mut Decoded<'_>) {
-        if !std::mem::replace(&mut self.warned.unlisted, true) {
-            let [machine, name] =
-                [sensor.machine(), sensor.name()].map(|name| quoted(name.as_bytes()));
-            out.notes.push(Note::Warning(format!(
-                "sensors that the metadata does not list are not modelled; the first is {name} of machine {machine}"
-            )));
+        if let Some((number, _)) = found {
+            self.rows_searched = u8::MAX;
+            let (name, place) = (quoted(row.schema().name(number)), row.place());
+            self.warn(format!("{name} has a time on {place}; to use it, pass --time-column"), out);
         }
     }
 }

@@ -2,10 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    DAY, SECOND,
-    spelling::{Spelling, billionths, value},
-};
+use super::parts::{DAY, SECOND, TimeParts, billionths, value};
 
 /// What a time that is written as a number counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,11 +49,11 @@ impl EpochUnit {
 
 /// A number, held exactly: a float would lose an epoch's last digits.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Count {
+pub(super) struct Epoch {
     billionths: i128,
 }
 
-impl Count {
+impl Epoch {
     pub(super) fn parse(cell: &[u8]) -> Option<Self> {
         let (sign, digits) = cell.strip_prefix(b"-").map_or((1, cell), |rest| (-1, rest));
         let (whole, rest) =
@@ -87,7 +84,7 @@ impl Count {
         (i128::from(range.start) * scale..i128::from(range.end) * scale).contains(&self.billionths)
     }
 
-    /// The unit under which it falls between 1973 and the year 5000; seconds, if it is smaller.
+    /// The unit in which the number is a time from 1973 to the year 5000; seconds if it is smaller.
     pub(super) fn likely_unit(self) -> EpochUnit {
         use EpochUnit::*;
         let limits = [
@@ -125,19 +122,19 @@ impl Count {
 }
 
 /// Reads `20240131`, `202401310830` or `20240131083000`.
-pub(super) fn parse_compact(cell: &[u8]) -> Option<Spelling> {
+pub(super) fn parse_compact(cell: &[u8]) -> Option<TimeParts> {
     let (date, time) = cell.split_at_checked(8)?;
     if !matches!(date, [b'1', b'9', ..] | [b'2', b'0', ..]) || !cell.iter().all(u8::is_ascii_digit)
     {
         return None;
     }
     match time.len() {
-        0 => Spelling::parse_any(date),
+        0 => TimeParts::parse_any(date),
         4 | 6 => {
             let mut spelled = [b'T'; 15];
             spelled[..8].copy_from_slice(date);
             spelled[9..=cell.len()].copy_from_slice(time);
-            Spelling::parse_any(&spelled[..=cell.len()])
+            TimeParts::parse_any(&spelled[..=cell.len()])
         }
         _ => None,
     }

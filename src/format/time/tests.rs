@@ -1,13 +1,15 @@
+use jiff::tz::TimeZone;
 use proptest::prelude::*;
 
-use super::*;
+use super::{parts::TimeParts, zone::parse_zone, *};
+use crate::event::Timestamp;
 
-fn parse_all(style: TimeStyle, cells: &[&str]) -> Vec<Result<String, TimeFault>> {
+fn parse_all(style: TimeStyle, cells: &[&str]) -> Vec<Result<String, TimeError>> {
     let mut parser = TimeParser::new(style);
     cells.iter().map(|cell| Ok(parser.parse(cell.as_bytes())?.to_string())).collect()
 }
 
-fn parse(cell: &str) -> Result<String, TimeFault> {
+fn parse(cell: &str) -> Result<String, TimeError> {
     parse_all(TimeStyle::default(), &[cell]).remove(0)
 }
 
@@ -55,12 +57,12 @@ fn what_is_wrong_or_ambiguous_is_refused() {
         "1.2.3",
         "nan",
     ] {
-        assert_eq!(parse(cell), Err(TimeFault::Malformed), "{cell}");
+        assert_eq!(parse(cell), Err(TimeError::Malformed), "{cell}");
     }
-    assert_eq!(parse("9999-12-31 00:00:00"), Err(TimeFault::OutOfRange));
-    assert_eq!(parse("03/04/2024"), Err(TimeFault::DayOrMonth));
-    assert_eq!(parse("24-01-31"), Err(TimeFault::DayOrYear));
-    assert_eq!(parse("45322.5"), Err(TimeFault::SerialOrSeconds));
+    assert_eq!(parse("9999-12-31 00:00:00"), Err(TimeError::OutOfRange));
+    assert_eq!(parse("03/04/2024"), Err(TimeError::DayOrMonth));
+    assert_eq!(parse("24-01-31"), Err(TimeError::DayOrYear));
+    assert_eq!(parse("45322.5"), Err(TimeError::SerialOrSeconds));
 }
 
 #[test]
@@ -68,13 +70,13 @@ fn the_first_date_that_proves_an_order_settles_it() {
     let times =
         parse_all(TimeStyle::default(), &["03/03/2024", "03/13/2024", "04/03/2024", "13/04/2024"]);
     assert_eq!(times[2].as_deref(), Ok("2024-04-03T00:00:00Z"));
-    assert_eq!(times[3], Err(TimeFault::OtherOrder));
+    assert_eq!(times[3], Err(TimeError::OtherOrder));
 }
 
 #[test]
 fn damage_among_good_times_is_no_time_and_no_question() {
     let times = parse_all(TimeStyle::default(), &["2024-01-31", "2024", "03/04/2024", "24-01-31"]);
-    assert_eq!(times[1..], [TimeFault::Malformed, TimeFault::Stray, TimeFault::Stray].map(Err));
+    assert_eq!(times[1..], [TimeError::Malformed, TimeError::Stray, TimeError::Stray].map(Err));
 }
 
 #[test]
@@ -128,7 +130,7 @@ proptest! {
     ) {
         let expected = cell.parse::<Timestamp>().ok().map(|time| time.to_string());
         prop_assert_eq!(parse(&cell).ok(), expected);
-        prop_assert_eq!(Spelling::parse_iso(cell.as_bytes()), Spelling::parse_any(cell.as_bytes()));
+        prop_assert_eq!(TimeParts::parse_iso(cell.as_bytes()), TimeParts::parse_any(cell.as_bytes()));
     }
 
     #[test]

@@ -2,12 +2,12 @@
 
 use memchr::memchr;
 
-use super::{Layout, row};
+use super::{Dialect, cells};
 use crate::{
     event::Reading,
     format::{
         Decoded,
-        debs::sensors::Sensors,
+        debs::sensors::SensorSet,
         number::{self, each},
     },
 };
@@ -27,23 +27,24 @@ static SET_BITS: ([[u16; 8]; 256], [u8; 256]) = {
     (places, counts)
 };
 
-/// Does what [`row::decode`] does, or nothing. `scratch` is only there to be reused.
+/// Does what [`row::decode`](super::row::decode) does, or nothing. `scratch` spares an allocation.
 #[inline]
 pub(in crate::format::debs) fn decode(
     line: &[u8],
-    layout: Layout,
-    sensors: &mut Sensors,
+    dialect: Dialect,
+    sensors: &mut SensorSet,
     scratch: &mut Vec<u16>,
     out: &mut Decoded<'_>,
 ) -> Option<()> {
     if memchr(b'"', line).is_some() {
         return None;
     }
-    let ends = cell_ends(line, layout.delimiter, scratch).filter(|it| it.len() == layout.width)?;
+    let ends =
+        cell_ends(line, dialect.delimiter, scratch).filter(|it| it.len() == dialect.width)?;
     let cell = |at: usize| line[usize::from(ends[at - 1]) + 1..ends[at].into()].trim_ascii();
     let machine = number::whole(line[..ends[0].into()].trim_ascii())?;
-    let time = row::time(number::whole(cell(1))?, cell(2))?;
-    let dimensions = sensors.of(machine, layout.width)?;
+    let time = cells::time(number::whole(cell(1))?, cell(2))?;
+    let dimensions = sensors.of(machine, dialect.width)?;
 
     let before = out.readings.len();
     let value = |at: usize| {
@@ -92,7 +93,7 @@ fn cell_ends<'a>(line: &[u8], delimiter: u8, ends: &'a mut Vec<u16>) -> Option<&
     for &word in words {
         let word = u64::from_le_bytes(word) ^ each(delimiter);
         let zeros = !(((word & each(0x7f)) + each(0x7f)) | word) & each(0x80);
-        // The product gathers the top bit of every byte in the highest.
+        // The multiplication gathers the top bits of all eight bytes in the highest byte.
         let found = (zeros.wrapping_mul(0x0002_0408_1020_4081) >> 56) as usize;
         let mut places = SET_BITS.0[found];
         for lane in 0..8 {

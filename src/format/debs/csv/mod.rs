@@ -1,12 +1,13 @@
 //! The challenge's CSV: machine, date, time and cycle, then a cell for each dimension.
 
+mod cells;
+mod dialect;
 pub(super) mod fast;
-mod layout;
 pub(super) mod row;
 
-pub(super) use layout::Layout;
+pub(super) use dialect::Dialect;
 
-use super::sensors::Sensors;
+use super::sensors::SensorSet;
 use crate::{
     error::{Error, Result},
     format::{Decoded, Decoder, Note, lines::Lines},
@@ -14,36 +15,36 @@ use crate::{
 
 #[derive(Clone, Debug)]
 pub(super) struct Csv {
-    layout: Layout,
-    sensors: Sensors,
+    dialect: Dialect,
+    sensors: SensorSet,
     lines: Lines,
-    introduced: bool,
+    summarised: bool,
     scratch: Vec<u16>,
 }
 
 impl Csv {
-    pub(super) fn new(layout: Layout, sensors: Sensors) -> Self {
-        Self { layout, sensors, lines: Lines::default(), introduced: false, scratch: Vec::new() }
+    pub(super) fn new(dialect: Dialect, sensors: SensorSet) -> Self {
+        Self { dialect, sensors, lines: Lines::default(), summarised: false, scratch: Vec::new() }
     }
 
     /// Decodes a line, which is `unfinished` if the input ends with no line ending.
     #[inline]
     fn row(&mut self, line: &[u8], unfinished: bool, out: &mut Decoded<'_>) -> Result<(), String> {
-        let Self { layout, sensors, scratch, .. } = self;
+        let Self { dialect, sensors, scratch, .. } = self;
         // With no other row to show the width, only the metadata can tell that cells are gone.
-        if unfinished && self.lines.count() == 1 && layout.width < sensors.least_width() {
-            let (least, found) = (sensors.least_width(), layout.width);
+        if unfinished && self.lines.count() == 1 && dialect.width < sensors.least_width() {
+            let (least, found) = (sensors.least_width(), dialect.width);
             return Err(format!("expected at least {least} cells, found {found}"));
         }
-        fast::decode(line, *layout, sensors, scratch, out)
-            .map_or_else(|| row::decode(line, *layout, sensors, out), Ok)
+        fast::decode(line, *dialect, sensors, scratch, out)
+            .map_or_else(|| row::decode(line, *dialect, sensors, out), Ok)
     }
 }
 
 impl Decoder for Csv {
     fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize> {
-        if !std::mem::replace(&mut self.introduced, true) {
-            let (width, sensors) = (self.layout.width, self.sensors.describe());
+        if !std::mem::replace(&mut self.summarised, true) {
+            let (width, sensors) = (self.dialect.width, self.sensors.describe());
             out.notes.push(Note::Understood(format!("DEBS CSV, {width} cells a row; {sensors}")));
         }
         let mut rest = text;

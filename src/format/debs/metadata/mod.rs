@@ -1,11 +1,15 @@
+//! Reads the challenge's metadata, and looks sensors up in it.
+
+mod settings;
 mod statements;
 
 use std::{fs::File, io::Read, path::Path, sync::Arc};
 
 use foldhash::HashMap;
 
-use self::statements::Statements;
-use super::{csv::Layout, sensors::Dimension, triple};
+pub use self::settings::Settings;
+use self::statements::{Statements, data_as_metadata};
+use super::{csv::Dialect, dimension::Dimension, triple};
 use crate::{
     error::{Error, Result},
     event::Sensor,
@@ -39,31 +43,12 @@ pub struct Metadata(Arc<Contents>);
 
 #[derive(Debug, Default)]
 struct Contents {
-    /// By machine, then by dimension.
+    /// Sorted by machine, then by dimension.
     dimensions: Vec<Dimension>,
     /// In the order of `dimensions`.
     settings: Vec<Settings>,
-    /// Where each machine's are, in both.
+    /// Each machine's range in `dimensions` and `settings`.
     machines: HashMap<u64, std::ops::Range<usize>>,
-}
-
-/// What the [`Metadata`] says of one sensor.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Settings {
-    clusters: usize,
-    threshold: f64,
-}
-
-impl Settings {
-    /// K, the most clusters that its window is divided into. At least 1.
-    pub fn clusters(&self) -> usize {
-        self.clusters
-    }
-
-    /// The probability below which a sequence of its states is an anomaly.
-    pub fn threshold(&self) -> f64 {
-        self.threshold
-    }
 }
 
 impl Metadata {
@@ -89,7 +74,7 @@ impl Metadata {
             let outcome = buffer.read_from(&mut reader);
             if lines.count() == 0 {
                 refuse_binary(buffer.unused())?;
-                if Layout::recognise(buffer.lines(), true).is_some() {
+                if Dialect::recognise(buffer.lines(), true).is_some() {
                     return Err(data_as_metadata());
                 }
             }
@@ -131,8 +116,4 @@ impl Metadata {
     pub(super) fn dimensions(&self, machine: u64) -> Option<&[Dimension]> {
         Some(&self.0.dimensions[self.0.machines.get(&machine)?.clone()])
     }
-}
-
-fn data_as_metadata() -> Error {
-    Error::input("expected metadata, found DEBS data; give this file as an input")
 }

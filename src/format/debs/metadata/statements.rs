@@ -1,19 +1,19 @@
 //! Collects what the metadata's triples say, in whatever order they come.
 
-use super::{Settings, data_as_metadata};
+use super::Settings;
 use crate::{
     error::{Error, Result},
     format::{
         debs::{
-            sensors::FIRST_DIMENSION,
-            triple::{Node, Space::*, Term, Triple},
+            dimension::FIRST_DIMENSION,
+            triple::{Namespace::*, Node, Term, Triple},
         },
-        decoder::quoted,
         number,
+        printable::quoted,
     },
 };
 
-/// Entries lie in the order of the file, so that most look-ups find theirs in the cache.
+/// Keeps entries in the file's order, so that most look-ups hit the processor's cache.
 type Map<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 
 /// A machine and a dimension.
@@ -105,6 +105,10 @@ impl Statements {
         };
         stateful.into_iter().map(settle).collect()
     }
+}
+
+pub(super) fn data_as_metadata() -> Error {
+    Error::input("expected metadata, found DEBS data; give this file as an input")
 }
 
 fn expected(what: &str, found: Term<'_>) -> Error {

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 
 use crate::{
     error::{Error, Result},
-    format::debs::triple::{Node, Space, Term, Triple},
+    format::debs::triple::{Namespace, Node, Term, Triple},
 };
 
-/// Room for an observation of every dimension that can be named.
+/// The bound on one group's facts. It leaves room for all 65,535 dimensions.
 const MAX_BYTES: usize = 32 << 20;
 
 /// The predicates that matter.
@@ -20,7 +20,7 @@ pub(super) enum Link {
     Machine,
     Time,
     Cycle,
-    /// `contains`, turned round, so that like the others it has one object.
+    /// `contains` with subject and object swapped, so that a subject has one object for every link.
     PartOf,
     Property,
     Output,
@@ -30,17 +30,19 @@ pub(super) enum Link {
 
 impl Link {
     fn of(triple: &Triple<'_>) -> Option<Self> {
-        const GROUP: Term<'_> = Term(Space::I40, b"MoldingMachineObservationGroup");
+        const GROUP: Term<'_> = Term(Namespace::I40, b"MoldingMachineObservationGroup");
         Some(match triple.predicate {
-            Term(Space::Rdf, b"type") if triple.object == GROUP => Self::Group,
-            Term(Space::I40, b"machine") => Self::Machine,
-            Term(Space::Ssn, b"observationResultTime") => Self::Time,
-            Term(Space::I40, b"observedCycle") => Self::Cycle,
-            Term(Space::I40, b"contains") => Self::PartOf,
-            Term(Space::Ssn, b"observedProperty") => Self::Property,
-            Term(Space::Ssn, b"observationResult") => Self::Output,
-            Term(Space::Ssn, b"hasValue") => Self::Value,
-            Term(Space::Iot, b"valueLiteral") if triple.object.0 == Space::Literal => Self::Literal,
+            Term(Namespace::Rdf, b"type") if triple.object == GROUP => Self::Group,
+            Term(Namespace::I40, b"machine") => Self::Machine,
+            Term(Namespace::Ssn, b"observationResultTime") => Self::Time,
+            Term(Namespace::I40, b"observedCycle") => Self::Cycle,
+            Term(Namespace::I40, b"contains") => Self::PartOf,
+            Term(Namespace::Ssn, b"observedProperty") => Self::Property,
+            Term(Namespace::Ssn, b"observationResult") => Self::Output,
+            Term(Namespace::Ssn, b"hasValue") => Self::Value,
+            Term(Namespace::Iot, b"valueLiteral") if triple.object.0 == Namespace::Literal => {
+                Self::Literal
+            }
             _ => return None,
         })
     }
@@ -60,15 +62,16 @@ impl Link {
     }
 }
 
+/// A triple whose predicate matters.
 #[derive(Debug)]
 pub(super) struct Fact {
     pub(super) subject: Node,
     link: Link,
     pub(super) object: Node,
     /// The object as it is written, where that matters: a literal, machine or property.
-    name: (Space, Box<[u8]>),
+    name: (Namespace, Box<[u8]>),
     pub(super) line: u64,
-    /// Whether the group was found to lead here.
+    /// Whether a chain of links from the current group has led to this fact.
     reached: Cell<bool>,
 }
 
@@ -87,7 +90,7 @@ impl Fact {
         Term(self.name.0, &self.name.1)
     }
 
-    /// The group that it names, if it names one.
+    /// The group that this fact names, if any.
     pub(super) fn group(&self) -> Option<Node> {
         match self.link {
             Link::Group | Link::Machine | Link::Time | Link::Cycle => Some(self.subject),
@@ -97,12 +100,12 @@ impl Fact {
     }
 }
 
-/// A link that is not there, and the line that leads to it.
+/// A link that a node lacks, and the line that named the node.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Gap(Link, u64);
+pub(super) struct MissingLink(Link, u64);
 
-impl From<Gap> for Error {
-    fn from(Gap(link, line): Gap) -> Self {
+impl From<MissingLink> for Error {
+    fn from(MissingLink(link, line): MissingLink) -> Self {
         let predicate = link.predicate();
         Self::input(format!("truncated or incomplete observation group: no {predicate} follows"))
             .on_line(line)
@@ -111,8 +114,8 @@ impl From<Gap> for Error {
 
 /// The facts since the last group was closed.
 ///
-/// Most do not name their group. Those after the last that does may belong to the next group,
-/// which can even use the same names again.
+/// Most facts do not name their group. Those after the last one that does may belong to the next
+/// group, which may even use the same node names again.
 #[derive(Debug, Default)]
 pub(super) struct Facts {
     all: Vec<Fact>,
@@ -120,8 +123,9 @@ pub(super) struct Facts {
     first: HashMap<(Node, Link), usize>,
     /// How many of `all` are surely this group's.
     own: usize,
-    /// The first fact after those that contradicts an earlier one.
-    clash: Option<usize>,
+    /// The first fact that contradicts an earlier one. That is an error only if both prove to be
+    /// in one group.
+    conflict: Option<usize>,
     bytes: usize,
 }
 
@@ -138,44 +142,44 @@ impl Facts {
         match self.first.entry((fact.subject, fact.link)) {
             Entry::Vacant(entry) => _ = entry.insert(self.all.len()),
             Entry::Occupied(entry) if self.all[*entry.get()].object == fact.object => {}
-            Entry::Occupied(_) => _ = self.clash.get_or_insert(self.all.len()),
+            Entry::Occupied(_) => _ = self.conflict.get_or_insert(self.all.len()),
         }
         let names_group = fact.group().is_some();
         self.all.push(fact);
         if names_group {
             self.own = self.all.len();
-            self.refuse_clash()?;
+            self.refuse_conflict()?;
         }
         Ok(())
     }
 
-    pub(super) fn refuse_clash(&self) -> Result<()> {
-        let Some(fact) = self.clash.map(|at| &self.all[at]) else { return Ok(()) };
+    pub(super) fn refuse_conflict(&self) -> Result<()> {
+        let Some(fact) = self.conflict.map(|at| &self.all[at]) else { return Ok(()) };
         let cause = format!("a second, different {} for one subject", fact.link.predicate());
         Err(Error::input(cause).on_line(fact.line))
     }
 
     /// The `link` of `subject`, which was named on `line`.
-    pub(super) fn get(&self, subject: Node, link: Link, line: u64) -> Result<&Fact, Gap> {
-        let fact = &self.all[*self.first.get(&(subject, link)).ok_or(Gap(link, line))?];
+    pub(super) fn get(&self, subject: Node, link: Link, line: u64) -> Result<&Fact, MissingLink> {
+        let fact = &self.all[*self.first.get(&(subject, link)).ok_or(MissingLink(link, line))?];
         fact.reached.set(true);
         Ok(fact)
     }
 
     /// The `link` of the object of `fact`.
-    pub(super) fn follow(&self, fact: &Fact, link: Link) -> Result<&Fact, Gap> {
+    pub(super) fn follow(&self, fact: &Fact, link: Link) -> Result<&Fact, MissingLink> {
         self.get(fact.object, link, fact.line)
     }
 
-    /// The group's `contains`, each once.
+    /// The facts that put an observation in the group, without repeats.
     pub(super) fn parts(&self) -> impl Iterator<Item = &Fact> {
         let is_first = |at, fact: &Fact| self.first[&(fact.subject, fact.link)] == at;
         let all = self.all.iter().enumerate();
         all.filter(move |&(at, it)| it.link == Link::PartOf && is_first(at, it)).map(|(_, it)| it)
     }
 
-    /// Whether some fact at the end says something that the group does not lead to.
-    pub(super) fn has_strays(&self) -> bool {
+    /// Whether a fact at the end belongs to no link of this group, and so begins another.
+    pub(super) fn has_unreached(&self) -> bool {
         let first = |fact: &Fact| &self.all[self.first[&(fact.subject, fact.link)]];
         self.all[self.own..].iter().any(|fact| !first(fact).reached.get())
     }
@@ -185,7 +189,7 @@ impl Facts {
         let kept: Vec<_> = self.all.drain(self.own..).filter(|it| !it.reached.get()).collect();
         self.all.clear();
         self.first.clear();
-        (self.own, self.clash, self.bytes) = (0, None, 0);
+        (self.own, self.conflict, self.bytes) = (0, None, 0);
         kept.into_iter().try_for_each(|fact| self.add(fact))
     }
 }

@@ -1,7 +1,7 @@
-//! Puts observation groups together from their triples, and passes their readings on.
+//! Puts observation groups together from their triples, and emits their readings.
 
 use super::{
-    facts::{Fact, Facts, Gap, Link},
+    facts::{Fact, Facts, Link, MissingLink},
     template::Template,
 };
 use crate::{
@@ -10,28 +10,29 @@ use crate::{
     format::{
         Decoded,
         debs::{
+            dimension::USUAL_WIDTH,
             literal,
-            sensors::{Sensors, USUAL_WIDTH},
+            sensors::SensorSet,
             triple::{Node, Triple},
         },
-        decoder::quoted,
+        printable::quoted,
     },
 };
 
 #[derive(Debug)]
 pub(super) struct Groups {
-    sensors: Sensors,
+    sensors: SensorSet,
     facts: Facts,
     /// The group being read, and the line that first named it.
     current: Option<(Node, u64)>,
-    /// The dimensions below this are dealt with.
-    passed: usize,
-    /// That of the first group, by which the others are judged.
-    usual: Option<Shape>,
+    /// The current group's dimensions below this one have been emitted.
+    emitted: usize,
+    /// The size of the first group, which shows when a later one is complete or cut short.
+    usual: Option<GroupSize>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Shape {
+struct GroupSize {
     observations: usize,
     /// One more than the highest dimension.
     width: usize,
@@ -41,10 +42,10 @@ struct Shape {
 struct Group<'a> {
     machine: &'a Fact,
     time: &'a Fact,
-    /// Those that are whole and of a numbered property: by dimension, then as they became whole.
+    /// The complete observations of numbered properties, sorted by dimension and then by line.
     observations: Vec<Observation<'a>>,
-    /// What the first of the others lacks.
-    gap: Option<Gap>,
+    /// The link that the first incomplete observation lacks.
+    missing: Option<MissingLink>,
 }
 
 struct Observation<'a> {
@@ -56,11 +57,11 @@ struct Observation<'a> {
 }
 
 impl Groups {
-    pub(super) fn new(sensors: Sensors) -> Self {
-        Self { sensors, facts: Facts::default(), current: None, passed: 0, usual: None }
+    pub(super) fn new(sensors: SensorSet) -> Self {
+        Self { sensors, facts: Facts::default(), current: None, emitted: 0, usual: None }
     }
 
-    pub(super) fn sensors(&self) -> &Sensors {
+    pub(super) fn sensors(&self) -> &SensorSet {
         &self.sensors
     }
 
@@ -73,7 +74,7 @@ impl Groups {
         Some(Template::new(self.sensors.clone(), self.usual?.width))
     }
 
-    /// Adds a triple, unless it names another group: [`close`](Self::close) this one first.
+    /// Adds a triple. Returns false if it names another group, so this one must be closed first.
     pub(super) fn add(&mut self, triple: Triple<'_>, line: u64) -> Result<bool> {
         let Some(fact) = Fact::new(triple, line) else { return Ok(true) };
         if fact.group().is_some_and(|id| self.current.get_or_insert((id, line)).0 != id) {
@@ -82,54 +83,54 @@ impl Groups {
         self.facts.add(fact).map(|()| true)
     }
 
-    /// Passes the group on if its machine, time and modelled dimensions are known.
-    pub(super) fn pass_if_known(&mut self, out: &mut Decoded<'_>) {
+    /// Emits the group if its machine, time and modelled dimensions are known.
+    pub(super) fn emit_if_known(&mut self, out: &mut Decoded<'_>) {
         let Some(Ok(group)) = self.current.map(|id| Group::of(&self.facts, id)) else { return };
         let Some(machine) = group.machine.term().machine() else { return };
         let width = self.usual.map_or(USUAL_WIDTH, |usual| usual.width);
         let dimensions = self.sensors.of(machine, width).unwrap_or_default();
         let known = dimensions.iter().all(|it| group.get(machine, it.number).is_some());
-        if known && self.passed == 0 {
-            self.passed = group.pass(machine, &mut self.sensors, 0..width, out);
+        if known && self.emitted == 0 {
+            self.emitted = group.emit(machine, &mut self.sensors, 0..width, out);
         }
     }
 
-    /// Passes on what is left of the group, because the next has begun.
+    /// Emits what is left of the group, because the next has begun.
     pub(super) fn close(&mut self, out: &mut Decoded<'_>) -> Result<()> {
-        self.pass_rest(None, out)?;
-        (self.current, self.passed) = (None, 0);
+        self.emit_rest(None, out)?;
+        (self.current, self.emitted) = (None, 0);
         self.facts.start_over()
     }
 
-    /// Passes on what is left of the last group, unless it was cut short on `line`.
+    /// Emits what is left of the last group, unless it was cut short on `line`.
     pub(super) fn end(&mut self, line: u64, out: &mut Decoded<'_>) -> Result<()> {
-        self.pass_rest(Some(line), out)?;
-        self.facts.refuse_clash()?;
-        if self.facts.has_strays() {
+        self.emit_rest(Some(line), out)?;
+        self.facts.refuse_conflict()?;
+        if self.facts.has_unreached() {
             return Err(truncated(line));
         }
         (self.current, self.facts) = (None, Facts::default());
         Ok(())
     }
 
-    fn pass_rest(&mut self, last_line: Option<u64>, out: &mut Decoded<'_>) -> Result<()> {
+    fn emit_rest(&mut self, last_line: Option<u64>, out: &mut Decoded<'_>) -> Result<()> {
         let Some(id) = self.current else { return Ok(()) };
-        self.pass_if_known(out);
-        let lacking = |gap: Gap| last_line.map_or_else(|| gap.into(), truncated);
+        self.emit_if_known(out);
+        let lacking = |missing: MissingLink| last_line.map_or_else(|| missing.into(), truncated);
         let group = Group::of(&self.facts, id).map_err(lacking)?;
-        group.gap.map_or(Ok(()), |gap| Err(lacking(gap)))?;
+        group.missing.map_or(Ok(()), |missing| Err(lacking(missing)))?;
         let machine = group.check()?;
 
         let width = group.observations.last().map_or(0, |last| last.dimension + 1);
-        let shape = Shape { observations: group.observations.len(), width };
-        let listed = matches!(self.sensors, Sensors::Listed(_));
-        let small = self.usual.map_or(listed, |usual| shape.observations < usual.observations);
-        if let Some(line) = last_line.filter(|_| small && self.passed == 0) {
+        let size = GroupSize { observations: group.observations.len(), width };
+        let listed = matches!(self.sensors, SensorSet::Listed(_));
+        let small = self.usual.map_or(listed, |usual| size.observations < usual.observations);
+        if let Some(line) = last_line.filter(|_| small && self.emitted == 0) {
             return Err(truncated(line));
         }
-        let width = width.max(self.usual.get_or_insert(shape).width);
-        if self.passed < width.max(1) {
-            self.passed = group.pass(machine, &mut self.sensors, self.passed..width, out);
+        let width = width.max(self.usual.get_or_insert(size).width);
+        if self.emitted < width.max(1) {
+            self.emitted = group.emit(machine, &mut self.sensors, self.emitted..width, out);
         }
         Ok(())
     }
@@ -140,17 +141,17 @@ fn truncated(line: u64) -> Error {
 }
 
 impl<'a> Group<'a> {
-    fn of(facts: &'a Facts, (id, line): (Node, u64)) -> Result<Self, Gap> {
+    fn of(facts: &'a Facts, (id, line): (Node, u64)) -> Result<Self, MissingLink> {
         let machine = facts.get(id, Link::Machine, line)?;
         let time = facts.follow(facts.get(id, Link::Time, line)?, Link::Literal)?;
         // The cycle is not needed, but its literal must not be taken for the next group's.
         let _ = facts.get(id, Link::Cycle, line).and_then(|it| facts.follow(it, Link::Literal));
 
-        let mut group = Self { machine, time, observations: Vec::new(), gap: None };
+        let mut group = Self { machine, time, observations: Vec::new(), missing: None };
         for part in facts.parts() {
             match Observation::of(facts, part) {
                 Ok(observation) => group.observations.extend(observation),
-                Err(gap) => _ = group.gap.get_or_insert(gap),
+                Err(missing) => _ = group.missing.get_or_insert(missing),
             }
         }
         group.observations.sort_by_key(|it| (it.dimension, it.machine, it.line));
@@ -184,16 +185,16 @@ impl<'a> Group<'a> {
     }
 
     /// Adds the readings to `out`, or rejects them all, and returns the first dimension that is
-    /// not dealt with. Only with no metadata does `range` limit them.
-    fn pass(
+    /// still to be emitted. With metadata, all listed dimensions go out, even those past `range`.
+    fn emit(
         &self,
         machine: u64,
-        sensors: &mut Sensors,
+        sensors: &mut SensorSet,
         range: std::ops::Range<usize>,
         out: &mut Decoded<'_>,
     ) -> usize {
         const ALL: usize = usize::MAX;
-        let next = if matches!(sensors, Sensors::Listed(_)) { ALL } else { range.end.max(1) };
+        let next = if matches!(sensors, SensorSet::Listed(_)) { ALL } else { range.end.max(1) };
         let before = out.readings.len();
         let reject = |out: &mut Decoded<'_>, fact: &Fact, expected: &str| {
             let text = fact.term().1;
@@ -224,7 +225,7 @@ impl<'a> Group<'a> {
 }
 
 impl<'a> Observation<'a> {
-    fn of(facts: &'a Facts, part: &Fact) -> Result<Option<Self>, Gap> {
+    fn of(facts: &'a Facts, part: &Fact) -> Result<Option<Self>, MissingLink> {
         let property = facts.get(part.subject, Link::Property, part.line)?;
         let output = facts.get(part.subject, Link::Output, part.line)?;
         let value = facts.follow(output, Link::Value)?;

@@ -9,18 +9,20 @@ mod template;
 
 use self::{group::Groups, template::Template};
 use super::{
-    first_lines,
-    sensors::Sensors,
-    triple::{self, Space, Term},
+    sensors::SensorSet,
+    triple::{self, Namespace, Term},
 };
 use crate::{
     error::{Error, Result},
-    format::{Attempt, Decoded, Decoder, FastPath, Note, lines::Lines},
+    format::{
+        Attempt, Decoded, Decoder, FastPath, Note,
+        lines::{Lines, non_blank_lines},
+    },
 };
 
 /// Whether `head` is N-Triples; an error if it is the metadata.
 pub(super) fn recognise(head: &[u8]) -> Result<bool> {
-    let lines = || first_lines(head).filter(|line| !line.starts_with(b"#")).take(32);
+    let lines = || non_blank_lines(head).filter(|line| !line.starts_with(b"#")).take(32);
     let is_triple = |line: &[u8]| triple::general(line, |_| Ok(())).is_ok();
     let begins_like_a_triple = |line: &[u8]| match line {
         [b'<', rest @ ..] => {
@@ -40,9 +42,9 @@ pub(super) fn recognise(head: &[u8]) -> Result<bool> {
     for line in lines() {
         // The decoder will report a malformed line, with its number.
         let _ = triple::general(line, |triple| {
-            data |= triple.subject.0 == Space::Debs;
-            metadata |= triple.predicate.0 == Space::Plant
-                || triple.object == Term(Space::Plant, b"StatefulProperty");
+            data |= triple.subject.0 == Namespace::Debs;
+            metadata |= triple.predicate.0 == Namespace::Plant
+                || triple.object == Term(Namespace::Plant, b"StatefulProperty");
             Ok(())
         });
     }
@@ -56,18 +58,18 @@ pub(super) fn recognise(head: &[u8]) -> Result<bool> {
 pub(super) struct NTriples {
     lines: Lines,
     groups: Groups,
-    /// Made once the first group has shown what is usual.
+    /// Made once the first group has shown how many dimensions a group has.
     template: Option<Template>,
-    introduced: bool,
+    summarised: bool,
 }
 
 impl NTriples {
-    pub(super) fn new(sensors: Sensors) -> Self {
+    pub(super) fn new(sensors: SensorSet) -> Self {
         let groups = Groups::new(sensors);
-        Self { lines: Lines::default(), groups, template: None, introduced: false }
+        Self { lines: Lines::default(), groups, template: None, summarised: false }
     }
 
-    /// Takes a whole group by the template, or else one line. Returns whether it got anywhere.
+    /// Takes a whole group by the template, or else one line. Returns whether it took anything.
     fn advance(&mut self, text: &mut &[u8], end: bool, out: &mut Decoded<'_>) -> Result<bool> {
         if self.groups.is_between() {
             if self.template.is_none() {
@@ -90,7 +92,7 @@ impl NTriples {
             Ok(())
         })?;
         if begins_another {
-            // The line is taken again, so that the template gets its turn.
+            // The line is put back, so that the template can try the group that it begins.
             (*text, self.lines) = before;
             self.groups.close(out)?;
         }
@@ -109,15 +111,15 @@ impl NTriples {
 
 impl Decoder for NTriples {
     fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize> {
-        if !std::mem::replace(&mut self.introduced, true) {
+        if !std::mem::replace(&mut self.summarised, true) {
             let sensors = self.groups.sensors().describe();
             out.notes.push(Note::Understood(format!("DEBS N-Triples; {sensors}")));
         }
         let mut rest = text;
         let outcome = self.advance_while_room(&mut rest, end, out);
-        // Nobody can tell whether a group was passed on at its very triple or only now.
+        // Checking after every triple would be slow. Checking before a pause gives the same output.
         if out.idle || outcome.is_err() {
-            self.groups.pass_if_known(out);
+            self.groups.emit_if_known(out);
         }
         outcome.map(|()| text.len() - rest.len())
     }

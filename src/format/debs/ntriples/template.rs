@@ -8,24 +8,25 @@ use crate::{
         Attempt, Decoded, FastPath,
         debs::{
             literal,
-            sensors::Sensors,
-            triple::{after, is_plain, space},
+            sensors::SensorSet,
+            triple::{after, is_plain, namespace},
         },
     },
 };
 
-/// More than any line that the template matches.
+/// More bytes than any line that the template matches.
 const LINE_BYTES: usize = 512;
 /// Larger groups are left to the general parser, so that they need not be in memory as text.
 const MAX_OBSERVATIONS: u64 = 2048;
+/// A group's own triples take this many lines, and so do those of each observation.
 const LINES_PER_PART: u64 = 8;
 
-/// Matches one line: `line!(cursor, Subject id, Space predicate, object)`.
+/// Matches one line: `line!(cursor, Subject id, Namespace predicate, object)`.
 macro_rules! line {
     (@begin $at:ident, $subject:ident $id:expr, $space:ident $name:ident, $($object:expr),+) => {{
-        $at.text(concat!("<", space!(Debs), stringify!($subject), "_"))?;
+        $at.text(concat!("<", namespace!(Debs), stringify!($subject), "_"))?;
         $at.id($id)?;
-        $at.text(concat!("> <", space!($space), stringify!($name), "> ", $($object),+))?;
+        $at.text(concat!("> <", namespace!($space), stringify!($name), "> ", $($object),+))?;
     }};
     // The object is a literal, which is returned.
     ($at:ident, $subject:ident $id:expr, literal) => {{
@@ -34,12 +35,12 @@ macro_rules! line {
     }};
     // The object is a class.
     ($at:ident, $subject:ident $id:expr, a $space:ident $class:ident) => {{
-        line!(@begin $at, $subject $id, Rdf type, "<", space!($space), stringify!($class));
+        line!(@begin $at, $subject $id, Rdf type, "<", namespace!($space), stringify!($class));
         $at.end_of_line()?;
     }};
     // The object is an IRI that ends with what `$rest` matches, which is returned.
     ($at:ident, $subject:ident $id:expr, $space:ident $name:ident, $in:ident $stem:literal $rest:expr) => {{
-        line!(@begin $at, $subject $id, $space $name, "<", space!($in), $stem);
+        line!(@begin $at, $subject $id, $space $name, "<", namespace!($in), $stem);
         let rest = $rest?;
         $at.end_of_line()?;
         rest
@@ -48,7 +49,7 @@ macro_rules! line {
 
 #[derive(Clone, Debug)]
 pub(super) struct Template {
-    sensors: Sensors,
+    sensors: SensorSet,
     /// One more than the highest dimension of the first group.
     width: usize,
     /// How much text the next group is likely to need.
@@ -56,12 +57,12 @@ pub(super) struct Template {
 }
 
 impl Template {
-    pub(super) fn new(sensors: Sensors, width: usize) -> Self {
+    pub(super) fn new(sensors: SensorSet, width: usize) -> Self {
         Self { sensors, width, wanted: 0 }
     }
 
-    /// Matches a group, and returns the number of its observations. The next must be in view,
-    /// since until then any triple might still add to this one.
+    /// Matches a group, and returns the number of its observations. The start of the next group
+    /// must be in the text, since until then any triple might still add to this one.
     fn group(&mut self, at: &mut Cursor<'_>, out: &mut Decoded<'_>) -> Option<u64> {
         let group = at.beginning_of_group()?;
         let stamp = line!(at, ObservationGroup group, Ssn observationResultTime, Debs "Timestamp_" at.new_id());
@@ -72,7 +73,7 @@ impl Template {
         line!(at, Timestamp stamp, a Iot Timestamp);
         let time = literal::time(line!(at, Timestamp stamp, literal))?;
 
-        let open_ended = matches!(self.sensors, Sensors::All(..));
+        let open_ended = matches!(self.sensors, SensorSet::All { .. });
         let dimensions = self.sensors.of(machine.number, self.width);
         let (mut wanted, before) = (dimensions.unwrap_or_default(), out.readings.len());
         let (mut observations, mut least_id, mut least_dimension) = (0, 0, 0);
@@ -82,7 +83,7 @@ impl Template {
                 break;
             }
             let (id, dimension, value) = at.observation(group, machine)?;
-            // Ascending, so all different.
+            // Ids and dimensions must ascend, which proves that none comes twice.
             let fits = id >= least_id && dimension >= least_dimension;
             if !fits || observations == MAX_OBSERVATIONS || open_ended && dimension >= self.width {
                 return None;
@@ -145,7 +146,7 @@ struct Cursor<'a>(&'a [u8]);
 impl<'a> Cursor<'a> {
     #[inline(always)]
     fn beginning_of_group(&mut self) -> Option<Id> {
-        let mut name = Cursor(after(self.0, concat!("<", space!(Debs), "ObservationGroup_"))?);
+        let mut name = Cursor(after(self.0, concat!("<", namespace!(Debs), "ObservationGroup_"))?);
         let group = name.new_id()?;
         line!(self, ObservationGroup group, a I40 MoldingMachineObservationGroup);
         Some(group)
@@ -199,7 +200,7 @@ impl<'a> Cursor<'a> {
         Some(())
     }
 
-    /// The `59_31` in the name of a property.
+    /// Matches the `59_31` in the name of a property, and returns the 31.
     #[inline(always)]
     fn dimension(&mut self, machine: Id) -> Option<usize> {
         self.id(machine)?;
@@ -207,7 +208,7 @@ impl<'a> Cursor<'a> {
         u16::try_from(self.new_id()?.number).ok().map(usize::from)
     }
 
-    /// A literal after its opening quote, and the rest of the line.
+    /// Matches a line from after a literal's opening quote, and returns the literal.
     #[inline(always)]
     fn rest_of_literal(&mut self) -> Option<&'a [u8]> {
         let (window, mut length) = (self.0.first_chunk::<40>()?, 0);
@@ -216,7 +217,7 @@ impl<'a> Cursor<'a> {
         }
         let literal;
         (literal, self.0) = self.0.split_at(length);
-        self.text(concat!("\"^^<", space!(Xsd)))?;
+        self.text(concat!("\"^^<", namespace!(Xsd)))?;
         self.text("double").or_else(|| {
             ["string", "int", "dateTime"].iter().find_map(|datatype| self.text(datatype))
         })?;

@@ -1,8 +1,8 @@
 use super::{sample::Sample, *};
 use crate::format::debs::{
-    csv::{Layout, fast, row},
+    csv::{Dialect, fast, row},
     recognise,
-    sensors::Sensors,
+    sensors::SensorSet,
 };
 
 #[test]
@@ -40,16 +40,16 @@ fn the_fast_path_agrees_with_the_plain_one() {
     for_seeds(2000, |random| {
         let sample = Sample::new(random);
         let clean = sample.csv().replace(", ", random.choice([", ", ",", ";", "\t"]).unwrap());
-        let layout = Layout::recognise(clean.as_bytes(), true).unwrap();
-        let (mut sensors, mut scratch) = (Sensors::new(sample.metadata), Vec::new());
+        let dialect = Dialect::recognise(clean.as_bytes(), true).unwrap();
+        let (mut sensors, mut scratch) = (SensorSet::new(sample.metadata), Vec::new());
         for line in mutate(&clean, random).split(|byte| b"\r\n".contains(byte)) {
             let (mut quick, mut plain) = (Vec::new(), Vec::new());
             let [mut ours, mut theirs] = [&mut quick, &mut plain].map(|it| Decoded::new(it, 1));
-            if fast::decode(line, layout, &mut sensors, &mut scratch, &mut ours).is_some() {
-                row::decode(line, layout, &mut sensors, &mut theirs).unwrap();
+            if fast::decode(line, dialect, &mut sensors, &mut scratch, &mut ours).is_some() {
+                row::decode(line, dialect, &mut sensors, &mut theirs).unwrap();
                 taken.set(taken.get() + 1);
             }
-            // As text, -0 differs from 0.
+            // They are compared as text, since as floats -0 equals 0.
             assert_eq!(format!("{ours:?}"), format!("{theirs:?}"));
         }
     });

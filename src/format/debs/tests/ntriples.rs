@@ -2,13 +2,13 @@ use super::{
     sample::{Sample, respelled, usual},
     *,
 };
-use crate::format::debs::{ntriples::NTriples, sensors::Sensors, triple};
+use crate::format::debs::{ntriples::NTriples, sensors::SensorSet, triple};
 
 fn fresh(sample: &Sample) -> Box<dyn Decoder> {
-    Box::new(NTriples::new(Sensors::new(sample.metadata.clone())))
+    Box::new(NTriples::new(SensorSet::new(sample.metadata.clone())))
 }
 
-/// The template needs to see the next group, so this never uses it.
+/// Cuts after every line. The template needs the next group in view, so it is never used.
 fn line_by_line(text: &[u8]) -> impl Iterator<Item = (usize, Offer)> {
     memchr::memchr2_iter(b'\n', b'\r', text).map(|at| (at + 1, PAUSE))
 }
@@ -95,7 +95,7 @@ fn a_group_is_passed_on_at_its_last_modelled_value() {
     let (mut decoder, mut outcome) = (fresh(&sample), Outcome::default());
     for (at, line) in sample.ntriples().split_inclusive('\n').enumerate() {
         outcome.feed(&mut *decoder, line.as_bytes(), PAUSE);
-        // That is line 24 of each 32.
+        // A group has 32 lines, and line 24 completes its last modelled observation.
         assert_eq!(outcome.readings.len(), (at + 1 + 8) / 32 * 2);
     }
 }

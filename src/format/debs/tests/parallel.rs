@@ -61,6 +61,6 @@ fn usual_groups_are_decoded_in_stretches() {
     std::fs::write(&file, sample.ntriples()).unwrap();
     let (outcome, batches) = read(file.path(), &sample, 2);
     assert_eq!(outcome, sample.expected());
-    // Alone, the decoder fills such small batches with one group each.
+    // On one thread, each of the 60 groups would fill a batch of its own.
     assert!(batches < 30, "{batches}");
 }

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::Outcome;
 use crate::{
     event::{Reading, Sensor, Timestamp},
-    format::debs::{Metadata, triple::space},
+    format::debs::{Metadata, triple::namespace},
 };
 
 /// Subject, predicate and object, each as N-Triples.
@@ -154,24 +154,24 @@ fn cell(random: &mut Rng) -> String {
 /// Expands lines of three terms, each `namespace:name` or `datatype:value`.
 fn statements(text: &str) -> Vec<Statement> {
     let term = |short: &str| match short.split_once(':').unwrap() {
-        ("debs", name) => format!("<{}{name}>", space!(Debs)),
-        ("rdf", name) => format!("<{}{name}>", space!(Rdf)),
-        ("ssn", name) => format!("<{}{name}>", space!(Ssn)),
-        ("i40", name) => format!("<{}{name}>", space!(I40)),
-        ("iot", name) => format!("<{}{name}>", space!(Iot)),
-        ("plant", name) => format!("<{}{name}>", space!(Plant)),
-        (datatype, value) => format!("\"{value}\"^^<{}{datatype}>", space!(Xsd)),
+        ("debs", name) => format!("<{}{name}>", namespace!(Debs)),
+        ("rdf", name) => format!("<{}{name}>", namespace!(Rdf)),
+        ("ssn", name) => format!("<{}{name}>", namespace!(Ssn)),
+        ("i40", name) => format!("<{}{name}>", namespace!(I40)),
+        ("iot", name) => format!("<{}{name}>", namespace!(Iot)),
+        ("plant", name) => format!("<{}{name}>", namespace!(Plant)),
+        (datatype, value) => format!("\"{value}\"^^<{}{datatype}>", namespace!(Xsd)),
     };
     let line = |line: &str| line.split_whitespace().map(term).collect::<Vec<_>>().try_into();
     text.lines().map(|text| line(text).unwrap()).collect()
 }
 
-/// As the organisers spell them.
+/// The triples as the organisers spell them.
 pub(super) fn usual(statements: &[Statement]) -> String {
     statements.iter().map(|terms| terms.join(" ") + " .\n").collect()
 }
 
-/// In other legal spellings, with comments and triples that mean nothing here between them.
+/// The triples in other legal spellings, with comments and irrelevant triples between them.
 pub(super) fn respelled(statements: &[Statement], random: &mut Rng) -> String {
     let mut text = String::new();
     for terms in statements {

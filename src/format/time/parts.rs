@@ -1,29 +1,32 @@
 //! Takes a written date or time apart, without deciding what is ambiguous.
 
 use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
 
-use super::{DateOrder, SECOND};
+/// In nanoseconds.
+pub(super) const SECOND: i64 = 1_000_000_000;
+pub(super) const DAY: i64 = 86_400 * SECOND;
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
-const WEEKDAYS: [&str; 7] =
-    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+/// How to read a date such as `03/04/05`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DateOrder {
+    /// 3 April 2005.
+    DayFirst,
+    /// 4 March 2005.
+    MonthFirst,
+    /// 5 April 2003.
+    YearFirst,
+}
+
+const MONTHS: &str = "january february march april may june july august september \
+    october november december";
+const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 
 /// A date, a time of day, or both.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Spelling {
+pub(super) struct TimeParts {
     pub(super) day: Option<Day>,
     /// Nanoseconds since midnight.
     pub(super) clock: Option<i64>,
@@ -51,7 +54,7 @@ pub(super) fn date_in(order: DateOrder, [a, b, c]: [i16; 3]) -> Option<Date> {
 }
 
 fn date(year: i16, month: i16, day: i16) -> Option<Date> {
-    // Two-digit years are those of POSIX.
+    // As in POSIX, a two-digit year lies between 1969 and 2068.
     let century = match year {
         0..69 => 2000,
         69..100 => 1900,
@@ -60,7 +63,7 @@ fn date(year: i16, month: i16, day: i16) -> Option<Date> {
     Date::new(century + year, month.try_into().ok()?, day.try_into().ok()?).ok()
 }
 
-impl Spelling {
+impl TimeParts {
     pub(super) fn parse(cell: &[u8]) -> Option<Self> {
         Self::parse_iso(cell).or_else(|| Self::parse_any(cell))
     }
@@ -79,14 +82,14 @@ impl Spelling {
         };
         let year = Some(pair(0)? * 100 + pair(2)?).filter(|&year| year >= 100)?;
         let day = Day::Known(date(year, pair(5)?, pair(8)?)?);
-        let mut text = Text(tail);
+        let mut text = Scanner(tail);
         let time = [pair(11)?, pair(14)?, pair(17)?].map(i64::from);
         let clock = clock(time, text.fraction()?)?;
         Some(Self { day: Some(day), clock: Some(clock), offset: text.zone_and_end()? })
     }
 
     pub(super) fn parse_any(cell: &[u8]) -> Option<Self> {
-        let mut text = Text(cell);
+        let mut text = Scanner(cell);
         let day =
             if matches!(cell, [_, b':', ..] | [_, _, b':', ..]) { None } else { Some(text.day()?) };
         if text.0.is_empty() {
@@ -117,10 +120,10 @@ pub(super) fn billionths(digits: &[u8]) -> i64 {
     value(digits) * 10_i64.pow(9 - digits.len() as u32)
 }
 
-/// What is left of a cell.
-struct Text<'a>(&'a [u8]);
+/// The part of a cell that is still to be parsed.
+struct Scanner<'a>(&'a [u8]);
 
-impl<'a> Text<'a> {
+impl<'a> Scanner<'a> {
     fn take(&mut self, wanted: impl Fn(u8) -> bool) -> &'a [u8] {
         let taken;
         (taken, self.0) = self.0.split_at(self.0.iter().take_while(|&&byte| wanted(byte)).count());
@@ -149,21 +152,21 @@ impl<'a> Text<'a> {
     }
 
     /// The number, from 1, of the name that comes next, in full or cut to three letters or more.
-    fn name(&mut self, names: &[&str]) -> Option<i16> {
-        let mut ahead = Text(self.0);
+    fn name(&mut self, names: &str) -> Option<i16> {
+        let mut ahead = Scanner(self.0);
         let word = ahead.take(|byte| byte.is_ascii_alphabetic());
-        let begins = |name: &&str| {
+        let begins = |name: &str| {
             name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
         };
-        let at = names.iter().position(begins).filter(|_| word.len() >= 3)?;
+        let at = names.split(' ').position(begins).filter(|_| word.len() >= 3)?;
         self.0 = ahead.0;
         Some(at as i16 + 1)
     }
 
-    /// A part of a date, with the number of its digits: none for a month's name.
+    /// A part of a date, with the number of its digits, which is 0 for a month's name.
     fn part(&mut self) -> Option<(i16, usize)> {
         match self.digits() {
-            [] => Some((self.name(&MONTHS)?, 0)),
+            [] => Some((self.name(MONTHS)?, 0)),
             digits if matches!(digits.len(), 1 | 2) || (digits.len() == 4 && digits[0] != b'0') => {
                 Some((value(digits) as i16, digits.len()))
             }
@@ -178,10 +181,10 @@ impl<'a> Text<'a> {
     }
 
     fn day(&mut self) -> Option<Day> {
-        if self.name(&WEEKDAYS).is_some() {
+        if self.name(WEEKDAYS).is_some() {
             self.separator()?;
         }
-        if Text(self.0).digits().len() == 8 {
+        if Scanner(self.0).digits().len() == 8 {
             let digits = self.digits();
             let [year, month, day] = [0..4, 4..6, 6..8].map(|part| value(&digits[part]) as i16);
             return date(year, month, day).filter(|_| year >= 1000).map(Day::Known);
@@ -241,7 +244,7 @@ impl<'a> Text<'a> {
         clock(time, nanos)
     }
 
-    /// The offset, if one is written; nothing else may be left.
+    /// The offset from UTC, if one is written. The outer `None` means that other text is left.
     fn zone_and_end(&mut self) -> Option<Option<i32>> {
         if self.0.is_empty() {
             return Some(None);

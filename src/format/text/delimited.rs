@@ -5,33 +5,33 @@
 
 use memchr::memchr;
 
-use super::{options::Limits, records::Cut, row::Row};
+use super::record::{Limits, Parsed, Record};
 use crate::{
     error::Result,
     format::lines::{Lines, MAX_LINE_BYTES},
 };
 
 /// Takes the next row from `text`; `None` if it is not all there yet. Columns are positions.
-pub(super) fn cut(
+pub(crate) fn cut(
     text: &mut &[u8],
     end: bool,
     lines: &mut Lines,
     (delimiter, limits): (u8, Limits),
-    row: &mut Row,
-) -> Result<Option<Cut>> {
+    row: &mut Record,
+) -> Result<Option<Parsed>> {
     row.clear();
     let (mut rest, mut count) = (*text, lines.clone());
     let Some(line) = count.take(&mut rest, end) else { return Ok(None) };
     // Files that were joined end to end keep their byte-order marks.
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
-    let mut outcome = Cut::Row;
+    let mut outcome = Parsed::Row;
     if delimiter != b' ' && memchr(b'"', line).is_none() {
         cut_plain(line, delimiter, limits, row)?;
     } else {
         let mut quoted = Quoted { line, rest, end, lines: count.clone(), left: limits.row_lines };
         match quoted.cut(delimiter, limits, row)? {
             None => return Ok(None),
-            Some(Cut::Row) => (rest, count) = (quoted.rest, quoted.lines),
+            Some(Parsed::Row) => (rest, count) = (quoted.rest, quoted.lines),
             Some(bad) => outcome = bad,
         }
     }
@@ -40,12 +40,12 @@ pub(super) fn cut(
 }
 
 #[inline]
-fn cut_plain(line: &[u8], delimiter: u8, limits: Limits, row: &mut Row) -> Result<()> {
+fn cut_plain(line: &[u8], delimiter: u8, limits: Limits, row: &mut Record) -> Result<()> {
     row.text.extend_from_slice(line);
     let mut start = 0;
     for cell in line.split(|&byte| byte == delimiter) {
-        row.push(row.cells.len(), start..start + cell.len(), false);
-        limits.check_columns(row.cells.len())?;
+        row.push(row.fields.len(), start..start + cell.len(), false);
+        limits.check_columns(row.fields.len())?;
         start += cell.len() + 1;
     }
     Ok(())
@@ -63,7 +63,7 @@ struct Quoted<'a> {
 }
 
 impl Quoted<'_> {
-    fn cut(&mut self, delimiter: u8, limits: Limits, row: &mut Row) -> Result<Option<Cut>> {
+    fn cut(&mut self, delimiter: u8, limits: Limits, row: &mut Record) -> Result<Option<Parsed>> {
         loop {
             let start = row.text.len();
             self.skip_padding(delimiter);
@@ -80,15 +80,15 @@ impl Quoted<'_> {
             if !quoted {
                 row.text.extend_from_slice(cell);
             } else if !cell.trim_ascii().is_empty() {
-                let stray = || Cut::Bad("there is text after a closing quote".to_owned());
+                let stray = || Parsed::Bad("there is text after a closing quote".to_owned());
                 let one_line = self.left == limits.row_lines;
                 return Ok(Some(if one_line { stray() } else { unclosed(limits) }));
             }
-            row.push(row.cells.len(), start..row.text.len(), false);
-            limits.check_columns(row.cells.len())?;
+            row.push(row.fields.len(), start..row.text.len(), false);
+            limits.check_columns(row.fields.len())?;
             match after.split_first() {
                 Some((_, next)) => self.line = next,
-                None => return Ok(Some(Cut::Row)),
+                None => return Ok(Some(Parsed::Row)),
             }
         }
     }
@@ -126,8 +126,8 @@ impl Quoted<'_> {
     }
 }
 
-fn unclosed(limits: Limits) -> Cut {
-    Cut::Bad(format!(
+fn unclosed(limits: Limits) -> Parsed {
+    Parsed::Bad(format!(
         "a quote is not closed (a row may span {} lines; --max-row-lines raises the limit)",
         limits.row_lines
     ))
@@ -142,11 +142,11 @@ mod tests {
 
     /// Each row's cells, or `None` for a bad one.
     fn rows(mut text: &[u8], delimiter: u8) -> Vec<Option<Vec<String>>> {
-        let (mut lines, mut row, mut rows) = (Lines::default(), Row::default(), Vec::new());
-        let syntax = (delimiter, Table::new().limits());
+        let (mut lines, mut row, mut rows) = (Lines::default(), Record::default(), Vec::new());
+        let syntax = (delimiter, Limits::of(&Table::new()));
         while let Some(outcome) = cut(&mut text, true, &mut lines, syntax, &mut row).unwrap() {
             let cells = row.texts().map(|cell| String::from_utf8_lossy(cell).into_owned());
-            rows.push(matches!(outcome, Cut::Row).then(|| cells.collect()));
+            rows.push(matches!(outcome, Parsed::Row).then(|| cells.collect()));
         }
         rows
     }

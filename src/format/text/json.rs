@@ -5,29 +5,27 @@
 
 use memchr::memchr2;
 
-use super::{
-    options::Limits,
-    records::Cut,
-    row::{MAX_NAME_BYTES, Names, Row},
-};
+use super::record::{Limits, Parsed, Record};
 use crate::{
     error::{Error, Result},
     format::{
-        decoder::quoted,
         lines::{Lines, MAX_LINE_BYTES},
         numeral::Numeral,
+        printable::quoted,
+        table::schema::{MAX_NAME_BYTES, Schema},
     },
 };
 
 /// Reads objects that stand one after another, or in one array.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Json {
+pub(crate) struct Json {
+    /// The column name of the value being read, such as `a.b[2]`.
     path: Vec<u8>,
     /// For each open object or array: its path's length, and for an array the next index.
     open: Vec<(usize, Option<usize>)>,
 }
 
-enum Stop {
+enum JsonError {
     /// The text ran out.
     Short,
     Expected(&'static str),
@@ -36,7 +34,7 @@ enum Stop {
 
 impl Json {
     /// Whether a text that begins with `line` is JSON.
-    pub(super) fn begins(line: &[u8]) -> bool {
+    pub(crate) fn begins(line: &[u8]) -> bool {
         let inner = line.strip_prefix(b"[").map(<[u8]>::trim_ascii);
         line.starts_with(b"{") || matches!(inner, Some([] | [b'{', ..] | b"]"))
     }
@@ -47,55 +45,55 @@ impl Json {
         text: &mut &[u8],
         end: bool,
         lines: &mut Lines,
-        (names, limits): (&mut Names, Limits),
-        row: &mut Row,
-    ) -> Result<Option<Cut>> {
+        (schema, limits): (&mut Schema, Limits),
+        row: &mut Record,
+    ) -> Result<Option<Parsed>> {
         row.clear();
         let between = |byte: &&u8| b" \t,[]\xef\xbb\xbf".contains(byte);
         let mut rest = &text[text.iter().take_while(between).count()..];
         let outcome = match rest.first() {
-            None => return Ok(lines.take(text, end).map(|_| Cut::Row)),
+            None => return Ok(lines.take(text, end).map(|_| Parsed::Row)),
             Some(b'\n' | b'\r') => {
-                // Only this byte: it may be the second half of a CRLF.
+                // Only this byte is taken: it may be the LF of a CRLF, and end no line of its own.
                 lines.take(&mut &text[..=text.len() - rest.len()], false);
                 *text = &rest[1..];
-                return Ok(Some(Cut::Row));
+                return Ok(Some(Parsed::Row));
             }
-            Some(b'{') => self.flatten(&mut rest, names, limits, row),
-            Some(_) => Err(Stop::Expected("a JSON object")),
+            Some(b'{') => self.flatten(&mut rest, schema, limits, row),
+            Some(_) => Err(JsonError::Expected("a JSON object")),
         };
         let mut read = &text[..text.len() - rest.len()];
         let one_line = memchr2(b'\n', b'\r', read).is_none();
         let too_long = read.len() > MAX_LINE_BYTES && !one_line;
         let cause = match outcome {
-            Err(Stop::Limit(error)) => return Err(error),
+            Err(JsonError::Limit(error)) => return Err(error),
             Ok(()) if !too_long => {
                 while lines.take(&mut read, false).is_some() {}
-                // The usual end of a record needs no turn of its own.
+                // Taking the usual line end here spares a call for an empty record.
                 if rest.starts_with(b"\n") {
                     lines.skip(1);
                     rest = &rest[1..];
                 }
                 *text = rest;
-                return Ok(Some(Cut::Row));
+                return Ok(Some(Parsed::Row));
             }
-            Err(Stop::Short) if !end && !too_long => return Ok(None),
-            Err(Stop::Expected(what)) if one_line => {
+            Err(JsonError::Short) if !end && !too_long => return Ok(None),
+            Err(JsonError::Expected(what)) if one_line => {
                 let found = &rest[..memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())];
                 format!("expected {what}, found {}", quoted(found))
             }
             _ => "the JSON object is not complete".to_owned(),
         };
-        Ok(lines.take(text, end).map(|_| Cut::Bad(cause)))
+        Ok(lines.take(text, end).map(|_| Parsed::Bad(cause)))
     }
 
     fn flatten(
         &mut self,
         text: &mut &[u8],
-        names: &mut Names,
+        schema: &mut Schema,
         limits: Limits,
-        row: &mut Row,
-    ) -> Result<(), Stop> {
+        row: &mut Record,
+    ) -> Result<(), JsonError> {
         self.path.clear();
         self.open.clear();
         loop {
@@ -103,21 +101,21 @@ impl Json {
             match peek(text)? {
                 bracket @ (b'{' | b'[') => {
                     if self.open.len() >= limits.json_depth {
-                        return Err(Stop::Limit(too_deep(limits)));
+                        return Err(JsonError::Limit(too_deep(limits)));
                     }
                     self.open.push((self.path.len(), (bracket == b'[').then_some(0)));
                     (*text, first) = (&text[1..], true);
                 }
                 _ if self.path.len() > MAX_NAME_BYTES => {
-                    return Err(Stop::Expected("a key of at most 512 bytes before the value"));
+                    return Err(JsonError::Expected("a key of at most 512 bytes before the value"));
                 }
                 _ => {
                     let start = row.text.len();
                     let literal = scalar(text, &mut row.text)?;
-                    let column = names.of_key(&self.path, row.cells.len());
+                    let column = schema.column_of_key(&self.path, row.fields.len());
                     row.push(column, start..row.text.len(), literal);
-                    let columns = names.all().len().max(row.cells.len());
-                    limits.check_columns(columns).map_err(Stop::Limit)?;
+                    let columns = schema.names().len().max(row.fields.len());
+                    limits.check_columns(columns).map_err(JsonError::Limit)?;
                 }
             }
             if !self.step_to_next_value(text, first)? {
@@ -127,7 +125,7 @@ impl Json {
     }
 
     /// Passes closing brackets, a comma and a key; false once the outermost object is closed.
-    fn step_to_next_value(&mut self, text: &mut &[u8], mut first: bool) -> Result<bool, Stop> {
+    fn step_to_next_value(&mut self, text: &mut &[u8], mut first: bool) -> Result<bool, JsonError> {
         while let Some((length, index)) = self.open.last_mut() {
             let close = if index.is_some() { b']' } else { b'}' };
             let separated = first || eat(text, b',')?;
@@ -137,7 +135,7 @@ impl Json {
                 continue;
             }
             if !separated {
-                return Err(Stop::Expected("a comma or a closing bracket"));
+                return Err(JsonError::Expected("a comma or a closing bracket"));
             }
             self.path.truncate(*length);
             if let Some(index) = index {
@@ -151,10 +149,10 @@ impl Json {
                 self.path.push(b'.');
             }
             if !eat(text, b'"')? {
-                return Err(Stop::Expected("a key in quotes"));
+                return Err(JsonError::Expected("a key in quotes"));
             }
             unescape(text, &mut self.path)?;
-            return if eat(text, b':')? { Ok(true) } else { Err(Stop::Expected("a colon")) };
+            return if eat(text, b':')? { Ok(true) } else { Err(JsonError::Expected("a colon")) };
         }
         Ok(false)
     }
@@ -166,20 +164,20 @@ fn too_deep(limits: Limits) -> Error {
 }
 
 #[inline]
-fn peek(text: &mut &[u8]) -> Result<u8, Stop> {
+fn peek(text: &mut &[u8]) -> Result<u8, JsonError> {
     *text = text.trim_ascii_start();
-    text.first().copied().ok_or(Stop::Short)
+    text.first().copied().ok_or(JsonError::Short)
 }
 
 #[inline]
-fn eat(text: &mut &[u8], byte: u8) -> Result<bool, Stop> {
+fn eat(text: &mut &[u8], byte: u8) -> Result<bool, JsonError> {
     let found = peek(text)? == byte;
     *text = &text[usize::from(found)..];
     Ok(found)
 }
 
 /// Copies a string or a bare word, and says whether it was bare.
-fn scalar(text: &mut &[u8], out: &mut Vec<u8>) -> Result<bool, Stop> {
+fn scalar(text: &mut &[u8], out: &mut Vec<u8>) -> Result<bool, JsonError> {
     if eat(text, b'"')? {
         return unescape(text, out).map(|()| false);
     }
@@ -189,7 +187,7 @@ fn scalar(text: &mut &[u8], out: &mut Vec<u8>) -> Result<bool, Stop> {
         b"null" => {}
         [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => out.extend_from_slice(word),
         [_, ..] if Numeral::parse(word) != Numeral::Text => out.extend_from_slice(word),
-        _ => return Err(Stop::Expected("a JSON value")),
+        _ => return Err(JsonError::Expected("a JSON value")),
     }
     *text = rest;
     Ok(true)
@@ -197,7 +195,7 @@ fn scalar(text: &mut &[u8], out: &mut Vec<u8>) -> Result<bool, Stop> {
 
 /// Copies a string whose opening quote has been passed.
 #[inline(always)]
-fn unescape(text: &mut &[u8], out: &mut Vec<u8>) -> Result<(), Stop> {
+fn unescape(text: &mut &[u8], out: &mut Vec<u8>) -> Result<(), JsonError> {
     loop {
         let stop = text.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r'));
         let (plain, rest) = text.split_at(stop.unwrap_or(text.len()));
@@ -209,9 +207,9 @@ fn unescape(text: &mut &[u8], out: &mut Vec<u8>) -> Result<(), Stop> {
                 return Ok(());
             }
             [b'\\', ..] => {
-                escape(rest).ok_or(Stop::Expected("an escape such as \\n or \\u00e9"))?
+                escape(rest).ok_or(JsonError::Expected("an escape such as \\n or \\u00e9"))?
             }
-            _ => return Err(Stop::Expected("a closing quote")),
+            _ => return Err(JsonError::Expected("a closing quote")),
         };
         out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
         *text = &rest[length..];
@@ -242,8 +240,8 @@ mod tests {
     use crate::format::Table;
 
     fn cells(text: &str) -> Option<Vec<(String, String)>> {
-        let (mut names, mut row) = (Names::default(), Row::default());
-        let context = (&mut names, Table::new().limits());
+        let (mut schema, mut row) = (Schema::default(), Record::default());
+        let context = (&mut schema, Limits::of(&Table::new()));
         let cut = Json::default().cut(
             &mut text.as_bytes(),
             true,
@@ -251,13 +249,13 @@ mod tests {
             context,
             &mut row,
         );
-        let cells = row.cells.iter().map(|cell| {
+        let cells = row.fields.iter().map(|cell| {
             (
-                names.all()[cell.column].clone(),
+                schema.names()[cell.column].clone(),
                 String::from_utf8_lossy(row.text_of(cell)).into_owned(),
             )
         });
-        matches!(cut, Ok(Some(Cut::Row))).then(|| cells.collect())
+        matches!(cut, Ok(Some(Parsed::Row))).then(|| cells.collect())
     }
 
     #[test]

@@ -5,19 +5,22 @@
 use std::cmp::Reverse;
 
 use super::{
-    Table, delimited,
+    delimited,
     json::Json,
-    records::{Cut, Records, header_cells},
-    row::Row,
-    vocabulary::{MAX_WORDS, Word, is_unit, word},
+    record::{Limits, Parsed, Record},
+    records::{Records, header_cells},
 };
 use crate::{
     error::{Error, Result},
     format::{
-        decoder::quoted,
+        Table,
         lines::{Lines, MAX_LINE_BYTES},
-        numeral::Numeral,
-        time::TimeKind,
+        printable::quoted,
+        table::{
+            Cell,
+            cell::Content,
+            vocabulary::{MAX_LOOKUPS, Meaning, is_unit, meaning},
+        },
     },
 };
 
@@ -27,64 +30,65 @@ const DELIMITERS: [u8; 4] = *b"\t;|,";
 const MAX_LINES: usize = 200;
 const MAX_BYTES: usize = 4 * MAX_LINE_BYTES;
 
-/// A place in the text that has been offered.
+/// The start of a line in the text that is being searched.
 #[derive(Clone, Debug, Default)]
-struct Place {
+struct Position {
     offset: usize,
     lines: Lines,
 }
 
 /// What a line looks like under one delimiter.
 #[derive(Clone, Debug, Default)]
-struct Shape {
-    start: Place,
+struct LineProfile {
+    start: Position,
     delimiter: u8,
     cells: usize,
     /// Cells up to the last that is not empty.
     width: usize,
+    /// Cells that are not empty, and how many of them are numbers, times and units.
     filled: usize,
     numbers: usize,
     times: usize,
     units: usize,
     /// How strongly its words suggest a header: 2 or more is sure.
-    known: usize,
+    header_score: usize,
     begins_with_data: bool,
-    /// A comment, or a caption such as `Exported:`.
+    /// Whether the line is a comment, or a caption such as `Exported:`.
     remark: bool,
 }
 
-impl Shape {
-    fn of(row: &Row, delimiter: u8, start: Place, table: &Table) -> Self {
-        let mut shape = Self {
+impl LineProfile {
+    fn of(row: &Record, delimiter: u8, start: Position, table: &Table) -> Self {
+        let mut profile = Self {
             start,
             delimiter,
-            cells: row.cells.len(),
+            cells: row.fields.len(),
             width: row.width(),
             ..Self::default()
         };
         let first = row.texts().next().unwrap_or_default();
-        shape.remark =
+        profile.remark =
             first.starts_with(b"# ") || first.starts_with(b"//") || first.ends_with(b":");
         for cell in header_cells(row).filter(|cell| !cell.is_empty()) {
-            let number = Numeral::parse(cell).is_value();
-            let time = TimeKind::of(cell, table.time_format.as_deref()).is_some();
-            shape.begins_with_data |= shape.filled == 0 && (number || time);
-            shape.filled += 1;
+            let content = table.content_of(Cell::Text(cell));
+            let (number, time) = (content.is_number(), matches!(content, Content::Time(_)));
+            profile.begins_with_data |= profile.filled == 0 && (number || time);
+            profile.filled += 1;
             if time {
-                shape.times += 1;
+                profile.times += 1;
             } else if number {
-                shape.numbers += 1;
-            } else if shape.filled <= MAX_WORDS {
+                profile.numbers += 1;
+            } else if profile.filled <= MAX_LOOKUPS {
                 let name = String::from_utf8_lossy(cell);
-                shape.units += usize::from(is_unit(&name));
-                shape.known += match word(&name) {
-                    Word::Time(_) | Word::Value => 2,
-                    Word::Machine(_) | Word::Sensor(_) => 1,
+                profile.units += usize::from(is_unit(&name));
+                profile.header_score += match meaning(&name) {
+                    Meaning::Time(_) | Meaning::Value => 2,
+                    Meaning::Machine(_) | Meaning::Sensor(_) => 1,
                     _ => 0,
                 };
             }
         }
-        shape
+        profile
     }
 
     fn has_data(&self) -> bool {
@@ -92,11 +96,12 @@ impl Shape {
     }
 
     fn is_sure_header(&self) -> bool {
-        self.known >= 2
+        self.header_score >= 2
     }
 
+    /// Whether this line could be the header of `row`.
     fn fits_above(&self, row: &Self) -> bool {
-        // Only the first column is often left unnamed, so a title padded with delimiters is out.
+        // A header names most columns, or all but the first. A title padded with delimiters does not.
         let named = self.filled * 2 > self.width
             || self.is_sure_header()
             || self.filled + 1 == self.cells && self.width == self.cells;
@@ -106,23 +111,25 @@ impl Shape {
 }
 
 /// A line of data, and the header above it.
-type Start = (Shape, Option<Shape>);
+type Start = (LineProfile, Option<LineProfile>);
 
 /// The search for the start of the data.
 #[derive(Debug, Default)]
-pub(super) struct Search {
-    /// The lines before the text.
+pub(super) struct HeaderSearch {
+    /// The lines that `skip` has taken off the text.
     skipped: Lines,
-    next: Place,
+    next: Position,
+    /// How many lines were examined.
     seen: usize,
     first_line: Option<String>,
-    headers: Vec<Shape>,
+    /// The lines so far that could be the header.
+    headers: Vec<LineProfile>,
     /// The first line that may be data, but could also be a part of the title.
     doubtful: Option<Start>,
 }
 
-impl Search {
-    /// Passes what needs no looking at: blank lines, and those above a header that was named.
+impl HeaderSearch {
+    /// Takes off blank lines, and those above the header row that the user gave.
     pub(super) fn skip(&mut self, text: &mut &[u8], end: bool, table: &Table) {
         let (mut rest, mut lines) = (*text, self.next.lines.clone());
         while self.next.offset == 0
@@ -137,15 +144,15 @@ impl Search {
         self.skipped.count()
     }
 
-    /// Looks on through `text`, which must begin as it did before. Once the syntax is found,
-    /// takes what precedes the rows from it.
+    /// Continues the search in `text`, which must begin as it did in the last call. Once the first
+    /// row is found, takes all before it off `text`.
     pub(super) fn find(
         &mut self,
         text: &mut &[u8],
         end: bool,
         table: &Table,
     ) -> Result<Option<Records>> {
-        let mut row = Row::default();
+        let mut row = Record::default();
         while self.seen < MAX_LINES && self.next.offset < MAX_BYTES {
             let start = self.next.clone();
             let Some(line) = start.lines.clone().take(&mut &text[start.offset..], end) else {
@@ -156,12 +163,12 @@ impl Search {
                 && !self.has_sure_header()
             {
                 // JSON has no titles, so whatever came before is to be rejected.
-                return Ok(Some(Records::json(self.skipped.clone(), table.limits())));
+                return Ok(Some(Records::json(self.skipped.clone(), Limits::of(table))));
             }
-            let Some(shapes) = self.measure(text, end, table, &mut row)? else { return Ok(None) };
+            let Some(profiles) = self.measure(text, end, table, &mut row)? else { return Ok(None) };
             self.first_line.get_or_insert_with(|| quoted(line));
-            if let Some((data, header)) = self.judge(shapes, table) {
-                return settle(text, Some(&data), header.as_ref(), table).map(Some);
+            if let Some((data, header)) = self.judge(profiles, table) {
+                return start_records(text, Some(&data), header.as_ref(), table).map(Some);
             }
             self.seen += 1;
         }
@@ -172,10 +179,10 @@ impl Search {
         let sure = sure.max_by_key(|header| (header.filled, Reverse(header.start.offset)));
         match (&self.doubtful, sure, &self.first_line) {
             (Some((data, Some(header))), ..) => {
-                settle(text, Some(data), Some(header), table).map(Some)
+                start_records(text, Some(data), Some(header), table).map(Some)
             }
-            (_, Some(header), _) => settle(text, None, Some(header), table).map(Some),
-            (Some((data, None)), ..) => settle(text, Some(data), None, table).map(Some),
+            (_, Some(header), _) => start_records(text, None, Some(header), table).map(Some),
+            (Some((data, None)), ..) => start_records(text, Some(data), None, table).map(Some),
             (None, None, None) => Ok(None),
             (None, None, Some(first)) => Err(Error::input(format!(
                 "no usable reading: expected a table or JSON Lines, found no row with a number \
@@ -191,50 +198,54 @@ impl Search {
             .any(|header| header.is_sure_header() && header.filled > 1 && !header.remark)
     }
 
-    /// The next line's shape under each delimiter that can cut it; `None` if it is not all there.
+    /// The next line's profile under each delimiter that can cut it; `None` if it is not all there.
     fn measure(
         &mut self,
         text: &[u8],
         end: bool,
         table: &Table,
-        row: &mut Row,
-    ) -> Result<Option<Vec<Shape>>> {
-        let (mut shapes, mut next) = (Vec::new(), self.next.clone());
+        row: &mut Record,
+    ) -> Result<Option<Vec<LineProfile>>> {
+        let (mut profiles, mut next) = (Vec::new(), self.next.clone());
         for &delimiter in
             table.delimiter.as_ref().map_or(&DELIMITERS[..], |it| std::slice::from_ref(&it.0))
         {
             let (mut rest, mut lines) = (&text[self.next.offset..], self.next.lines.clone());
-            let cut = delimited::cut(&mut rest, end, &mut lines, (delimiter, table.limits()), row);
+            let cut =
+                delimited::cut(&mut rest, end, &mut lines, (delimiter, Limits::of(table)), row);
             match cut.map_err(|error| error.on_line(self.next.lines.count() + 1))? {
                 None => return Ok(None),
-                Some(Cut::Row) => shapes.push(Shape::of(row, delimiter, self.next.clone(), table)),
+                Some(Parsed::Row) => {
+                    profiles.push(LineProfile::of(row, delimiter, self.next.clone(), table))
+                }
                 Some(_) => {}
             }
             if text.len() - rest.len() > next.offset {
-                next = Place { offset: text.len() - rest.len(), lines };
+                next = Position { offset: text.len() - rest.len(), lines };
             }
         }
         self.next = next;
-        Ok(Some(shapes))
+        Ok(Some(profiles))
     }
 
-    /// Notes what a line could be, and says so if it is surely data.
-    fn judge(&mut self, mut shapes: Vec<Shape>, table: &Table) -> Option<Start> {
-        // Uncut, `a;1` would pass for the header of one column. Not so `1,5`, which is a number.
-        if shapes.iter().any(|shape| shape.cells > 1) {
-            shapes.retain(|shape| shape.cells > 1 || shape.begins_with_data);
+    /// Remembers a line that could be the header or data. Returns it only if it is surely data.
+    fn judge(&mut self, mut profiles: Vec<LineProfile>, table: &Table) -> Option<Start> {
+        // Under the wrong delimiter, `a;1` is one cell and would pass for a header. But `1,5` may
+        // truly be one cell, a number.
+        if profiles.iter().any(|profile| profile.cells > 1) {
+            profiles.retain(|profile| profile.cells > 1 || profile.begins_with_data);
         }
         let is_header = match table.header_row {
             Some(line) => line > 0 && self.seen == 0,
-            None => looks_like_header(&shapes),
+            None => looks_like_header(&profiles),
         };
         if is_header {
-            self.headers.extend(shapes.into_iter().filter(|shape| shape.filled > 0));
+            self.headers.extend(profiles.into_iter().filter(|profile| profile.filled > 0));
             return None;
         }
-        let data = shapes.into_iter().filter(|shape| shape.has_data() && !shape.remark);
+        let data = profiles.into_iter().filter(|profile| profile.has_data() && !profile.remark);
         let starts = data.map(|data| (self.header_above(&data).cloned(), data));
-        // The delimiter that gives the best header, and then the most numbers.
+        // The best delimiter gives the surest header, and then the most numbers.
         let (header, data) = starts.min_by_key(|(header, data)| {
             let known = header.as_ref().map(|header| (header.is_sure_header(), header.filled > 1));
             Reverse((known, data.times > 0, data.numbers + data.times))
@@ -249,21 +260,21 @@ impl Search {
     }
 
     /// Whether `data` cannot be a part of the title, as `Interval,10` or a lone date can.
-    fn is_sure(&self, data: &Shape, header: Option<&Shape>) -> bool {
+    fn is_sure(&self, data: &LineProfile, header: Option<&LineProfile>) -> bool {
         let row_like = data.begins_with_data || (data.times > 0 && data.numbers > 0);
         if let Some(header) = header {
             return header.is_sure_header() || data.width > 2 || (row_like && data.numbers > 0);
         }
         let alone = data.filled == 1 && (data.times == 1 || data.cells > 1);
         // Below a header that it does not fit, it may be a damaged first row.
-        let misfit = |header: &Shape| {
+        let misfit = |header: &LineProfile| {
             header.is_sure_header() || (header.filled > 1 && header.delimiter == data.delimiter)
         };
         row_like && !alone && !self.headers.iter().any(misfit)
     }
 
     /// Of a row of group names, the header and a row of units, picks the header.
-    fn header_above(&self, data: &Shape) -> Option<&Shape> {
+    fn header_above(&self, data: &LineProfile) -> Option<&LineProfile> {
         self.headers.iter().filter(|header| header.fits_above(data)).max_by_key(|header| {
             let (sure, offset) = (header.is_sure_header(), header.start.offset as isize);
             let units = !sure && header.units * 2 > header.filled;
@@ -272,30 +283,31 @@ impl Search {
     }
 }
 
-/// Sensors may have numbers for names, if a word marks the line as the header.
-fn looks_like_header(shapes: &[Shape]) -> bool {
-    let row_like = |shape: &Shape| shape.times > 0 || shape.begins_with_data || shape.remark;
-    !shapes.iter().any(Shape::has_data)
-        || (shapes.iter().any(Shape::is_sure_header) && !shapes.iter().any(row_like))
+/// A header has no data, unless a known name marks it: sensors may be named by numbers.
+fn looks_like_header(profiles: &[LineProfile]) -> bool {
+    let row_like =
+        |profile: &LineProfile| profile.times > 0 || profile.begins_with_data || profile.remark;
+    !profiles.iter().any(LineProfile::has_data)
+        || (profiles.iter().any(LineProfile::is_sure_header) && !profiles.iter().any(row_like))
 }
 
 /// Takes all before the rows from `text`: up to the end of the `header`, or else up to `data`.
-fn settle(
+fn start_records(
     text: &mut &[u8],
-    data: Option<&Shape>,
-    header: Option<&Shape>,
+    data: Option<&LineProfile>,
+    header: Option<&LineProfile>,
     table: &Table,
 ) -> Result<Records> {
-    let shape = header.or(data).expect("one of them is given");
-    let (Place { offset, lines }, delimiter) = (&shape.start, shape.delimiter);
+    let profile = header.or(data).expect("one of them is given");
+    let (Position { offset, lines }, delimiter) = (&profile.start, profile.delimiter);
     *text = &text[*offset..];
-    let (mut rest, mut after, mut row) = (*text, lines.clone(), Row::default());
-    delimited::cut(&mut rest, true, &mut after, (delimiter, table.limits()), &mut row)?;
+    let (mut rest, mut after, mut row) = (*text, lines.clone(), Record::default());
+    delimited::cut(&mut rest, true, &mut after, (delimiter, Limits::of(table)), &mut row)?;
     let mut records = if header.is_some() {
         *text = rest;
-        Records::below(&row, delimiter, after, table.limits())
+        Records::below(&row, delimiter, after, Limits::of(table))
     } else {
-        Records::like(&row, delimiter, lines.clone(), table.limits())
+        Records::like(&row, delimiter, lines.clone(), Limits::of(table))
     };
     records.title_lines = if *offset > 0 { lines.count() } else { 0 };
     Ok(records)

@@ -1,18 +1,17 @@
-//! A broker's messages to readings.
-//!
-//! Each message is read by itself, so a bad one cannot spoil the next, and a restart changes
-//! nothing. All that is carried from one to the next is a header.
+//! Decodes a payload: DEBS data, JSON objects, delimited rows, or a bare number.
 
 use std::{borrow::Cow, io::Read};
 
 use super::{
-    Context, Decoded, debs, refuse_binary,
-    table::{Headers, MessageRows},
-    unpack,
+    Envelope,
+    headers::{Headers, TopicHeaders},
+    layout::LayoutCache,
 };
 use crate::{
     error::{Error, Result},
-    event::Timestamp,
+    format::{
+        Context, Decoded, debs, lines::trim_line_ends, refuse_binary, text::record::Parsed, unpack,
+    },
 };
 
 /// The most text that a compressed message may hold.
@@ -20,45 +19,26 @@ const UNPACKED_BYTES: u64 = 256 << 20;
 /// How much is kept of a message that is rejected as a whole.
 const REJECTED_BYTES: usize = 1024;
 
-/// What a topic says about the readings in its messages. An empty name says nothing.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct TopicNames {
-    /// If the topic is one sensor's.
-    pub(crate) machine: String,
-    pub(crate) sensor: String,
-    /// The machine, if messages name their sensors.
-    pub(crate) whole: String,
-    /// Whether the user has said that this name is in the topic.
-    pub(crate) fixes_machine: bool,
-    pub(crate) fixes_sensor: bool,
-}
-
-/// What is known of a message besides its payload.
-pub(crate) struct Envelope<'a> {
-    pub(crate) topic: &'a str,
-    pub(crate) names: TopicNames,
-    pub(crate) arrived: Timestamp,
-}
-
 pub(crate) struct MessageDecoder {
     context: Context,
-    rows: MessageRows,
+    headers: TopicHeaders,
+    layouts: LayoutCache,
 }
 
 impl MessageDecoder {
     /// `header` names the cells of rows on any topic that has not sent a header of its own.
     pub(crate) fn new(context: Context, header: Option<String>) -> Self {
-        Self { rows: MessageRows::new(header), context }
+        Self { context, headers: TopicHeaders::new(header), layouts: LayoutCache::default() }
     }
 
-    /// What a checkpoint must keep.
+    /// Each topic's last header, which is all that a checkpoint must keep.
     pub(crate) fn headers(&mut self) -> &mut Headers {
-        &mut self.rows.headers
+        &mut self.headers.by_topic
     }
 
     /// Reads all of `payload`, and says whether every reading had a time of its own.
     ///
-    /// Whatever is wrong with it is a reject.
+    /// A fault in a message is always a reject, never an error that ends the run.
     pub(crate) fn decode(
         &mut self,
         payload: &[u8],
@@ -109,7 +89,41 @@ impl MessageDecoder {
             out.rejects = rejects;
             return outcome.map(|_| true);
         }
-        self.rows.decode(&text, envelope, &self.context, out)
+        self.decode_rows(text.trim_ascii(), envelope, out)
+    }
+
+    fn decode_rows(
+        &mut self,
+        mut text: &[u8],
+        envelope: &Envelope<'_>,
+        out: &mut Decoded<'_>,
+    ) -> Result<bool> {
+        out.missing += u64::from(text.is_empty());
+        let Context { table, .. } = &self.context;
+        let mut records = self.headers.begin(&mut text, envelope.topic, table)?;
+        let mut timed = true;
+        loop {
+            let start = text;
+            let Some(parsed) = records.next(&mut text, true)? else { return Ok(timed) };
+            // Unlike a blank line, `{"value":null}` is a missing value.
+            let is_blank =
+                records.record.width() == 0 && records.record.fields.iter().all(|it| !it.literal);
+            let outcome = match parsed {
+                Parsed::Header => continue,
+                Parsed::Row if is_blank => continue,
+                Parsed::Row => (self.layouts.of(&records, table, out))
+                    .and_then(|layout| layout.read(&records, envelope, &self.context, out)),
+                Parsed::Bad(cause) => Err(cause),
+            };
+            match outcome {
+                Ok(own_time) => timed &= own_time,
+                Err(cause) => out.reject(
+                    records.line,
+                    cause,
+                    trim_line_ends(&start[..start.len() - text.len()]),
+                ),
+            }
+        }
     }
 }
 
@@ -118,7 +132,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::format::Table;
+    use crate::{
+        event::Timestamp,
+        format::{Table, TopicNames},
+    };
 
     /// What each message on the topic `p7/oil` gives: readings with their second, or `!`.
     fn read(table: Table, messages: &[&[u8]]) -> Vec<String> {

@@ -1,0 +1,136 @@
+//! The columns that have no role yet.
+
+use super::{
+    Cell, Row,
+    cell::Content,
+    options::Table,
+    schema::{Schema, default_name},
+    vocabulary::{Meaning, eq_ignore_case, matches_any},
+};
+use crate::{
+    error::{Error, Result},
+    format::{
+        printable::{list, quoted},
+        time::TimeKind,
+    },
+};
+
+/// A column with no role, and its cell in the first row.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate<'a> {
+    pub(super) column: usize,
+    pub(super) name: &'a str,
+    pub(super) meaning: Meaning,
+    pub(super) cell: Cell<'a>,
+    pub(super) content: Content,
+}
+
+impl Candidate<'_> {
+    /// Whether the column could hold a sensor's values.
+    pub(super) fn could_be_measured(&self) -> bool {
+        use Meaning::*;
+        let is_annotation =
+            matches!(self.meaning, Time(_) | Label | Index | Remark | Unit | Calendar);
+        let begins_empty =
+            self.content == Content::Missing && self.name != default_name(self.column + 1);
+        !is_annotation && (self.content.is_number() || begins_empty)
+    }
+
+    /// How well the column would serve as the time; lower is better.
+    pub(super) fn time_rank(&self) -> Option<u8> {
+        use TimeKind::*;
+        // Only a first column in lower case is a time; any other `t` is likely a temperature.
+        let initial = self.name == "t" && self.column == 0;
+        if initial || matches!(self.meaning, Meaning::Time(_)) {
+            return Some(match self.content {
+                Content::Time(DateTime) => 0,
+                Content::Time(Epoch) => 1,
+                Content::Time(TimeOfDay) => 2,
+                Content::Time(Date) => 3,
+                _ => 5 + u8::from(initial),
+            });
+        }
+        let Content::Time(kind) = self.content else { return None };
+        // A counter may happen to look like 20240131, so a date that is a number is weak evidence.
+        let written = !self.cell.numeral().is_value();
+        match kind {
+            DateTime if written => Some(4),
+            _ if !matches!(self.meaning, Meaning::Other | Meaning::Calendar | Meaning::Index) => {
+                None
+            }
+            TimeOfDay => Some(7),
+            Date => (written || self.column == 0).then_some(8),
+            DateTime | Epoch => Some(9),
+        }
+    }
+}
+
+pub(super) struct Candidates<'a>(Vec<Candidate<'a>>);
+
+impl<'a> Candidates<'a> {
+    pub(super) fn new(row: &'a impl Row, table: &Table) -> Self {
+        let candidates = row.cells().map(|(column, cell)| Candidate {
+            column,
+            name: row.schema().name(column),
+            meaning: row.schema().meaning(column),
+            cell,
+            content: table.content_of(cell),
+        });
+        Self(candidates.collect())
+    }
+
+    pub(super) fn remove_ignored(&mut self, table: &Table) {
+        self.0.retain(|it| !matches_any(&table.ignored, it.name));
+    }
+
+    /// How many columns could hold values.
+    pub(super) fn measured(&self) -> usize {
+        self.0.iter().filter(|it| it.could_be_measured()).count()
+    }
+
+    /// Removes the first of the columns with the lowest `rank`. One with no rank is never taken.
+    pub(super) fn take_best<R: Ord>(
+        &mut self,
+        rank: impl Fn(&Candidate<'a>) -> Option<R>,
+    ) -> Option<Candidate<'a>> {
+        let ranked = self.0.iter().enumerate().filter_map(|(at, it)| Some((rank(it)?, at)));
+        Some(self.0.remove(ranked.min()?.1))
+    }
+
+    /// As [`take_best`](Self::take_best), for the column's number alone.
+    pub(super) fn best<R: Ord>(
+        &mut self,
+        rank: impl Fn(&Candidate<'a>) -> Option<R>,
+    ) -> Option<usize> {
+        self.take_best(rank).map(|it| it.column)
+    }
+
+    /// Removes the first column that is `wanted`.
+    pub(super) fn first(&mut self, wanted: impl Fn(&Candidate<'a>) -> bool) -> Option<usize> {
+        self.best(|it| wanted(it).then_some(()))
+    }
+
+    /// Removes the columns that the setting `flag` names.
+    pub(super) fn named(
+        &mut self,
+        wanted: &[String],
+        flag: &str,
+        schema: &Schema,
+    ) -> Result<Vec<usize>> {
+        let find = |wanted: &String| {
+            let found = self.best(|it| {
+                let by_number = wanted.parse() == Ok(it.column + 1);
+                [it.name == wanted, eq_ignore_case(it.name, wanted), by_number]
+                    .iter()
+                    .position(|&is| is)
+            });
+            found.ok_or_else(|| no_such_column(flag, wanted, schema))
+        };
+        wanted.iter().map(find).collect()
+    }
+}
+
+pub(super) fn no_such_column(flag: &str, wanted: &str, schema: &Schema) -> Error {
+    let (wanted, names) = (quoted(wanted), list(schema.names().iter().map(String::as_str)));
+    Error::input(format!("{flag} names {wanted}, but the columns are {names}"))
+}

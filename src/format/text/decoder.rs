@@ -1,0 +1,105 @@
+//! Decodes one input of delimited text or JSON Lines.
+
+use super::{header::HeaderSearch, lookahead::Lookahead, record::Parsed, records::Records};
+use crate::{
+    error::Result,
+    format::{
+        Context, Decoded, Decoder, Note, Reject,
+        lines::trim_line_ends,
+        table::{Row, RowReader, error::RowError, schema::Naming},
+    },
+};
+
+pub(crate) struct TextDecoder {
+    context: Context,
+    search: HeaderSearch,
+    /// Set once the search has found the first row.
+    rows: Option<(Records, RowReader)>,
+    /// Set while a pipe's rows are held, until one of them settles an ambiguity.
+    lookahead: Option<Lookahead>,
+    /// How many bytes were used in earlier calls.
+    offset: u64,
+}
+
+impl TextDecoder {
+    pub(crate) fn new(context: &Context) -> Self {
+        let search = HeaderSearch::default();
+        Self { context: context.clone(), search, rows: None, lookahead: None, offset: 0 }
+    }
+
+    /// Decodes from the front of `text`, and leaves the rest there.
+    fn take(&mut self, text: &mut &[u8], end: bool, out: &mut Decoded<'_>) -> Result<()> {
+        let Context { table, reopen, .. } = &self.context;
+        let end_offset = self.offset + text.len() as u64;
+        if self.rows.is_none() {
+            self.search.skip(text, end, table);
+            self.rows = self.search.find(text, end, table)?.map(|records| {
+                let mut reader = RowReader::new(&self.context, records.origin());
+                if records.schema().naming == Naming::Header {
+                    reader.expect_units();
+                }
+                (records, reader)
+            });
+        }
+        let Some((records, reader)) = &mut self.rows else { return Ok(()) };
+        while !out.is_full() {
+            if let Some(lookahead) = &mut self.lookahead {
+                let warning = lookahead.warning();
+                if let Some(file) = reopen {
+                    lookahead.search_file(file, end_offset - text.len() as u64, reader)?;
+                } else if !lookahead.search_held(text, end, reader)? {
+                    out.notes.extend(warning.map(Note::Warning));
+                    break;
+                }
+                self.lookahead = None;
+            }
+            let (start, lines, after) = (*text, records.lines.clone(), out.readings.len());
+            let outcome = match records.next(text, end)? {
+                None => break,
+                Some(Parsed::Row) if records.record.width() == 0 => Ok(()),
+                Some(Parsed::Row) => reader.read(records, out),
+                Some(Parsed::Header) => {
+                    reader.expect_units();
+                    Ok(())
+                }
+                Some(Parsed::Bad(cause)) => Err(RowError::Bad(cause)),
+            };
+            match outcome {
+                Ok(()) => {}
+                Err(RowError::Bad(cause)) => {
+                    let text = trim_line_ends(&start[..start.len() - text.len()]).to_vec();
+                    out.rejects.push(Reject { line: records.line, cause, text, after });
+                }
+                Err(RowError::Ambiguous(ambiguity)) => {
+                    (*text, records.lines) = (start, lines);
+                    self.lookahead =
+                        Some(Lookahead::new(ambiguity, records.clone(), reopen.is_none()));
+                }
+                Err(RowError::Fatal(error)) => return Err(error.on_line(records.line)),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Decoder for TextDecoder {
+    fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize> {
+        let mut rest = text;
+        self.take(&mut rest, end, out)?;
+        let used = text.len() - rest.len();
+        self.offset += used as u64;
+        Ok(used)
+    }
+
+    fn is_table(&self) -> bool {
+        true
+    }
+
+    fn is_long(&self) -> bool {
+        self.rows.as_ref().is_some_and(|(_, reader)| reader.is_long())
+    }
+
+    fn lines(&self) -> u64 {
+        self.rows.as_ref().map_or(self.search.lines(), |(records, _)| records.lines.count())
+    }
+}

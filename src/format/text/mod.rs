@@ -1,0 +1,17 @@
+//! Delimited text and JSON Lines, as rows for [`table`](super::table).
+//!
+//! `header` finds the syntax and the first row, and `records` cuts the text into rows by it. If a
+//! row could be read in two ways, `lookahead` searches for one that settles it.
+
+pub(super) mod delimited;
+pub(super) mod json;
+pub(super) mod record;
+pub(super) mod records;
+
+mod decoder;
+mod header;
+mod lookahead;
+#[cfg(test)]
+mod tests;
+
+pub(super) use decoder::TextDecoder;
