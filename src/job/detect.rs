@@ -49,9 +49,11 @@ pub(super) fn run(mut session: Session<'_>) -> Result<Summary> {
     let mut made = emit;
     if let Some((_, page)) = &mut page {
         // The page needs every reading, and the outputs only the rows that were asked for.
-        let asked_for =
-            sink::filter_map(Box::new(sinks), move |it: Finding| is_among(&it, emit).then_some(it));
-        (sinks, made) = (Tee::new().and(asked_for).and(page), Emit::Trace);
+        let gather = move |finding: Finding| {
+            page.add(&finding);
+            is_among(&finding, emit).then_some(finding)
+        };
+        (sinks, made) = (Tee::new().and(sink::filter_map(Box::new(sinks), gather)), Emit::Trace);
     }
 
     let outcome = with_detector!(models.kind, D => {

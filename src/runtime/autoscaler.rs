@@ -13,14 +13,14 @@ const MARGIN: f64 = 1.25;
 /// How long tubes must have been spare before they go: at first, and at most.
 const HOLD: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(64));
 
-/// Grows at once, and shrinks only after a while, with a margin.
+/// Adds tubes at once, but retires them only after a while and with a margin, so as not to flap.
 pub(super) struct Autoscaler {
     budget: f64,
     most: usize,
     threads: usize,
-    /// Readings a second.
+    /// The arrival rate, in readings a second.
     rate: Forecast,
-    /// Seconds a reading.
+    /// The service time, in seconds a reading.
     service: Forecast,
     /// The start of the current period.
     measured: (Duration, Workload),
@@ -53,7 +53,8 @@ impl Autoscaler {
         let tubes = |need: f64| (need.ceil() as usize).clamp(1, self.most);
 
         if tubes(need) > self.threads {
-            // Needed back so soon: the load comes in waves, and the wait must outlast one.
+            // Tubes that are needed again this soon mean that the load comes in waves, so the
+            // next ones are kept for longer.
             if self.shrunk_at.take().is_some_and(|then| now - then < 5 * self.hold) {
                 self.hold = HOLD.1.min(2 * self.hold);
             }

@@ -22,8 +22,8 @@ const MOST_SIGNALS: usize = 1 << 13;
 /// How many readings the inner routing loop takes at a time.
 const STRETCH: usize = 128;
 
-/// The slot that the next reading probably has. A wrong guess costs time, so there is one only
-/// while slots come in turn.
+/// The slot that the next reading probably has. A wrong guess costs time, so none is made unless
+/// the last two readings had consecutive slots.
 #[derive(Clone, Copy, Default)]
 struct Guess {
     slot: Slot,

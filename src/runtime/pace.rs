@@ -25,7 +25,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Arrivals {
     rate: f64,
-    /// The next one's time, in mean intervals. It is exact for fixed arrivals, which never drift.
+    /// The next arrival's time, counted in mean intervals so that fixed arrivals never drift.
     position: f64,
     random: Option<fastrand::Rng>,
 }
@@ -87,7 +87,7 @@ pub(crate) fn paced_by<S, V>(
     source: impl Source<S, V>,
     time_of: impl FnMut(&Reading<S, V>) -> Duration,
 ) -> impl Source<S, V> {
-    // Few at a time, since reading ahead delays whatever falls due meanwhile.
+    // The source is read in small batches, since that delays whatever falls due meanwhile.
     let (ahead, held) = (Batch::new(256), VecDeque::new());
     Paced { source, time_of, ahead, held, flow: Ok(Flow::More), start: None }
 }

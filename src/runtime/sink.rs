@@ -97,11 +97,11 @@ pub fn for_each<T>(take: impl FnMut(T)) -> impl Sink<T> {
 /// Gives `sink` what `convert` makes of each result, if anything.
 pub(crate) fn filter_map<'a, T, U>(
     sink: Box<dyn Sink<U> + Send + 'a>,
-    convert: impl Fn(T) -> Option<U> + Send,
+    convert: impl FnMut(T) -> Option<U> + Send,
 ) -> impl Sink<T> + Send {
     struct FilterMap<'a, U, F>(Box<dyn Sink<U> + Send + 'a>, F);
 
-    impl<T, U, F: Fn(T) -> Option<U>> Sink<T> for FilterMap<'_, U, F> {
+    impl<T, U, F: FnMut(T) -> Option<U>> Sink<T> for FilterMap<'_, U, F> {
         fn write(&mut self, result: T) -> Result<()> {
             self.1(result).map_or(Ok(()), |result| self.0.write(result))
         }
@@ -157,17 +157,17 @@ impl<T: Clone> Sink<T> for Tee<'_, T> {
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        let mut saved = self.0.iter_mut().map(|sink| sink.save()).collect::<Result<Vec<_>>>()?;
-        // If only the first sink has state, it can go on from that without the tee.
-        if saved.iter().skip(1).all(Vec::is_empty) {
-            return Ok(saved.drain(..).next().unwrap_or_default());
+        // A lone sink's state is stored as it is, so that the sink can go on without the tee.
+        if let [only] = &mut self.0[..] {
+            return only.save();
         }
-        TEE.encode(&saved)
+        let saved = self.0.iter_mut().map(|sink| sink.save());
+        TEE.encode(&saved.collect::<Result<Vec<_>>>()?)
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
         let saved: Vec<&[u8]> = match TEE.open(saved)? {
-            Found::Own { form, .. } => codec::decode(form)?,
+            Found::Own { form, .. } if self.0.len() != 1 => codec::decode(form)?,
             _ => vec![saved],
         };
         let mut saved = saved.into_iter();

@@ -8,7 +8,7 @@ use wildmatch::WildMatch;
 
 use super::{
     formula::Formula,
-    rule::{Field, Filter, Grouping, HEARTBEAT, Output, Patterns, Rule, Tap, Term},
+    rule::{Field, Filter, Grouping, HEARTBEAT, Output, Patterns, Rule, Series, Term},
 };
 use crate::{
     cep::{Aggregate, Aggregator, Windowing, windowing},
@@ -64,18 +64,18 @@ fn rules(text: &str) -> Checked<Vec<Rule>> {
     for table in file.rule {
         let (span, table) = (table.span(), table.into_inner());
         let keys = table.into_iter().map(|(key, value)| (key, value.into_inner())).collect();
-        rules.push(rule(&Entry { span, keys }, &labels, &rules)?);
+        rules.push(rule(&Keys { span, keys }, &labels, &rules)?);
     }
     Ok(rules)
 }
 
 /// The keys of a rule, or of one of its streams.
-struct Entry {
+struct Keys {
     span: Range<usize>,
     keys: Table<Value>,
 }
 
-impl Entry {
+impl Keys {
     /// Reads `key`, if it is there, and blames its line for a failure.
     fn get<'a, T, E: Display>(
         &'a self,
@@ -130,7 +130,7 @@ const FILTER: &str = "machine sensor status from where";
 const OF_ANY_RULE: &str = "name by when every";
 const OF_WINDOWS: &str = "of window tumbling aggregates streams formula silence";
 
-fn rule(entry: &Entry, labels: &Labels, earlier: &[Rule]) -> Checked<Rule> {
+fn rule(entry: &Keys, labels: &Labels, earlier: &[Rule]) -> Checked<Rule> {
     let silence = entry.get("silence", duration)?;
     match silence {
         Some(_) => entry.allow(OF_ANY_RULE.split(' ').chain(["silence"]), "a rule of silence"),
@@ -158,9 +158,9 @@ fn rule(entry: &Entry, labels: &Labels, earlier: &[Rule]) -> Checked<Rule> {
         .unwrap_or_else(|| Output::Terms(listed.unwrap_or(vec![(String::new(), Term::Value)])));
 
     let failed = |error: Error| (entry.span.clone(), error.to_string());
-    // Where the rule's windows tumble, these are emptied as each ends.
-    let of_taps = if windowing.slides() { windowing } else { Windowing::Whole };
-    let taps = names.taps.into_iter().map(|(tap, all)| Ok((tap, Aggregator::new(of_taps, all)?)));
+    // A tumbling rule's series need no windows of their own, since the group empties them each time.
+    let of_series = if windowing.slides() { windowing } else { Windowing::Whole };
+    let windows = names.windows.into_iter().map(|(series, all)| Ok((series, Aggregator::new(of_series, all)?)));
     let keys: Vec<_> = entry.keys.iter().map(|(key, value)| format!("{key}={value}")).collect();
     Ok(Rule {
         name: name.to_owned(),
@@ -171,8 +171,8 @@ fn rule(entry: &Entry, labels: &Labels, earlier: &[Rule]) -> Checked<Rule> {
         number: entry.get("of", over_fields)?,
         streams,
         windowing,
-        pace: Aggregator::new(windowing, []).map_err(failed)?,
-        taps: taps.collect::<Result<_>>().map_err(failed)?,
+        trigger: Aggregator::new(windowing, []).map_err(failed)?,
+        windows: windows.collect::<Result<_>>().map_err(failed)?,
         output,
         condition,
         every: entry.get("every", duration)?.unwrap_or_default(),
@@ -183,7 +183,7 @@ fn rule(entry: &Entry, labels: &Labels, earlier: &[Rule]) -> Checked<Rule> {
 #[derive(Default)]
 struct Names {
     streams: Vec<(String, Option<Aggregate>)>,
-    taps: Vec<(Tap, Vec<Aggregate>)>,
+    windows: Vec<(Series, Vec<Aggregate>)>,
 }
 
 impl Names {
@@ -196,7 +196,7 @@ impl Names {
             let short = || [("sensor".to_owned(), value.clone())].into_iter().collect();
             let keys = value.as_table().cloned().unwrap_or_else(short).into_iter();
             let keys = keys.map(|(key, value)| (Spanned::new(0..0, key), value)).collect();
-            let entry = Entry { span: 0..0, keys };
+            let entry = Keys { span: 0..0, keys };
             let mut read = || {
                 entry.allow(["aggregate"].into_iter(), "a stream")?;
                 let aggregate = |value| text(value)?.parse().map_err(|it: Error| it.to_string());
@@ -220,20 +220,20 @@ impl Names {
 
     fn term(&mut self, name: &str) -> Result<Term, String> {
         let stream = self.streams.iter().position(|(known, _)| known == name);
-        let (tap, aggregate) = match (name, stream.map(|at| (at, self.streams[at].1))) {
+        let (series, aggregate) = match (name, stream.map(|at| (at, self.streams[at].1))) {
             (_, Some((at, None))) => return Ok(Term::Latest(at)),
-            (_, Some((at, Some(aggregate)))) => (Tap::Stream(at), aggregate),
+            (_, Some((at, Some(aggregate)))) => (Series::Stream(at), aggregate),
             ("value", _) => return Ok(Term::Value),
             ("count", _) => return Ok(Term::Count),
-            ("sensors", _) => (Tap::Sensors, Aggregate::Distinct),
-            ("machines", _) => (Tap::Machines, Aggregate::Distinct),
-            _ => (Tap::Values, name.parse().map_err(|_| self.unknown(name))?),
+            ("sensors", _) => (Series::Sensors, Aggregate::Distinct),
+            ("machines", _) => (Series::Machines, Aggregate::Distinct),
+            _ => (Series::Values, name.parse().map_err(|_| self.unknown(name))?),
         };
-        let at = self.taps.iter().position(|known| known.0 == tap).unwrap_or_else(|| {
-            self.taps.push((tap, Vec::new()));
-            self.taps.len() - 1
+        let at = self.windows.iter().position(|known| known.0 == series).unwrap_or_else(|| {
+            self.windows.push((series, Vec::new()));
+            self.windows.len() - 1
         });
-        self.taps[at].1.push(aggregate);
+        self.windows[at].1.push(aggregate);
         Ok(Term::Aggregate(at, aggregate))
     }
 

@@ -27,8 +27,8 @@ const OF_TWO: [(&str, Binary); 2] = [
     ("max", |a, b| if a > b || a.is_nan() { a } else { b }),
 ];
 
-/// With their priorities. What is not a number stays so, unless the other side of `&&` or `||`
-/// settles the matter.
+/// The infix operators, with their priorities. NaN on either side gives NaN, unless the other side
+/// of `&&` or `||` decides the result alone.
 const BETWEEN: [(&str, i64, Binary); 12] = [
     ("^", 6, f64::powf),
     ("*", 5, |a, b| a * b),
@@ -162,7 +162,7 @@ fn spelled_out(text: &str) -> Result<String, String> {
     }
 }
 
-/// Of the name, number or two-letter operator that `text` begins with.
+/// The length of the name, number or two-letter operator that `text` begins with.
 fn token_length(text: &str) -> usize {
     if BETWEEN.iter().any(|(sign, ..)| sign.len() == 2 && text.starts_with(sign)) {
         return 2;

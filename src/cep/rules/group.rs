@@ -1,11 +1,11 @@
-//! What one rule keeps for one group: windows, latest values, and when it last spoke.
+//! What one rule keeps for one group: windows, latest values, and when it last had a result.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::rule::{Event, Field, Output, Rule, Tap, Term};
+use super::rule::{Event, Field, Output, Rule, Series, Term};
 use crate::{
     cep::{Aggregate, Aggregator, Totals, Windowing},
     event::Timestamp,
@@ -14,7 +14,7 @@ use crate::{
 
 /// What became of a result that was due.
 pub(super) enum Outcome<'a> {
-    /// With what it adds to the group's name.
+    /// A result's time, the suffix for the group's name, and its value.
     Result(Timestamp, &'a str, f64),
     NotFinite,
     /// A stream or window that it needs has no value.
@@ -22,19 +22,21 @@ pub(super) enum Outcome<'a> {
     TooSoon,
 }
 
-pub(super) type Report<'a> = &'a mut dyn FnMut(Outcome<'_>);
+pub(super) type OnOutcome<'a> = &'a mut dyn FnMut(Outcome<'_>);
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Group {
     pub(super) serial: u64,
-    pace: Aggregator,
-    taps: Vec<Aggregator>,
-    /// The latest event's number, and each stream's.
+    /// The window that counts events, and says when a result is due.
+    trigger: Aggregator,
+    windows: Vec<Aggregator>,
+    /// The number that the rule took from the latest event.
     value: f64,
+    /// The latest number of each of the rule's streams.
     latest: Vec<Option<f64>>,
-    spoke: Option<Timestamp>,
-    /// When it was last heard, unless the input has been cut off since.
-    pub(super) heard: Option<Timestamp>,
+    emitted_at: Option<Timestamp>,
+    /// The time of the group's latest event, unless the input has been cut off since.
+    pub(super) last_event: Option<Timestamp>,
     silent: bool,
 }
 
@@ -49,80 +51,80 @@ impl Group {
     pub(super) fn new(rule: &Rule) -> Self {
         Self {
             serial: rule.serial,
-            pace: rule.pace.clone(),
-            taps: rule.taps.iter().map(|(_, window)| window.clone()).collect(),
+            trigger: rule.trigger.clone(),
+            windows: rule.windows.iter().map(|(_, window)| window.clone()).collect(),
             value: f64::NAN,
             latest: vec![None; rule.streams.len()],
-            spoke: None,
-            heard: None,
+            emitted_at: None,
+            last_event: None,
             silent: false,
         }
     }
 
     /// How many events came late for their window, and how many numbers a window had to drop.
     pub(super) fn losses(&self) -> (u64, u64) {
-        let dropped = self.taps.iter().chain([&self.pace]).map(Aggregator::dropped).max();
-        (self.pace.late(), dropped.unwrap_or(0))
+        let dropped = self.windows.iter().chain([&self.trigger]).map(Aggregator::dropped).max();
+        (self.trigger.late(), dropped.unwrap_or(0))
     }
 
-    pub(super) fn take(
+    pub(super) fn process(
         &mut self,
         rule: &Rule,
         time: Timestamp,
         event: &Event<'_>,
-        out: Report<'_>,
+        out: OnOutcome<'_>,
     ) {
         if let Output::Silence(length) = rule.output {
-            self.listen(rule, length, time, out);
-            self.heard = self.heard.max(Some(time));
+            self.check_silence(rule, length, time, out);
+            self.last_event = self.last_event.max(Some(time));
             if std::mem::take(&mut self.silent) {
                 self.value = 0.0;
-                self.conclude(rule, (time, 0.0), out);
+                self.emit(rule, Some((time, 0.0)), out);
             }
             return;
         }
         let mut ended = None;
-        self.pace.push(time, 0.0, |totals| ended = due(totals));
+        self.trigger.push(time, 0.0, |totals| ended = due(totals));
         // An event that ends a window by time belongs to the next.
         if let Windowing::Tumbling(Window::Time(_)) = rule.windowing {
-            ended.take().into_iter().for_each(|due| self.conclude(rule, due, out));
+            self.emit(rule, ended.take(), out);
         }
-        self.keep(rule, time, event);
-        ended.into_iter().for_each(|due| self.conclude(rule, due, out));
+        self.record(rule, time, event);
+        self.emit(rule, ended, out);
     }
 
-    pub(super) fn advance(&mut self, rule: &Rule, now: Timestamp, out: Report<'_>) {
+    pub(super) fn advance(&mut self, rule: &Rule, now: Timestamp, out: OnOutcome<'_>) {
         if let Output::Silence(length) = rule.output {
-            // A clock may be set back.
-            self.heard = Some(self.heard.map_or(now, |heard| heard.min(now)));
-            self.listen(rule, length, now, out);
+            // After the machine's clock was set back, the silence counts from the new time.
+            self.last_event = Some(self.last_event.map_or(now, |heard| heard.min(now)));
+            self.check_silence(rule, length, now, out);
         } else if rule.deadline().is_some() && self.is_over(now) {
             let mut ended = None;
-            self.pace.advance(now, |totals| ended = due(totals));
-            ended.into_iter().for_each(|due| self.conclude(rule, due, out));
+            self.trigger.advance(now, |totals| ended = due(totals));
+            self.emit(rule, ended, out);
         }
     }
 
-    /// An empty window stays where it is, so that a clock that is only carried along makes no
-    /// event late without need.
+    /// Whether the window's time is up. An empty window never is: a silent machine's clock is only
+    /// estimated, and moving the window by it could make the machine's next event late.
     fn is_over(&self, now: Timestamp) -> bool {
-        due(self.pace.totals()).is_some_and(|(end, count)| count > 0.0 && now >= end)
+        due(self.trigger.totals()).is_some_and(|(end, count)| count > 0.0 && now >= end)
     }
 
-    pub(super) fn finish(&mut self, rule: &Rule, out: Report<'_>) {
+    pub(super) fn finish(&mut self, rule: &Rule, out: OnOutcome<'_>) {
         let mut ended = None;
-        self.pace.finish(|totals| ended = due(totals));
-        ended.into_iter().for_each(|due| self.conclude(rule, due, out));
+        self.trigger.finish(|totals| ended = due(totals));
+        self.emit(rule, ended, out);
     }
 
-    fn listen(&mut self, rule: &Rule, length: Duration, now: Timestamp, out: Report<'_>) {
-        if let Some(heard) = self.heard.filter(|&heard| !self.silent && now.since(heard) > length) {
+    fn check_silence(&mut self, rule: &Rule, length: Duration, now: Timestamp, out: OnOutcome<'_>) {
+        if let Some(heard) = self.last_event.filter(|&heard| !self.silent && now.since(heard) > length) {
             (self.silent, self.value) = (true, 1.0);
-            self.conclude(rule, (heard.saturating_add(length), 0.0), out);
+            self.emit(rule, Some((heard.saturating_add(length), 0.0)), out);
         }
     }
 
-    fn keep(&mut self, rule: &Rule, time: Timestamp, event: &Event<'_>) {
+    fn record(&mut self, rule: &Rule, time: Timestamp, event: &Event<'_>) {
         let number = rule.number.as_ref().map(|formula| formula.value(|field| event.get(field)));
         self.value = number.unwrap_or(event.get(Field::Value));
         for (stream, latest) in rule.streams.iter().zip(&mut self.latest) {
@@ -131,35 +133,37 @@ impl Group {
             }
         }
         let machine = || xxh3_64(event.machine.as_bytes());
-        for ((tap, _), window) in rule.taps.iter().zip(&mut self.taps) {
-            let number = match *tap {
-                Tap::Stream(at) if !rule.streams[at].passes(event) => continue,
-                Tap::Values | Tap::Stream(_) => self.value,
-                Tap::Sensors => xxh3_64_with_seed(event.sensor.as_bytes(), machine()) as f64,
-                Tap::Machines => machine() as f64,
+        for ((series, _), window) in rule.windows.iter().zip(&mut self.windows) {
+            let number = match *series {
+                Series::Stream(at) if !rule.streams[at].passes(event) => continue,
+                Series::Values | Series::Stream(_) => self.value,
+                Series::Sensors => xxh3_64_with_seed(event.sensor.as_bytes(), machine()) as f64,
+                Series::Machines => machine() as f64,
             };
             window.push(time, number, |_| {});
         }
     }
 
-    fn conclude(&mut self, rule: &Rule, (time, count): Due, out: Report<'_>) {
-        self.taps.iter_mut().for_each(|window| window.advance(time, |_| {}));
-        let apart = |spoke: Timestamp| time.since(spoke).max(spoke.since(time));
+    /// Works out the rule's results, if any are `due`.
+    fn emit(&mut self, rule: &Rule, due: Option<Due>, out: OnOutcome<'_>) {
+        let Some((time, count)) = due else { return };
+        self.windows.iter_mut().for_each(|window| window.advance(time, |_| {}));
+        let apart = |emitted_at: Timestamp| time.since(emitted_at).max(emitted_at.since(time));
         match self.results(rule, count) {
             Err(outcome) => out(outcome),
             Ok(results) if results.is_empty() => {}
-            Ok(_) if self.spoke.is_some_and(|spoke| apart(spoke) < rule.every) => {
+            Ok(_) if self.emitted_at.is_some_and(|emitted_at| apart(emitted_at) < rule.every) => {
                 out(Outcome::TooSoon);
             }
             Ok(results) => {
-                self.spoke = Some(time);
+                self.emitted_at = Some(time);
                 results
                     .into_iter()
                     .for_each(|(name, value)| out(Outcome::Result(time, name, value)));
             }
         }
         if let Windowing::Tumbling(_) = rule.windowing {
-            self.taps.iter_mut().for_each(|window| window.finish(|_| {}));
+            self.windows.iter_mut().for_each(|window| window.finish(|_| {}));
         }
     }
 
@@ -171,7 +175,7 @@ impl Group {
                 Term::Value => Some(value),
                 Term::Count => Some(count),
                 Term::Latest(at) => self.latest[at],
-                Term::Aggregate(at, aggregate) => self.taps[at].totals().get(aggregate),
+                Term::Aggregate(at, aggregate) => self.windows[at].totals().get(aggregate),
             };
             complete &= found.is_some();
             found.unwrap_or(f64::NAN)
@@ -183,15 +187,16 @@ impl Group {
         };
         let holds =
             rule.condition.as_ref().map_or(1.0, |it| it.value(|term| get(term, results[0].1)));
-        // An incident of silence has no value, and is passed on all the same.
+        // A rule that only passes events on keeps those with no value, such as a sensor's silence.
         let passes_on = rule.number.is_none()
             && matches!(&rule.output, Output::Terms(all) if matches!(all[..], [(_, Term::Value)]));
         let finite = passes_on || results.iter().all(|(_, value)| value.is_finite());
-        match () {
-            () if holds == 0.0 => Ok(Vec::new()),
-            () if finite && !holds.is_nan() => Ok(results),
-            () if complete => Err(Outcome::NotFinite),
-            () => Err(Outcome::Incomplete),
+        if holds == 0.0 {
+            Ok(Vec::new())
+        } else if finite && !holds.is_nan() {
+            Ok(results)
+        } else {
+            Err(if complete { Outcome::NotFinite } else { Outcome::Incomplete })
         }
     }
 }

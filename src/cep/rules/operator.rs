@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     GroupInput, RuleSet,
-    group::{Group, Outcome, Report},
+    group::{Group, Outcome, OnOutcome},
     rule::{Event, HEARTBEAT, Rule},
 };
 use crate::{
@@ -76,7 +76,7 @@ impl Rules {
         (key, rule): (&Sensor, &Rule),
         State { numbering, group }: &mut State,
         out: &mut Emitter<'_, RuleResult>,
-        work: impl FnOnce(&mut Group, Report<'_>),
+        work: impl FnOnce(&mut Group, OnOutcome<'_>),
     ) {
         group.take_if(|group| group.serial != rule.serial);
         let (group, counts) = (group.get_or_insert_with(|| Group::new(rule)), &*self.counts);
@@ -107,7 +107,7 @@ impl Rules {
         key: &Sensor,
         state: &mut State,
         out: &mut Emitter<'_, RuleResult>,
-        work: impl FnOnce(&mut Group, &Rule, Report<'_>),
+        work: impl FnOnce(&mut Group, &Rule, OnOutcome<'_>),
     ) {
         let rules = self.in_force.read().unwrap_or_else(PoisonError::into_inner);
         match state.group.as_ref().and_then(|group| rules.get(group.serial)) {
@@ -134,7 +134,7 @@ impl Operator<Sensor, GroupInput> for Rules {
         let key = input.sensor();
         match input.value_ref() {
             GroupInput::Event(rule, reading) => self.run((key, rule), state, out, |group, out| {
-                group.take(rule, input.clock(), &Event::of(reading), out);
+                group.process(rule, input.clock(), &Event::of(reading), out);
             }),
             GroupInput::Heartbeat(time) => {
                 let reading = Reading::new(key.clone(), *time, 1.0);
@@ -158,7 +158,7 @@ impl Operator<Sensor, GroupInput> for Rules {
 
     fn interrupt(&self, _: &Sensor, state: &mut State) -> Result<()> {
         if let Some(group) = &mut state.group {
-            group.heard = None;
+            group.last_event = None;
         }
         Ok(())
     }

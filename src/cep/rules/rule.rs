@@ -92,9 +92,9 @@ pub(super) enum Grouping {
 
 /// The numbers that one of a rule's windows takes in.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Tap {
+pub(super) enum Series {
     Values,
-    /// A number that stands for the event's sensor, or for its machine.
+    /// A hash of the event's sensor, or of its machine, for counting distinct ones.
     Sensors,
     Machines,
     Stream(usize),
@@ -108,7 +108,7 @@ pub(super) enum Term {
     /// How many events the window holds.
     Count,
     Latest(usize),
-    /// With its place among the rule's `taps`.
+    /// An aggregate of the rule's window with this index.
     Aggregate(usize, Aggregate),
 }
 
@@ -133,9 +133,10 @@ pub(crate) struct Rule {
     pub(super) number: Option<Formula<Field>>,
     pub(super) streams: Vec<Filter>,
     pub(super) windowing: Windowing,
-    /// Empty windows: one that counts events and says when a result is due, and one for each tap.
-    pub(super) pace: Aggregator,
-    pub(super) taps: Vec<(Tap, Aggregator)>,
+    /// Empty windows: one that counts events and says when a result is due, and one for each
+    /// series of numbers that the formulas need.
+    pub(super) trigger: Aggregator,
+    pub(super) windows: Vec<(Series, Aggregator)>,
     pub(super) output: Output,
     pub(super) condition: Option<Formula<Term>>,
     pub(super) every: Duration,

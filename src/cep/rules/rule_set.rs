@@ -52,7 +52,7 @@ impl RuleSet {
     /// The rule set that `text` makes of this one. Unchanged rules keep their serials.
     pub(crate) fn revised(&self, text: &str) -> Result<(Self, Changes)> {
         let mut rules = file::parse(text)?;
-        let [mut added, mut changed, mut unchanged]: [Vec<_>; 3] = Default::default();
+        let (mut added, mut changed, mut unchanged) = (Vec::new(), Vec::new(), Vec::new());
         for rule in &mut rules {
             let old = self.rules.iter().find(|old| old.name == rule.name);
             if let Some(same) = old.filter(|old| old.definition == rule.definition) {
@@ -168,5 +168,17 @@ impl fmt::Display for Changes {
         let parts: Vec<_> =
             some.map(|(kind, names)| format!("{kind} {}", names.join(", "))).collect();
         f.write_str(&parts.join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A Kafka group's saved windows find their rule by it, also after an upgrade.
+    #[test]
+    fn a_rules_serial_never_changes() {
+        let text = "labels.site.north = ['m*']\n[[rule]]\nname = 'a'\nby = 'site'\nsensor = ['x']\nwindow = 2";
+        assert_eq!(RuleSet::default().revised(text).unwrap().0.rules[0].serial, 0);
     }
 }

@@ -40,12 +40,12 @@ impl SelectionSummary {
 pub struct Split<'a> {
     pub(in crate::cep) time: Timestamp,
     pub(in crate::cep) latency: Duration,
-    /// How many selections were open before it, and after.
+    /// How many selections were open before the reading, and after it.
     pub(in crate::cep) open: (usize, usize),
     pub(in crate::cep) opened: u64,
     /// The start of each selection that ended.
     pub(in crate::cep) ended: &'a [Timestamp],
-    /// The start of the oldest that is still open.
+    /// The start of the oldest selection that is still open.
     pub(in crate::cep) oldest: Option<Timestamp>,
 }
 
@@ -55,12 +55,12 @@ impl Split<'_> {
         self.time
     }
 
-    /// How long the splitter took over it, by the wall clock.
+    /// How long the splitter took over the reading, by the wall clock.
     pub fn latency(&self) -> Duration {
         self.latency
     }
 
-    /// How many selections were open when it came.
+    /// How many selections were open when the reading came.
     pub fn overlap(&self) -> usize {
         self.open.0
     }

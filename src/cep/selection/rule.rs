@@ -48,7 +48,7 @@ impl<R: Clone, F: Fn(&R) -> bool, G: Fn(&R, &R) -> bool> Rule<R> for Between<R, 
         closing.for_each(|&(number, _)| closed.push(number));
         match closed[..] {
             [] => {}
-            // It is usually near the front, and then few others have to move.
+            // The one that closes is usually among the oldest, so removing it moves few others.
             [one] => drop(self.firsts.remove(self.firsts.partition_point(|first| first.0 < one))),
             _ => self.firsts.retain(|(number, _)| closed.binary_search(number).is_err()),
         }
@@ -65,7 +65,7 @@ pub(super) struct Keyed<K, F, G> {
     close: G,
     /// Each key's newest open selection. Entries are small, so that many fit in the cache.
     newest: HashMap<K, u64>,
-    /// From number `first` on: if it is open, its key, and that key's selection before it.
+    /// For each open selection from number `first` on: its key, and that key's previous selection.
     links: VecDeque<Option<(K, Option<u64>)>>,
     first: u64,
 }

@@ -1,4 +1,4 @@
-//! The settings that every client shares, and what they make of the cluster's comings and goings.
+//! The settings that every client shares, and the watch on their connection to the cluster.
 
 use std::{
     fs,
@@ -105,12 +105,12 @@ impl Cluster {
             .map_err(|it| refused(it.to_string()))?
         {
             match outcome {
-                // Another instance may have been quicker.
+                // Another instance may have created the topic meanwhile.
                 Ok(_) | Err((_, Code::TopicAlreadyExists)) => {}
                 Err((_, code)) => return Err(refused(code.to_string())),
             }
         }
-        // It takes a moment for every broker to hear of it.
+        // It takes a moment for every broker to learn of a new topic.
         let deadline = Instant::now() + TIMEOUT;
         while Instant::now() < deadline {
             if let Some(count) = partitions(client, topic.name)? {
@@ -163,7 +163,7 @@ fn wait_for<T>(future: impl Future<Output = T>) -> T {
     }
 }
 
-/// Like librdkafka's own words, but with no setting's value, which may be a secret.
+/// librdkafka's error, with the value of any secret setting left out.
 pub(super) fn failure(error: KafkaError) -> Error {
     match error {
         KafkaError::ClientConfig(_, cause, key, value) => {

@@ -76,12 +76,12 @@ impl StateTopic {
             .set("cleanup.policy", "compact")
             .set("segment.bytes", "67108864")
             .set("segment.ms", "600000");
-        // The group's consumer tells of the connection, so this link has no listener.
+        // The group's consumer reports on the connection already, so this link has no listener.
         let (producer, partitions) =
             KafkaProducer::to(cluster, Link::new(link.to_string(), None), &new)?;
         let mut config =
             cluster.config(&[("fetch.wait.max.ms", "10"), ("fetch.queue.backoff.ms", "10")]);
-        // It joins no group, but librdkafka wants the name of one to assign partitions.
+        // The reader joins no group, but librdkafka wants the name of one to assign partitions.
         config.set("group.id", &topic).set("enable.auto.commit", "false");
         config.set("enable.partition.eof", "true").set("auto.offset.reset", "earliest");
         config.set("statistics.interval.ms", "0").remove("group.instance.id");

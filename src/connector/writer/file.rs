@@ -21,9 +21,10 @@ const ROTATION_CHECK: Duration = Duration::from_millis(20);
 /// How a file is treated that is there already.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Opening {
-    /// Keep what it holds, as a live run does.
+    /// Whether the file's contents are kept, as in a live run.
     pub(crate) append: bool,
-    /// The run has checkpoints: leave it alone until one is restored, and make it durable.
+    /// Whether the run has checkpoints. The file is then not emptied before a checkpoint could be
+    /// restored, and is flushed to disk at each.
     pub(crate) checkpointed: bool,
 }
 
