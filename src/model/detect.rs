@@ -188,3 +188,10 @@ pub struct SensorState<D> {
     pub(super) silence: Option<Duration>,
     pub(super) detector: D,
 }
+
+impl<D> SensorState<D> {
+    /// The sensor's detector, for a [query](crate::Run::query) to look at or to change.
+    pub fn detector(&mut self) -> &mut D {
+        &mut self.detector
+    }
+}

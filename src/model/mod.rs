@@ -21,7 +21,7 @@ pub use adaptive::{Adaptive, AdaptiveSettings};
 pub use clustering::Clustering;
 pub(crate) use counts::DetectionCounts;
 pub use debs::Debs;
-pub use detect::{Detect, Emit};
+pub use detect::{Detect, Emit, SensorState};
 pub(crate) use finding::Numbering;
 pub use finding::{Finding, Id};
 pub use incident::{Incident, Reason, Tracker};

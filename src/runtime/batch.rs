@@ -5,8 +5,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     event::{Reading, Sensor},
     metrics::Arrival,
@@ -28,7 +26,7 @@ pub struct Batch<S = Sensor, V = f64> {
 }
 
 /// The input that a [`Batch`]'s readings are from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Origin {
     /// Tells this input from the source's others.
     pub(crate) number: usize,

@@ -61,6 +61,7 @@ fn a_tick_opens_a_silence_which_finishing_closes_and_stopping_does_not() {
             Pipeline::builder().operator(detect).tick(Duration::from_secs(10)).threads(2);
         let mut run = pipeline.start(sink::for_each(move |row| sender.send(row).unwrap())).unwrap();
         run.push(readings("a", 0..3)).unwrap();
+        assert_eq!(run.query(&sensor("a"), |it| it.detector().is_learning()).unwrap(), Some(true));
         run.tick(Duration::from_secs(30)).unwrap();
         run.flush().unwrap();
         assert_eq!(run.summary().results(), 0);

@@ -160,7 +160,10 @@ fn rule(entry: &Keys, labels: &Labels, earlier: &[Rule]) -> Checked<Rule> {
     let failed = |error: Error| (entry.span.clone(), error.to_string());
     // A tumbling rule's series need no windows of their own, since the group empties them each time.
     let of_series = if windowing.slides() { windowing } else { Windowing::Whole };
-    let windows = names.windows.into_iter().map(|(series, all)| Ok((series, Aggregator::new(of_series, all)?)));
+    let windows = names
+        .windows
+        .into_iter()
+        .map(|(series, all)| Ok((series, Aggregator::new(of_series, all)?)));
     let keys: Vec<_> = entry.keys.iter().map(|(key, value)| format!("{key}={value}")).collect();
     Ok(Rule {
         name: name.to_owned(),

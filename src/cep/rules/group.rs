@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::rule::{Event, Field, Output, Rule, Series, Term};
@@ -24,20 +23,20 @@ pub(super) enum Outcome<'a> {
 
 pub(super) type OnOutcome<'a> = &'a mut dyn FnMut(Outcome<'_>);
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub(super) struct Group {
     pub(super) serial: u64,
     /// The window that counts events, and says when a result is due.
-    trigger: Aggregator,
-    windows: Vec<Aggregator>,
+    pub(super) trigger: Aggregator,
+    pub(super) windows: Vec<Aggregator>,
     /// The number that the rule took from the latest event.
-    value: f64,
+    pub(super) value: f64,
     /// The latest number of each of the rule's streams.
-    latest: Vec<Option<f64>>,
-    emitted_at: Option<Timestamp>,
+    pub(super) latest: Vec<Option<f64>>,
+    pub(super) emitted_at: Option<Timestamp>,
     /// The time of the group's latest event, unless the input has been cut off since.
     pub(super) last_event: Option<Timestamp>,
-    silent: bool,
+    pub(super) silent: bool,
 }
 
 /// When a result is due, and how many events the window then has.
@@ -118,7 +117,9 @@ impl Group {
     }
 
     fn check_silence(&mut self, rule: &Rule, length: Duration, now: Timestamp, out: OnOutcome<'_>) {
-        if let Some(heard) = self.last_event.filter(|&heard| !self.silent && now.since(heard) > length) {
+        if let Some(heard) =
+            self.last_event.filter(|&heard| !self.silent && now.since(heard) > length)
+        {
             (self.silent, self.value) = (true, 1.0);
             self.emit(rule, Some((heard.saturating_add(length), 0.0)), out);
         }

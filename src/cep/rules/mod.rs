@@ -11,6 +11,7 @@ mod group;
 mod operator;
 mod rule;
 mod rule_set;
+mod stored;
 
 pub use self::operator::RuleResult;
 pub(crate) use self::{

@@ -5,11 +5,9 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     GroupInput, RuleSet,
-    group::{Group, Outcome, OnOutcome},
+    group::{Group, OnOutcome, Outcome},
     rule::{Event, HEARTBEAT, Rule},
 };
 use crate::{
@@ -41,11 +39,11 @@ pub(crate) struct Rules {
     on_not_finite: Arc<dyn Fn(&Sensor) + Send + Sync>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct State {
+#[derive(Debug)]
+pub(crate) struct GroupState {
     /// Outlasts a change of rule, so that ids stay distinct.
-    numbering: Numbering,
-    group: Option<Group>,
+    pub(super) numbering: Numbering,
+    pub(super) group: Option<Group>,
 }
 
 /// One row of a job that runs rules.
@@ -74,7 +72,7 @@ impl Rules {
     fn run(
         &self,
         (key, rule): (&Sensor, &Rule),
-        State { numbering, group }: &mut State,
+        GroupState { numbering, group }: &mut GroupState,
         out: &mut Emitter<'_, RuleResult>,
         work: impl FnOnce(&mut Group, OnOutcome<'_>),
     ) {
@@ -105,7 +103,7 @@ impl Rules {
     fn run_in_force(
         &self,
         key: &Sensor,
-        state: &mut State,
+        state: &mut GroupState,
         out: &mut Emitter<'_, RuleResult>,
         work: impl FnOnce(&mut Group, &Rule, OnOutcome<'_>),
     ) {
@@ -118,16 +116,16 @@ impl Rules {
 }
 
 impl Operator<Sensor, GroupInput> for Rules {
-    type State = State;
+    type State = GroupState;
     type Output = RuleResult;
 
-    fn init(&self, _: &Sensor) -> Result<State> {
-        Ok(State { numbering: Numbering::new(), group: None })
+    fn init(&self, _: &Sensor) -> Result<GroupState> {
+        Ok(GroupState { numbering: Numbering::new(), group: None })
     }
 
     fn process(
         &self,
-        state: &mut State,
+        state: &mut GroupState,
         input: &Reading<Sensor, GroupInput>,
         out: &mut Emitter<'_, RuleResult>,
     ) -> Result<()> {
@@ -148,7 +146,7 @@ impl Operator<Sensor, GroupInput> for Rules {
     fn advance(
         &self,
         key: &Sensor,
-        state: &mut State,
+        state: &mut GroupState,
         now: Timestamp,
         out: &mut Emitter<'_, RuleResult>,
     ) -> Result<()> {
@@ -156,7 +154,7 @@ impl Operator<Sensor, GroupInput> for Rules {
         Ok(())
     }
 
-    fn interrupt(&self, _: &Sensor, state: &mut State) -> Result<()> {
+    fn interrupt(&self, _: &Sensor, state: &mut GroupState) -> Result<()> {
         if let Some(group) = &mut state.group {
             group.last_event = None;
         }
@@ -166,7 +164,7 @@ impl Operator<Sensor, GroupInput> for Rules {
     fn finish(
         &self,
         key: &Sensor,
-        mut state: State,
+        mut state: GroupState,
         _: Ending,
         out: &mut Emitter<'_, RuleResult>,
     ) -> Result<()> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    codec::{self, Form, Mark, Tag, forms, serde_as, versioned},
+    codec::{self, Form, Mark, Tag, forms, versioned},
     error::Result,
     event::Timestamp,
     model::{detect::SensorState, finding::Numbering, incident::IncidentRowsV1},
@@ -47,8 +47,6 @@ pub(crate) fn detector_offset_v1(saved: &[u8]) -> Result<usize> {
     codec::take::<SensorStateV1<()>>(&mut rest)?;
     Ok(saved.len() - rest.len())
 }
-
-serde_as!(Numbering => NumberingV1);
 
 forms! {
     struct NumberingV1 for Numbering { count: u64, latest: Timestamp, at_latest: u64 }
