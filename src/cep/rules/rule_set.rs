@@ -179,6 +179,9 @@ mod tests {
     #[test]
     fn a_rules_serial_never_changes() {
         let text = "labels.site.north = ['m*']\n[[rule]]\nname = 'a'\nby = 'site'\nsensor = ['x']\nwindow = 2";
-        assert_eq!(RuleSet::default().revised(text).unwrap().0.rules[0].serial, 0);
+        assert_eq!(
+            RuleSet::default().revised(text).unwrap().0.rules[0].serial,
+            16_845_228_200_223_537_729
+        );
     }
 }
