@@ -166,7 +166,7 @@ pub(super) fn general(line: &[u8], then: impl FnOnce(Triple<'_>) -> Result<()>) 
     })
 }
 
-/// The fast path: parses a whole line, if it has only known namespaces, simple names and no escapes.
+/// The fast path: parses a line that has only known namespaces, simple names and no escapes.
 #[inline]
 pub(super) fn plain(mut text: &[u8]) -> Option<(Triple<'_>, &[u8])> {
     let subject = plain_iri(&mut text)?;

@@ -137,7 +137,7 @@ impl RowLayout {
         )
     }
 
-    /// Adds the readings of `row` to `out`. Says whether it had a time of its own, or why it is bad.
+    /// Adds the readings of `row` to `out`. Says whether it had its own time, or why it is bad.
     pub(super) fn read(
         &self,
         row: &impl Row,

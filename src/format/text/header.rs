@@ -101,7 +101,7 @@ impl LineProfile {
 
     /// Whether this line could be the header of `row`.
     fn fits_above(&self, row: &Self) -> bool {
-        // A header names most columns, or all but the first. A title padded with delimiters does not.
+        // A header names most columns, or all but the first. A padded title does not.
         let named = self.filled * 2 > self.width
             || self.is_sure_header()
             || self.filled + 1 == self.cells && self.width == self.cells;

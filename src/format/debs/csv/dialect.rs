@@ -18,7 +18,7 @@ pub(in crate::format::debs) struct Dialect {
 }
 
 impl Dialect {
-    /// The dialect of `head`, if it is the challenge's CSV. That is `expected` if there is metadata.
+    /// The dialect of `head`, if it is the challenge's CSV. With metadata, that is `expected`.
     pub(in crate::format::debs) fn recognise(head: &[u8], expected: bool) -> Option<Self> {
         let lines: Vec<_> = non_blank_lines(head).take(SAMPLE).map(Self::of_line).collect();
         let votes = |dialect: &Self| lines.iter().filter(|&&line| line == Some(*dialect)).count();

@@ -124,7 +124,7 @@ fn mutate(text: &str, random: &mut Rng) -> Vec<u8> {
             }
             8 => lines.truncate(here + 1),
             kind => {
-                // Damage goes to ids, dimensions and values, rather than to the digits in namespaces.
+                // Damage goes to ids, dimensions and values, not to the digits in namespaces.
                 let is_number = |&at: &usize| {
                     matches!(line[at - 1], b'_' | b'"' | b' ') && line[at].is_ascii_digit()
                 };
