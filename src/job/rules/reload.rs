@@ -33,6 +33,7 @@ enum Place {
     Topic(Box<crate::connector::Inbox>),
 }
 
+#[cfg_attr(not(feature = "mqtt"), expect(unused_variables, reason = "only a topic needs them"))]
 impl RulesText {
     pub(super) fn open(path: &Path, messages: &Messages) -> Result<Self> {
         let (name, place) = match url(path) {
