@@ -23,7 +23,7 @@ use crate::{
 /// How many rounds' results may wait in the queue.
 const ROUNDS: usize = 32;
 
-enum Message<T> {
+enum LinkMessage<T> {
     /// A round's results, and when its readings were due.
     Results(Vec<T>, Instant),
     /// Has the next stage commit or end, and answer with its checkpoint.
@@ -51,7 +51,7 @@ pub(super) fn link<T>(instruments: Arc<Instruments>) -> (LinkSink<T>, LinkSource
 }
 
 pub(super) struct LinkSink<T> {
-    messages: Sender<Message<T>>,
+    messages: Sender<LinkMessage<T>>,
     answers: Receiver<Vec<u8>>,
     /// Sends the next stage's checkpoint, or word that there is none, ahead of any message.
     restore: Option<Sender<Option<Vec<u8>>>>,
@@ -72,13 +72,13 @@ impl<T> LinkSink<T> {
         }
     }
 
-    fn send(&mut self, message: Message<T>) -> Result<()> {
+    fn send(&mut self, message: LinkMessage<T>) -> Result<()> {
         self.begin(None);
         self.messages.send(message).map_err(gone)
     }
 
     fn barrier(&mut self, flow: Flow) -> Result<Vec<u8>> {
-        self.send(Message::Barrier(flow))?;
+        self.send(LinkMessage::Barrier(flow))?;
         self.answers.recv().map_err(gone)
     }
 }
@@ -92,7 +92,7 @@ impl<T> Sink<T> for LinkSink<T> {
     fn flush(&mut self) -> Result<()> {
         let now = Instant::now();
         let (results, due) = (mem::take(&mut self.results), self.instruments.due().unwrap_or(now));
-        let sent = self.send(Message::Results(results, due));
+        let sent = self.send(LinkMessage::Results(results, due));
         self.instruments.blocked(now.elapsed());
         sent
     }
@@ -112,7 +112,7 @@ impl<T> Sink<T> for LinkSink<T> {
 }
 
 pub(super) struct LinkSource<T> {
-    messages: Receiver<Message<T>>,
+    messages: Receiver<LinkMessage<T>>,
     answer: Sender<Vec<u8>>,
     /// Whether the stage before is waiting for an answer.
     asked: bool,
@@ -138,10 +138,10 @@ impl<S, V> Source<S, V> for LinkSource<Reading<S, V>> {
                 self.messages.try_recv().or(Err(RecvTimeoutError::Timeout))
             };
             match message {
-                Ok(Message::Results(results, due)) => {
+                Ok(LinkMessage::Results(results, due)) => {
                     (self.rest, self.due) = (results.into_iter(), due);
                 }
-                Ok(Message::Barrier(flow)) => {
+                Ok(LinkMessage::Barrier(flow)) => {
                     self.asked = true;
                     return Ok(flow);
                 }

@@ -222,10 +222,11 @@ impl<S, V, T> Chain<'_, S, V, T> {
     /// # Errors
     ///
     /// As `run`; if the saved state does not fit; if a stage was not made
-    /// [savable](Pipeline::savable); or if `checkpoints` asks for a reset.
+    /// [savable](Pipeline::savable); if the source has partitions; or if `checkpoints` asks for a
+    /// reset.
     pub fn run_with_state(
         self,
-        source: impl Source<S, V>,
+        mut source: impl Source<S, V>,
         sink: impl Sink<T> + Send,
         checkpoints: Checkpoints<()>,
     ) -> Result<Summary> {
@@ -233,10 +234,15 @@ impl<S, V, T> Chain<'_, S, V, T> {
             let cause = "its state cannot be saved; end its pipeline with `.savable()`";
             return Err(Error::usage(cause).at(format_args!("stage {}", index + 1)));
         }
+        if source.partitions().is_some() {
+            return Err(Error::usage(
+                "a chain's later stages cannot move with a source's partitions",
+            ));
+        }
         let keeping = checkpoints.into_keeping();
         let keeping = keeping.ok_or_else(|| Error::usage("a chain's models cannot be reset"))?;
         let stages = self.stages.len();
-        self.run_with(source, sink, Some(keeping.with_setting("the number of stages", stages)))
+        self.run_with(source, sink, Some(keeping.of_chain(stages)))
     }
 
     fn run_with(

@@ -47,7 +47,7 @@ pub(super) fn runner<'a>(
     job: &'a Job,
     on_start: impl FnOnce(Status) -> Result<()> + 'a,
 ) -> Runner<'a> {
-    Runner::new(job).on_message(say).stop_on(signals::stop()).on_start(|status| {
+    Runner::new(job).on_message(say).stop_on_signal(signals::stop()).on_start(|status| {
         // Results on the terminal would be mixed up with a bar.
         let has_results = job.outputs.iter().any(|it| it == "-") && io::stdout().is_terminal();
         if let Some(progress) = &status.progress

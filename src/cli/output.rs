@@ -1,9 +1,13 @@
 //! The flags that say where results go.
 
-use std::path::PathBuf;
+use std::{io, path::PathBuf};
 
 use super::values::one_of;
-use crate::{format::OutputFormat, job::Job};
+use crate::{
+    error::{Error, ErrorKind},
+    format::OutputFormat,
+    job::Job,
+};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -25,5 +29,13 @@ impl OutputArgs {
     pub(super) fn fill(&self, job: &mut Job) {
         job.outputs = if self.output.is_empty() { vec!["-".into()] } else { self.output.clone() };
         job.output_format = self.output_format;
+    }
+
+    /// A closed pipe ends a run quietly, but not if that cuts other outputs short.
+    pub(super) fn explain(&self, error: Error) -> Error {
+        if self.output.len() > 1 && error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe) {
+            return Error::other(format!("{error}, so the other outputs are cut short too"));
+        }
+        error
     }
 }

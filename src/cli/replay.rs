@@ -68,7 +68,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
     args.input.fill(&mut job)?;
     args.order.fill(&mut job);
     let started = Instant::now();
-    let sent = console::runner(&job, |_| Ok(())).replay(|source| args.pace(source))?;
+    let sent = console::runner(&job, |_| Ok(())).replay(|source| args.pace(source));
+    let sent = sent.map_err(|error| args.output.explain(error))?;
     let seconds = started.elapsed().as_secs_f64();
     let rate = number((sent as f64 / seconds) as u64);
     console::say(format_args!(

@@ -116,7 +116,8 @@ impl RunArgs {
             Some(address) => metrics::serve(address, status),
             None => Ok(()),
         })
-        .run()?;
+        .run()
+        .map_err(|error| output.explain(error))?;
         if let Some(budget) = job.latency_budget {
             console::say(stats::budget(&summary, budget));
         }

@@ -57,7 +57,8 @@ pub struct Job {
     #[serde(with = "text")]
     pub heartbeat: Duration,
 
-    /// Files and brokers' URLs that each get every row, with `-` for standard output.
+    /// Files and brokers' URLs that each get every row, with `-` for standard output. By default
+    /// there is none.
     pub outputs: Vec<PathBuf>,
     /// How rows are spelt. By default, as each output's name suggests.
     pub output_format: Option<OutputFormat>,

@@ -12,7 +12,7 @@ use wildmatch::WildMatch;
 
 use super::{Messages, left_out, paths::url, session::Session};
 use crate::{
-    connector::InOrder,
+    connector::{InOrder, Lateness},
     error::{Error, Result},
     event::Sensor,
     format::debs::Metadata,
@@ -42,6 +42,10 @@ impl<T: Source> Ordered for InOrder<T> {
     }
 }
 
+impl Ordered for Box<dyn Source + '_> {
+    fn report(&self, _: &Messages) {}
+}
+
 /// `source`, whose input ends once `stop` is set.
 pub(super) fn until(source: impl Source, stop: Arc<AtomicBool>) -> impl Source {
     inspect(source, move |_, flow| {
@@ -56,7 +60,7 @@ pub(super) struct Feed<'a> {
     pub(super) checkpoints: Option<Checkpoints>,
     /// Whether the input is a broker.
     pub(super) live: bool,
-    /// The number of a Kafka topic's partitions.
+    /// How many partitions the source may have, if it has any.
     pub(super) partitions: Option<i32>,
 }
 
@@ -93,7 +97,20 @@ impl<'a> Session<'a> {
         };
         // With no checkpoint to keep held readings and open windows, a stop ends the input.
         let stop = if checkpoints.is_none() { Arc::clone(&self.stop) } else { Arc::default() };
-        let source = job.in_order(until(source, stop), &self.messages);
+        let mut source = until(source, stop);
+        if source.partitions().is_some() {
+            if job.max_lateness != Lateness::default() {
+                return Err(Error::usage("a source with partitions must put them in order itself"));
+            }
+            let source: Box<dyn Source> = Box::new(source);
+            return Ok(Feed {
+                source: Box::new(source),
+                checkpoints,
+                live: true,
+                partitions: Some(i32::MAX),
+            });
+        }
+        let source = job.in_order(source, &self.messages);
         self.status.late = source.late_count();
         Ok(Feed { source: Box::new(source), checkpoints, live, partitions: None })
     }

@@ -1,6 +1,6 @@
 //! All that the command does, from a plain description of a run.
 //!
-//! A [`Job`] has a field for each of the command's flags. A [`Runner`] carries it out, and can
+//! A [`Job`] holds what the command's flags say. A [`Runner`] carries it out, and can
 //! take a source and a sink of your own.
 //!
 //! ```

@@ -23,13 +23,21 @@ pub(crate) struct Rows {
 impl<'a> Session<'a> {
     /// Refuses a format that cannot say these `rows`, before any file is touched.
     pub(super) fn check_formats(&self, rows: Rows) -> Result<()> {
-        let mut formats = self.job.outputs.iter().map(|output| self.format_of(output, rows));
-        match rows.no_triples {
-            Some(cause) if formats.any(|it| it == OutputFormat::Ntriples) => {
-                Err(Error::usage(cause))
+        for output in &self.job.outputs {
+            if let (Some(cause), OutputFormat::Ntriples) =
+                (rows.no_triples, self.format_of(output, rows))
+            {
+                return Err(Error::usage(cause));
             }
-            _ => Ok(()),
+            if url(output).is_none()
+                && output.extension().is_some_and(|it| it == "gz" || it == "zst")
+            {
+                let cause =
+                    "results are not compressed; leave out -o and pipe them to gzip or zstd";
+                return Err(Error::usage(cause).at(output.display()));
+            }
         }
+        Ok(())
     }
 
     pub(super) fn open_outputs<R: Row + 'a>(
@@ -53,13 +61,11 @@ impl<'a> Session<'a> {
                 }
                 #[cfg(not(feature = "_broker"))]
                 Some(_) => return Err(super::paths::no_brokers()),
-                None if output == "-" => sinks.and(Writer::stdout(encoder)),
-                None if output.extension().is_some_and(|it| it == "gz" || it == "zst") => {
-                    let cause =
-                        "results are not compressed; leave out -o and pipe them to gzip or zstd";
-                    return Err(Error::usage(cause).at(output.display()));
-                }
-                None => sinks.and(Writer::file(output, opening, encoder)?),
+                None if output == "-" => sinks.and_named("-".into(), Writer::stdout(encoder)),
+                None => sinks.and_named(
+                    output.display().to_string(),
+                    Writer::file(output, opening, encoder)?,
+                ),
             };
         }
         Ok(sinks)

@@ -43,13 +43,19 @@ pub(crate) fn refuse_overwriting(flag: &str, path: &Path, used: &[PathBuf]) -> R
     // Only a regular file is opened, since a named pipe would wait for its other end.
     let regular = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
     let target = regular(path);
+    // A file that is not there yet is known by its folder and its name.
+    let resolve = |path: &Path| {
+        let path = path::absolute(path).ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
     let is_same = |other: &PathBuf| match &target {
         Some(_) if other == "-" => Handle::stdin().ok() == target,
         Some(_) => regular(other) == target,
         None => {
             !path.exists()
                 && other != "-"
-                && path::absolute(other).ok() == path::absolute(path).ok()
+                && resolve(path).is_some()
+                && resolve(other) == resolve(path)
         }
     };
     if used.iter().any(is_same) {

@@ -21,6 +21,7 @@ impl<'a> Runner<'a> {
             job,
             messages: Messages::default(),
             stop: Arc::default(),
+            stopped_by: "on request",
             status: Status::default(),
             source: None,
             sink: None,
@@ -28,7 +29,8 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// Reads `source`, for a job that names no inputs. It is put in time order as they would be.
+    /// Reads `source`, for a job that names no inputs. It is put in time order as they would be,
+    /// unless it has [partitions](Source::partitions).
     pub fn source(mut self, source: impl Source + 'a) -> Self {
         self.0.source = Some(Box::new(source));
         self
@@ -57,6 +59,11 @@ impl<'a> Runner<'a> {
     pub fn monitor(mut self, monitor: &Monitor) -> Self {
         self.0.status.monitor = monitor.clone();
         self
+    }
+
+    pub(crate) fn stop_on_signal(mut self, signalled: Arc<AtomicBool>) -> Self {
+        self.0.stopped_by = "by a signal";
+        self.stop_on(signalled)
     }
 
     pub(crate) fn on_start(mut self, on_start: impl FnOnce(Status) -> Result<()> + 'a) -> Self {

@@ -28,6 +28,8 @@ pub(super) struct Session<'a> {
     pub(super) job: &'a Job,
     pub(super) messages: Messages,
     pub(super) stop: Arc<AtomicBool>,
+    /// Who sets `stop`, as in "by a signal".
+    pub(super) stopped_by: &'static str,
     pub(super) status: Status,
     /// The caller's own source and sink.
     pub(super) source: Option<Box<dyn Source + 'a>>,
@@ -76,7 +78,7 @@ impl Session<'_> {
     /// Says why a run that went well has ended early, and how many idle `keys` it dropped.
     pub(super) fn report_end(&self, summary: &Summary, keys: &str) {
         if self.stop.load(Relaxed) {
-            self.messages.say("stopped by a signal");
+            self.messages.say(format_args!("stopped {}", self.stopped_by));
         }
         if summary.evicted() > 0 {
             self.messages.say(format_args!("evicted {}", counted(summary.evicted(), keys)));

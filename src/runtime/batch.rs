@@ -117,11 +117,6 @@ impl<S, V> Batch<S, V> {
         &self.readings
     }
 
-    /// The readings so far, for a source that wraps another to filter or reorder.
-    pub fn readings_mut(&mut self) -> &mut Vec<Reading<S, V>> {
-        &mut self.readings
-    }
-
     /// Takes the readings out, and keeps the buffer.
     pub fn drain(&mut self) -> impl Iterator<Item = Reading<S, V>> {
         self.due.clear();

@@ -37,7 +37,7 @@ impl Call {
         }
     }
 
-    /// Whether this call would undo an `earlier` one.
+    /// Whether this call would undo an `earlier` one. Giving one part of a learner anew does not.
     fn replaces(self, earlier: Self) -> bool {
         use Call::*;
         match (self, earlier) {
@@ -45,7 +45,7 @@ impl Call {
             (Merge | Merger, _) | (_, Merge | Merger) => {
                 matches!((self, earlier), (Merge | Merger, Merge | Merger))
             }
-            (RoundRobin, _) | (_, RoundRobin) | (Model | Train | Predict, Learner) => true,
+            (RoundRobin, _) | (_, RoundRobin) => true,
             (Operator, _) => earlier != SplitBy,
             _ => self == earlier,
         }

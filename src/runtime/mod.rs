@@ -38,7 +38,7 @@ mod tubes;
 
 /// Where readings come from.
 pub mod source {
-    pub(crate) use super::sources::POLL_TIMEOUT;
+    pub(crate) use super::sources::{POLL_TIMEOUT, refuse_partitions};
     pub use super::{
         pace::{Arrivals, paced},
         sources::{Flow, Partitions, Rebalance, Source, channel, iter},

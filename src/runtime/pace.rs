@@ -6,7 +6,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Batch, Flow, Source, source::POLL_TIMEOUT};
+use super::{
+    Batch, Flow, Source,
+    source::{POLL_TIMEOUT, refuse_partitions},
+};
 use crate::{
     error::{Error, Result},
     event::Reading,
@@ -106,6 +109,7 @@ impl<S, V, T: Source<S, V>, F: FnMut(&Reading<S, V>) -> Duration> Source<S, V>
     for Paced<S, V, T, F>
 {
     fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow> {
+        refuse_partitions(&mut self.source, "`paced`")?;
         if self.held.is_empty() {
             self.flow = self.source.fill(&mut self.ahead);
             self.held.extend(self.ahead.drain().map(|reading| ((self.time_of)(&reading), reading)));

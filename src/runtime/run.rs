@@ -249,6 +249,10 @@ where
         self.into_summary()
     }
 
+    pub(crate) fn fail(&mut self) {
+        self.failed = true;
+    }
+
     /// Does `work`, unless a failure has left the models half changed.
     fn attempt<R>(
         &mut self,

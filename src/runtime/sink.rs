@@ -128,7 +128,7 @@ pub(crate) fn filter_map<'a, T, U>(
 ///
 /// A checkpoint keeps the sinks' state by position, so add a new sink at the end.
 #[must_use]
-pub struct Tee<'a, T>(Vec<Box<dyn Sink<T> + Send + 'a>>);
+pub struct Tee<'a, T>(Vec<(String, Box<dyn Sink<T> + Send + 'a>)>);
 
 const TEE: Tag = Tag { name: "sinks", version: 2 };
 
@@ -139,43 +139,54 @@ impl<'a, T> Tee<'a, T> {
     }
 
     /// Adds a sink.
-    pub fn and(mut self, sink: impl Sink<T> + Send + 'a) -> Self {
-        self.0.push(Box::new(sink));
+    pub fn and(self, sink: impl Sink<T> + Send + 'a) -> Self {
+        self.and_named(String::new(), sink)
+    }
+
+    /// Adds a built-in sink, whose state is found by its `name` wherever it stands.
+    pub(crate) fn and_named(mut self, name: String, sink: impl Sink<T> + Send + 'a) -> Self {
+        self.0.push((name, Box::new(sink)));
         self
     }
 }
 
 impl<T: Clone> Sink<T> for Tee<'_, T> {
     fn write(&mut self, result: T) -> Result<()> {
-        let Some((last, others)) = self.0.split_last_mut() else { return Ok(()) };
-        others.iter_mut().try_for_each(|sink| sink.write(result.clone()))?;
+        let Some(((_, last), others)) = self.0.split_last_mut() else { return Ok(()) };
+        others.iter_mut().try_for_each(|(_, sink)| sink.write(result.clone()))?;
         last.write(result)
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.0.iter_mut().try_for_each(|sink| sink.flush())
+        self.0.iter_mut().try_for_each(|(_, sink)| sink.flush())
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
         // A lone sink's state is stored as it is, so that the sink can go on without the tee.
-        if let [only] = &mut self.0[..] {
+        if let [(_, only)] = &mut self.0[..] {
             return only.save();
         }
-        let saved = self.0.iter_mut().map(|sink| sink.save());
+        let saved = self.0.iter_mut().map(|(name, sink)| Ok((&*name, sink.save()?)));
         TEE.encode(&saved.collect::<Result<Vec<_>>>()?)
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
-        let saved: Vec<&[u8]> = match TEE.open(saved)? {
-            Found::Own { form, .. } if self.0.len() != 1 => codec::decode(form)?,
-            _ => vec![saved],
+        let is_wrapper = matches!(&self.0[..], [(name, _)] if name.is_empty());
+        let mut all: Vec<(&str, &[u8])> = match TEE.open(saved)? {
+            Found::Own { form, .. } if !is_wrapper => codec::decode(form)?,
+            // The state is a lone sink's. Any built-in one can tell whether it is its own.
+            _ => (self.0.iter().enumerate())
+                .filter(|(at, (name, _))| *at == 0 || !name.is_empty())
+                .map(|(_, (name, _))| (&name[..], saved))
+                .collect(),
         };
-        let mut saved = saved.into_iter();
-        self.0.iter_mut().try_for_each(|sink| sink.restore(saved.next().unwrap_or_default()))
+        let mut take = |name: &str| all.extract_if(.., |it| it.0 == name).next().map(|it| it.1);
+        let each: Vec<_> = self.0.iter().map(|(name, _)| take(name).unwrap_or_default()).collect();
+        self.0.iter_mut().zip(each).try_for_each(|((_, sink), saved)| sink.restore(saved))
     }
 
     fn close(&mut self) -> Result<()> {
-        self.0.iter_mut().try_for_each(|sink| sink.close())
+        self.0.iter_mut().try_for_each(|(_, sink)| sink.close())
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use super::Batch;
 use crate::{
-    error::{Result, guard},
+    error::{Error, Result, guard},
     event::{Reading, Sensor},
 };
 
@@ -144,6 +144,14 @@ pub enum Rebalance {
     Revoked(Vec<u32>),
     /// These partitions have a new owner already, so they are dropped unsaved.
     Lost(Vec<u32>),
+}
+
+/// For a `wrapper` that holds readings back, and so would mix up a `source`'s partitions.
+pub(crate) fn refuse_partitions<S, V>(source: &mut impl Source<S, V>, wrapper: &str) -> Result<()> {
+    match source.partitions() {
+        Some(_) => Err(Error::usage(format!("{wrapper} cannot wrap a source with partitions"))),
+        None => Ok(()),
+    }
 }
 
 impl<S, V> Batch<S, V> {

@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{
     Checkpoint, Checkpoints, Event, Saved,
     envelope::{self, Unusable},
-    stored::{Header, Record, load_clocks, save_clocks},
+    stored::{Header, KeyRecord, load_clocks, save_clocks},
     v1,
 };
 use crate::{
@@ -110,7 +110,7 @@ where
             let Some(checkpoint) = cut.get_mut(&partition) else { return Ok(()) };
             model.clear();
             codec::append(state, &mut model).map_err(|error| blame(error, &entry.key))?;
-            codec::append(&Record::new(entry, &model), &mut checkpoint.bytes)
+            codec::append(&KeyRecord::new(entry, &model), &mut checkpoint.bytes)
         })?;
 
         keeping.positions.extend(cut.values().map(|it| (it.partition, Some(it.position))));
@@ -175,12 +175,22 @@ impl<K: DeserializeOwned + Debug, P, M> Checkpointing<'_, K, P, M> {
             run.restore_sink(header.sink)?;
         }
 
+        // A source with no partitions has no position, so its first checkpoint precedes every
+        // reading and there is always one to go back to.
+        for &partition in partitions {
+            keeping
+                .positions
+                .insert(partition, source.partitions().map(|it| it.position(partition)));
+        }
+        keeping.saved_at = None;
+
         if let Some((name, chosen)) = reset.as_ref().filter(|_| !partitions.is_empty()) {
             let is_due = |partition: &u32| {
                 keeping.were_reset.insert(*partition)
                     && headers.get(partition).is_none_or(|header| header.reset != Some(name))
             };
             let due: Vec<_> = partitions.iter().copied().filter(is_due).collect();
+            keeping.positions.extend(due.iter().map(|&partition| (partition, None)));
             keeping.tell(if due.is_empty() {
                 Event::AlreadyReset
             } else {
@@ -189,9 +199,6 @@ impl<K: DeserializeOwned + Debug, P, M> Checkpointing<'_, K, P, M> {
                 )
             });
         }
-        // A checkpoint precedes the first reading, so that there is always one to go back to.
-        keeping.positions.extend(partitions.iter().map(|&partition| (partition, None)));
-        keeping.saved_at = None;
         Ok(())
     }
 }
@@ -219,7 +226,7 @@ where
     M: Merger<O::Output>,
 {
     let mut count = 0;
-    for record in Record::all(records) {
+    for record in KeyRecord::all(records) {
         let record = record?;
         let (mut state, entry) = (codec::decode(record.model)?, record.into_entry());
         guard("operator", || run.operator().resume(&entry.key, &mut state)).map_err(|cause| {

@@ -32,7 +32,7 @@ pub(crate) struct Keeping {
     listener: Listener,
     /// `None` until the first checkpoint after a restore, which is due at once.
     pub(super) saved_at: Option<Instant>,
-    /// The partitions that were restored, each with its position if it has been saved since.
+    /// The partitions that were restored, each with the position that its stored state has.
     pub(super) positions: BTreeMap<u32, Option<u64>>,
     /// The partitions in which this run has made its reset.
     pub(super) were_reset: BTreeSet<u32>,
@@ -43,9 +43,8 @@ pub(crate) struct Keeping {
 type Chooser<K> = Box<dyn Fn(&K) -> bool + Send>;
 
 impl Keeping {
-    /// Adds a setting that the state depends on.
-    pub(crate) fn with_setting(self, setting: &str, value: impl ToString) -> Self {
-        Self { signature: self.signature.with(setting, value), ..self }
+    pub(crate) fn of_chain(self, stages: usize) -> Self {
+        Self { signature: self.signature.of_chain(stages), ..self }
     }
 
     pub(super) fn tell(&self, event: Event<'_>) {

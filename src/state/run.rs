@@ -9,7 +9,7 @@ use super::{
     checkpointer::{Checkpointing, SavedStages},
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     learner::Operator,
     metrics::Summary,
     runtime::{Batch, Checkpointer, Flow, Merger, Pipeline, Run, Sink, Source, Splitter},
@@ -74,14 +74,19 @@ where
     O: Operator<S, V, P::Key, State: Serialize + DeserializeOwned>,
     M: Merger<O::Output> + Saved,
 {
-    /// Goes on from the last of `checkpoints`, if there is one. Call it before the first reading.
+    /// Goes on from the last of `checkpoints`, if there is one.
     ///
     /// # Errors
     ///
-    /// If the saved state does not fit this run. It is then left untouched.
+    /// If the run has had readings already. Or if the saved state does not fit: it is then left
+    /// untouched, and the run has failed.
     pub fn restore(&mut self, checkpoints: &mut Checkpoints<P::Key>) -> Result<()> {
+        if !self.keys().is_empty() {
+            return Err(Error::usage("a run must be restored once, before its first reading"));
+        }
         let mut source = Absent(Vec::new());
-        Checkpointing { checkpoints, stages: saved_stages() }.restore(self, &mut source, &[0])?;
+        let mut checkpointing = Checkpointing { checkpoints, stages: saved_stages() };
+        checkpointing.restore(self, &mut source, &[0]).inspect_err(|_| self.fail())?;
         checkpoints.keeping.source = source.0;
         Ok(())
     }
@@ -89,9 +94,18 @@ where
     /// Makes the results so far safe, and adds a checkpoint to `checkpoints`.
     ///
     /// Where the readings come from is for the caller to remember. What a source had saved in the
-    /// [restored](Self::restore) checkpoint is kept as it was.
+    /// restored checkpoint is kept as it was.
+    ///
+    /// # Errors
+    ///
+    /// If the run was not [restored](Self::restore) from `checkpoints`, whose state it would then
+    /// replace unread.
     pub fn checkpoint(&mut self, checkpoints: &mut Checkpoints<P::Key>) -> Result<()> {
-        checkpoints.keeping.positions.insert(0, None);
+        if !checkpoints.keeping.positions.contains_key(&0) {
+            return Err(Error::usage(
+                "a run must be restored from its checkpoints before it adds one",
+            ));
+        }
         let mut source = Absent(checkpoints.keeping.source.clone());
         let mut checkpointing = Checkpointing { checkpoints, stages: saved_stages() };
         checkpointing.save(self, &mut source, &[0], Flow::Commit)

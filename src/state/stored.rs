@@ -46,7 +46,7 @@ pub(super) fn load_clocks(saved: &[u8]) -> Result<Clocks> {
 
 /// A key and its model. Models are stored by key, never by thread.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Record<'a, K> {
+pub(super) struct KeyRecord<'a, K> {
     key: K,
     partition: u32,
     clock: u64,
@@ -61,14 +61,14 @@ fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, 
     serializer.serialize_bytes(bytes)
 }
 
-impl<'a, K> Record<'a, &'a K> {
+impl<'a, K> KeyRecord<'a, &'a K> {
     pub(super) fn new(entry: &'a KeyEntry<K>, model: &'a [u8]) -> Self {
         let &KeyEntry { ref key, partition, clock, seen } = entry;
         Self { key, partition, clock, seen, model }
     }
 }
 
-impl<'a, K: DeserializeOwned> Record<'a, K> {
+impl<'a, K: DeserializeOwned> KeyRecord<'a, K> {
     pub(super) fn all(mut saved: &'a [u8]) -> impl Iterator<Item = Result<Self>> {
         std::iter::from_fn(move || (!saved.is_empty()).then(|| codec::take(&mut saved)))
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{
     Signature, envelope,
-    stored::{Header, Record, save_clocks},
+    stored::{Header, KeyRecord, save_clocks},
 };
 use crate::{
     codec,
@@ -92,7 +92,7 @@ fn convert(header: Header<'_>, description: &str, records: &[u8]) -> Result<Vec<
 /// Takes the variant's byte out of each record, which leaves what a library's `Detect` saved.
 fn unwrap_detectors(records: &[u8], (byte, decodes): (u8, Check)) -> Result<Vec<u8>> {
     let mut converted = Vec::new();
-    for record in Record::<Sensor>::all(records) {
+    for record in KeyRecord::<Sensor>::all(records) {
         let mut record = record?;
         let (before, rest) = record.model.split_at(detector_offset_v1(record.model)?);
         let detector = rest.strip_prefix(&[byte]).filter(|detector| decodes(detector));

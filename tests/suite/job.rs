@@ -68,7 +68,7 @@ fn a_job_with_a_mistake_is_refused_by_name() {
         ("", "the number of inputs"),
         ("inputs = ['-']\nreset = ['a']", "--reset needs --state"),
         ("inputs = ['-']\nrules = 'a.toml'\nreport = 'a.html'", "a job with rules can have no"),
-        ("inputs = ['-']\noutputs = ['no/a.csv', 'no/./a.csv']", "-o would overwrite"),
+        ("inputs = ['-']\noutputs = ['a.csv', 'src/../a.csv']", "-o would overwrite"),
     ] {
         let error = Runner::new(&job(text)).run().unwrap_err().to_string();
         assert!(error.contains(named), "{error}");
@@ -125,4 +125,49 @@ fn a_program_and_the_command_take_turns_with_one_state_folder_and_one_output() {
     let whole = command("detect in.csv --state other").stdout;
     assert!(whole.lines().count() > 4);
     assert_eq!(read(&folder, "out.csv"), whole);
+}
+
+#[test]
+fn each_output_keeps_its_own_state_however_the_others_change() {
+    let (folder, plant) = (tempfile::tempdir().unwrap(), fs::read_to_string(PLANT).unwrap());
+    let detect = |words: &str| {
+        streamlearner(&format!("detect in.csv --model debs {words}"))
+            .current_dir(&folder)
+            .run()
+            .ok()
+    };
+    for (length, outputs) in [
+        (400, "-o a.nt"),
+        (800, "-o b.csv -o a.nt --report page.html"),
+        (1200, "-o a.nt -o b.csv"),
+        (usize::MAX, "-o a.nt"),
+    ] {
+        let rows: String = plant.split_inclusive('\n').take(length).collect();
+        fs::write(folder.path().join("in.csv"), rows).unwrap();
+        detect(&format!("--state state {outputs}"));
+    }
+    detect("-o whole.nt");
+    assert!(read(&folder, "a.nt").contains("Anomaly_9>"));
+    assert!(read(&folder, "a.nt") == read(&folder, "whole.nt"));
+}
+
+#[test]
+fn a_mistake_in_one_output_harms_no_other() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("d")).unwrap();
+    fs::write(folder.path().join("old.csv"), "kept").unwrap();
+    let detect = |words: &str| {
+        let mut command = streamlearner(&format!("detect {PLANT} --emit scores {words}"));
+        command.current_dir(&folder);
+        command
+    };
+    detect("-o old.csv -o new.gz").run().fails(2, "not compressed");
+    detect("-o new.csv --report d/../new.csv").run().fails(2, "--report would overwrite");
+    assert_eq!(read(&folder, "old.csv"), "kept");
+
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let ended = detect("-o - -o cut.csv").stdout(writer).output().unwrap();
+    assert_eq!(ended.status.code(), Some(1));
+    assert!(String::from_utf8(ended.stderr).unwrap().contains("other outputs are cut short"));
 }

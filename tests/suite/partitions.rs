@@ -8,6 +8,9 @@ use std::{
 
 use streamlearner::{
     Batch, Flow, Pipeline, Reading, Result, Sensor, Source, Timestamp,
+    connector::InOrder,
+    job::{Job, Runner},
+    model::Emit,
     source::{Partitions, Rebalance},
     state::{Checkpoint, Checkpoints, Store},
 };
@@ -90,16 +93,19 @@ impl Store for Memory {
     }
 }
 
+fn scripted(steps: impl Into<VecDeque<Step>>) -> Scripted {
+    Scripted { steps: steps.into(), positions: BTreeMap::new(), pending: None }
+}
+
 /// Each reading's partition and the total of its values so far.
 fn totals(steps: impl Into<VecDeque<Step>>, checkpoints: Checkpoints) -> String {
-    let source = Scripted { steps: steps.into(), positions: BTreeMap::new(), pending: None };
     let mut results = Vec::new();
     Pipeline::builder()
         .model(|_| 0.0)
         .train(|total, reading| *total += reading.value())
         .predict(|total, reading| Some(format!("{}:{total}", reading.sensor().machine())))
         .threads(2)
-        .run_with_state(source, &mut results, checkpoints)
+        .run_with_state(scripted(steps), &mut results, checkpoints)
         .unwrap();
     results.join(" ")
 }
@@ -142,7 +148,7 @@ fn a_partition_that_has_not_moved_is_not_saved_again_until_the_end() {
     totals([assign(&[0, 1]), Read(1), Read(1)], checkpoints);
     let saved: Vec<_> =
         memory.0.lock().unwrap().iter().map(|it| (it.partition, it.position)).collect();
-    assert_eq!(saved, [(0, 0), (1, 0), (1, 1), (1, 2), (0, 0), (1, 2)]);
+    assert_eq!(saved, [(1, 1), (1, 2), (0, 0), (1, 2)]);
 }
 
 #[test]
@@ -153,4 +159,30 @@ fn a_reset_is_made_once_in_each_partition_wherever_that_goes() {
     assert_eq!(totals([assign(&[0, 1]), Read(0), Read(1)], open()), "0:1 1:1");
     assert_eq!(totals([assign(&[0]), Read(0)], reset()), "0:2");
     assert_eq!(totals([assign(&[0, 1]), Read(0), Read(1)], reset()), "0:5 1:2");
+}
+
+#[test]
+fn a_job_takes_such_a_source_and_what_would_mix_its_partitions_refuses_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut job, mut records) = (Job::default(), Vec::new());
+    (job.emit, job.state) = (Some(Emit::Scores), Some(folder.path().into()));
+    for _ in 0..2 {
+        let runner = Runner::new(&job).on_message(drop).sink(&mut records);
+        runner.source(scripted([assign(&[3]), Read(3)])).run().unwrap();
+    }
+    let last = serde_json::to_value(&records[1]).unwrap();
+    assert_eq!((last["index"].as_u64(), last["value"].as_f64()), (Some(1), Some(2.0)));
+
+    let copy = || Pipeline::builder().round_robin(|reading| Some(reading.clone()));
+    let checkpoints = Checkpoints::in_store(Memory::default(), "copies");
+    for outcome in [
+        copy().run(InOrder::new(scripted([])), Vec::new()),
+        copy().savable().then(copy().savable()).run_with_state(
+            scripted([]),
+            Vec::new(),
+            checkpoints,
+        ),
+    ] {
+        assert!(outcome.unwrap_err().to_string().contains("partitions"));
+    }
 }

@@ -96,6 +96,26 @@ fn a_pushed_run_and_a_driven_one_go_on_from_each_others_checkpoints() {
 }
 
 #[test]
+fn a_pushed_run_cannot_replace_state_that_it_has_not_restored() {
+    let folder = tempfile::tempdir().unwrap();
+    let (open, start) =
+        (|name| Checkpoints::open(&folder, name).unwrap(), || totals().start(Vec::new()).unwrap());
+    totals().run_with_state(source::iter(readings("a", 0..2)), Vec::new(), open("totals")).unwrap();
+
+    let mut run = start();
+    run.push(readings("a", 2..3)).unwrap();
+    assert!(run.restore(&mut open("totals")).is_err());
+    assert!(run.checkpoint(&mut open("totals")).is_err());
+    let (mut run, mut other) = (start(), open("other"));
+    assert!(run.restore(&mut other).is_err() && run.checkpoint(&mut other).is_err());
+    drop(other);
+
+    let mut run = start();
+    run.restore(&mut open("totals")).unwrap();
+    assert_eq!(run.query(&sensor("a"), |total| *total).unwrap(), Some(2.0));
+}
+
+#[test]
 fn after_a_failure_every_call_fails() {
     for threads in [1, 2] {
         let pipeline = Pipeline::builder().round_robin(|_| -> Option<()> { panic!("oops") });
@@ -217,6 +237,9 @@ fn a_chain_goes_on_from_a_checkpoint_as_if_it_had_not_stopped() {
     };
     assert!(refusal(stage(1).savable().then(stage(1))).starts_with("stage 2: its state cannot be"));
     assert!(refusal(stage(1).savable().then(stage(1).savable())).contains("number of stages 3"));
+    let checkpoints = Checkpoints::open(&folder, "means").unwrap();
+    let alone = stage(1).run_with_state(source::iter([]), Untouched, checkpoints);
+    assert!(alone.unwrap_err().to_string().contains("number of stages 3"));
 }
 
 /// The sink of a run that is refused, which must leave it alone: a file would be emptied.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{
     SelectionSummary,
-    worker::{End, Message},
+    worker::{End, WorkerMessage},
 };
 use crate::{
     event::{Reading, Timestamp},
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Messages, each keyed by its worker.
-pub(super) type Outbox<S, V> = Batch<usize, Message<S, V>>;
+pub(super) type Outbox<S, V> = Batch<usize, WorkerMessage<S, V>>;
 
 #[derive(Clone, Copy)]
 pub(super) struct OpenSelection {
@@ -75,7 +75,7 @@ impl OpenSelections {
         out: &mut Outbox<S, V>,
     ) {
         for (worker, _) in self.loads.iter().enumerate().filter(|&(_, &load)| load > 0) {
-            let message = Message::Read(self.summary.readings, reading.clone());
+            let message = WorkerMessage::Read(self.summary.readings, reading.clone());
             out.push(Reading::new(worker, reading.time(), message));
             self.summary.copies += 1;
         }
@@ -95,6 +95,6 @@ impl OpenSelections {
         let positions = position..self.summary.readings;
         let needed_from = self.oldest().map_or(positions.end, |oldest| oldest.position);
         let end = End { number, start, positions, complete, needed_from };
-        out.push(Reading::new(worker, start, Message::Close(end)));
+        out.push(Reading::new(worker, start, WorkerMessage::Close(end)));
     }
 }

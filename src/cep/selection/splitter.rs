@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::{
     Selection, SelectionSummary, Selections, Split, length,
     open::{OpenSelection, OpenSelections, Outbox},
-    worker::{Message, Reorder, Worker},
+    worker::{Reorder, Worker, WorkerMessage},
 };
 use crate::{
     cep::windowing::next_multiple,
@@ -29,7 +29,7 @@ impl<'a, S: Clone + Send + Sync + 'a, V: Clone + Send + Sync + 'a> Selections<'a
         evaluate: impl Fn(Selection<'_, S, V>) -> Option<T> + Sync,
     ) -> Result<SelectionSummary> {
         self.check()?;
-        let pipeline = Pipeline::builder_for::<usize, Message<S, V>>()
+        let pipeline = Pipeline::builder_for::<usize, WorkerMessage<S, V>>()
             .operator(Worker(evaluate))
             .merger(Reorder::new())
             .threads(self.threads);
@@ -60,7 +60,7 @@ struct Splitter<'a, S, V> {
 
 impl<S: Clone, V: Clone> FanOut<S, V> for Splitter<'_, S, V> {
     type Key = usize;
-    type Value = Message<S, V>;
+    type Value = WorkerMessage<S, V>;
 
     fn begin(&mut self) -> Result<usize> {
         Ok(self.plan.threads)

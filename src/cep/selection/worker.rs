@@ -39,7 +39,7 @@ impl<'a, S, V> Selection<'a, S, V> {
 }
 
 /// From the splitter to a worker. Positions count the readings of the stream.
-pub(super) enum Message<S, V> {
+pub(super) enum WorkerMessage<S, V> {
     Read(u64, Reading<S, V>),
     Close(End),
 }
@@ -63,7 +63,7 @@ pub(super) struct Log<R> {
 /// Applies the user's function to each selection as it closes. Its key is its number.
 pub(super) struct Worker<F>(pub(super) F);
 
-impl<S: Clone, V: Clone, T, F> Operator<usize, Message<S, V>> for Worker<F>
+impl<S: Clone, V: Clone, T, F> Operator<usize, WorkerMessage<S, V>> for Worker<F>
 where
     F: Fn(Selection<'_, S, V>) -> Option<T>,
 {
@@ -78,11 +78,11 @@ where
     fn process(
         &self,
         log: &mut Self::State,
-        message: &Reading<usize, Message<S, V>>,
+        message: &Reading<usize, WorkerMessage<S, V>>,
         out: &mut Emitter<'_, Self::Output>,
     ) -> Result<()> {
         match message.value_ref() {
-            Message::Read(position, reading) => {
+            WorkerMessage::Read(position, reading) => {
                 // A worker misses readings only while it has no selection.
                 if *position != log.first + log.readings.len() as u64 {
                     log.readings.clear();
@@ -90,7 +90,7 @@ where
                 }
                 log.readings.push(reading.clone());
             }
-            Message::Close(end) => {
+            WorkerMessage::Close(end) => {
                 let index = |position: u64| position.saturating_sub(log.first) as usize;
                 let readings = &log.readings[index(end.positions.start)..index(end.positions.end)];
                 let result = guard("function", || Ok(self.0(Selection { readings, end })))

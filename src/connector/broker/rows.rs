@@ -33,13 +33,16 @@ impl Broker {
         if self.is_kafka() {
             let sink = self.keyed_rows(encoder, readings, Arc::clone(stop))?;
             let link = sink.link();
-            return Ok((sinks.and(sink), link));
+            return Ok((sinks.and_named(link.to_string(), sink), link));
         }
         let terminates = self.challenge || (relayed && self.address.scheme.starts_with("amqp"));
         let publisher = self.publish()?.give_up_on(Arc::clone(stop));
         let link = publisher.link();
         Ok((
-            sinks.and(RowMessages { publisher, encoder, terminates, stop: Arc::clone(stop) }),
+            sinks.and_named(
+                link.to_string(),
+                RowMessages { publisher, encoder, terminates, stop: Arc::clone(stop) },
+            ),
             link,
         ))
     }

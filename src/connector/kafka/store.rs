@@ -121,10 +121,10 @@ impl StateTopic {
             Found::Own { form, .. } => codec::decode(form)?,
             _ => {
                 self.description = String::from_utf8_lossy(&first).into_owned();
-                v1::signature(&self.description)
+                v1::signature(&self.description).described(&self.description)
             }
         };
-        let Some((theirs, own)) = agreed.conflict(signature) else { return Ok(()) };
+        let Some((theirs, own)) = agreed.strict_conflict(signature) else { return Ok(()) };
         Err(self.unfit(format!(
             "the group runs {theirs}, but this instance has {own}; \
              give every instance the same settings, or name a new group"

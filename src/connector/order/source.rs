@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    runtime::{Batch, Flow, Source},
+    runtime::{Batch, Flow, Source, source::refuse_partitions},
 };
 
 /// Puts the readings of another source in time order, as far as it is allowed to wait, and keeps
@@ -104,6 +104,7 @@ impl<T: Source> InOrder<T> {
 
     /// Fills `batch` from the source, and leaves in it what may go on, however much that is.
     fn read(&mut self, batch: &mut Batch) -> Result<Flow> {
+        refuse_partitions(&mut self.source, "`InOrder`")?;
         let flow = self.source.fill(batch);
         let ended = !matches!(flow, Ok(Flow::More | Flow::Commit));
         self.idle_for =

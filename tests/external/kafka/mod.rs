@@ -130,6 +130,10 @@ fn each_mistake_has_its_message() {
 
     detect(&cluster, "", "--model debs --window 20")
         .fails(1, "the group runs window 10, but this instance has window 20");
+    let url = cluster.url("readings", "group=g&state-topic=state&stop-at-end");
+    let other = Broker::new(&url).unwrap().join("copies").unwrap();
+    let refused = Pipeline::builder().round_robin(|_| Some(())).run_in_group(other, Vec::new());
+    assert!(refused.unwrap_err().to_string().contains("the group runs model debs"));
     detect(&cluster, "", "--model debs --threshold 0.1").ok().says("last had \"no --threshold\"");
 }
 
