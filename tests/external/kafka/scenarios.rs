@@ -62,8 +62,13 @@ impl Plant {
         // malformed message at the end of each partition can.
         let end = |partition| (partition as i32, ("end".into(), Some("{the end".into())));
         self.cluster.put("readings", (0..PARTITIONS).map(end));
-        let ends_read = || survivors.iter().map(|it| it.metric("rejects_total")).sum::<f64>();
-        survivors[0].until("the end of each partition", |_| ends_read() >= PARTITIONS.into());
+        let total = |name| survivors.iter().map(|it| it.metric(name)).sum::<f64>();
+        let has_ended = || total("rejects_total") >= PARTITIONS.into();
+        // In steps, so that a stall fails the test and a slow machine does not.
+        while !has_ended() {
+            let goal = total("readings_total") + 50_000.0;
+            survivors[0].until("more readings", |_| has_ended() || total("readings_total") >= goal);
+        }
         for survivor in survivors {
             survivor.stop().ok();
         }
