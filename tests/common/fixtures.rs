@@ -1,23 +1,44 @@
-//! What release 0.1.0 stored, and the readings that it had seen. See tests/fixtures/README.md.
+//! Stored state in each format, and the readings that it has seen. See tests/fixtures/README.md.
 
 use std::{
     fs,
+    panic::{self, RefUnwindSafe},
     path::{Path, PathBuf},
 };
 
 use super::Ran;
 
-/// The number of [`rows`] that the release had seen. The incident of sensor `c` is open by then.
+/// The number of [`rows`] that the fixtures have seen. The incident of sensor `c` is open by then.
 pub const SEEN: u64 = 399;
 
-pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/state-v1").join(name)
+/// A version of the state's format, which has a folder of fixtures.
+#[derive(Clone, Copy, Debug)]
+pub enum Format {
+    V1 = 1,
+    V2 = 2,
 }
 
-/// Makes a state `folder` whose only checkpoint is the fixture `name`.
-pub fn restore(name: &str, folder: impl AsRef<Path>) {
-    fs::create_dir(&folder).unwrap();
-    fs::copy(fixture(name), folder.as_ref().join("checkpoint-0000000001")).unwrap();
+impl Format {
+    pub const ALL: [Self; 2] = [Self::V1, Self::V2];
+
+    pub fn fixture(self, name: &str) -> PathBuf {
+        let folder = format!("tests/fixtures/state-v{}", self as u8);
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(folder).join(name)
+    }
+
+    /// Makes a state `folder` whose only checkpoint is the fixture `name`.
+    pub fn restore(self, name: &str, folder: impl AsRef<Path>) {
+        fs::create_dir(&folder).unwrap();
+        fs::copy(self.fixture(name), folder.as_ref().join("checkpoint-0000000001")).unwrap();
+    }
+}
+
+/// Runs `test` on every format, and names the one on which it fails.
+#[track_caller]
+pub fn in_each_format(test: impl Fn(Format) + RefUnwindSafe) {
+    for format in Format::ALL {
+        assert!(panic::catch_unwind(|| test(format)).is_ok(), "failed in format {format:?}");
+    }
 }
 
 /// Rows `from..to` of three noisy sensors. `a` spikes every 300 rows, and `c` shifts at row 395.
@@ -37,7 +58,7 @@ pub fn rows(from: u64, to: u64) -> String {
     "time,a,b,c\n".to_owned() + &(from..to).map(row).collect::<String>()
 }
 
-/// Asserts that the first row on sensor `c` closes the incident that the release opened as `id`.
+/// Asserts that the first row on sensor `c` closes the incident that the fixture has open as `id`.
 #[track_caller]
 pub fn assert_incident_closes(incidents: &Ran, id: &str) {
     let row = incidents.column("sensor").iter().position(|sensor| sensor == "c").unwrap();
@@ -45,7 +66,7 @@ pub fn assert_incident_closes(incidents: &Ran, id: &str) {
     assert_eq!(cells, ["closed", id, "395"]);
 }
 
-/// Asserts that each sensor's `scores` are numbered on from the release's, with no warming up.
+/// Asserts that each sensor's `scores` are numbered on from the fixture's, with no warming up.
 #[track_caller]
 pub fn assert_warm(scores: &Ran) {
     for name in ["a", "b", "c"] {

@@ -182,17 +182,19 @@ fn files_leave_the_position_of_a_users_source_behind_and_say_so() {
 #[test]
 #[cfg(feature = "cli")]
 fn the_next_rows_settle_the_clocks_that_the_release_left_undecided() {
-    use crate::common::{Run, fixtures, streamlearner};
+    use crate::common::{Run, fixtures::in_each_format, streamlearner};
 
-    let folder = TempDir::new().unwrap();
-    fixtures::restore("order-undecided", folder.path().join("state"));
-    let ran = streamlearner("detect - --emit scores --max-lateness 5s --state state")
-        .current_dir(&folder)
-        .feed("time,machine,oil\n1800000002,a,10\n1700000003,b,11\n")
-        .ok()
-        .says("\"a\" jumped from 2023-11-14T22:13:22Z to 2027-01-15T08:00:00Z")
-        .says("1 reading with a wild timestamp");
-    assert_eq!(ran.column("value").join(" "), "1.0 2.0 3.0 4.0 5.0 6.0 7.0 8.0 9.0 11.0 10.0");
+    in_each_format(|format| {
+        let folder = TempDir::new().unwrap();
+        format.restore("order-undecided", folder.path().join("state"));
+        let ran = streamlearner("detect - --emit scores --max-lateness 5s --state state")
+            .current_dir(&folder)
+            .feed("time,machine,oil\n1800000002,a,10\n1700000003,b,11\n")
+            .ok()
+            .says("\"a\" jumped from 2023-11-14T22:13:22Z to 2027-01-15T08:00:00Z")
+            .says("1 reading with a wild timestamp");
+        assert_eq!(ran.column("value").join(" "), "1.0 2.0 3.0 4.0 5.0 6.0 7.0 8.0 9.0 11.0 10.0");
+    });
 }
 
 /// A subscriber connects only when it is read, so these need no broker.

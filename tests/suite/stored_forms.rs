@@ -12,7 +12,7 @@ use streamlearner::{
     state::Checkpoints,
 };
 
-use crate::common::fixtures::fixture;
+use crate::common::fixtures::Format;
 
 fn sample(second: u64) -> Sample {
     let value = if second == 195 { 900 } else { second * second % 17 };
@@ -116,7 +116,7 @@ fn trackers_and_aggregators_round_trip_and_survive_damage() {
 #[test]
 fn format_1_opens_with_its_fields_in_any_order_and_from_other_formats() {
     fn reopen<T: Serialize + DeserializeOwned>(name: &str) {
-        let text = fs::read(fixture(&format!("values/{name}.json"))).unwrap();
+        let text = fs::read(Format::V1.fixture(&format!("values/{name}.json"))).unwrap();
         let sorted: Value = serde_json::from_slice(&text).unwrap();
         let bytes = |values: Vec<T>| postcard::to_stdvec(&values).unwrap();
         let expected = bytes(serde_json::from_slice(&text).unwrap());

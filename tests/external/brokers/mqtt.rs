@@ -14,7 +14,7 @@ use streamlearner::{Batch, Flow, Sink, Source, connector::Broker};
 use super::{SCORES, detector, server::Server};
 use crate::common::{
     Run, column,
-    fixtures::{self, SEEN, rows},
+    fixtures::{SEEN, in_each_format, rows},
     live::Live,
     streamlearner,
 };
@@ -24,7 +24,7 @@ tests![
     its_own_results_are_not_read_back,
     a_burst_is_dropped_only_beyond_what_is_in_flight_and_queued,
     the_session_lasts_with_state_and_only_then,
-    the_state_of_version_1_keeps_its_session_its_header_and_its_models,
+    stored_state_keeps_its_session_its_header_and_its_models,
     it_keeps_pinging_while_nothing_is_read,
     a_quiet_feed_releases_readings_and_opens_incidents_but_a_lost_broker_does_not,
     the_gap_that_an_outage_leaves_is_no_silence,
@@ -122,19 +122,21 @@ fn the_session_lasts_with_state_and_only_then() {
     assert!(stored.contains("new") && !stored.contains("passing"));
 }
 
-fn the_state_of_version_1_keeps_its_session_its_header_and_its_models() {
-    let server = Server::mosquitto("");
-    let state = server.file("state");
-    fixtures::restore("mqtt", &state);
-    // These rows have no header, and wait in the session of the client that the release named.
-    server.client("sub", "-t plant/+ -i sl307f62a19df5fa95 -V 5 -c -x 600 -E").run().ok();
-    server.send("plant/machine", rows(SEEN, 420).lines().skip(1));
+fn stored_state_keeps_its_session_its_header_and_its_models() {
+    in_each_format(|format| {
+        let server = Server::mosquitto("");
+        let state = server.file("state");
+        format.restore("mqtt", &state);
+        // These rows have no header, and wait in the session of the client that the fixture names.
+        server.client("sub", "-t plant/+ -i sl307f62a19df5fa95 -V 5 -c -x 600 -E").run().ok();
+        server.send("plant/machine", rows(SEEN, 420).lines().skip(1));
 
-    let live = detector(&format!("{} {SCORES} --state {state}", server.url("plant/+")));
-    live.until_metric("results_total", 3.0 * (420 - SEEN) as f64);
-    let whole = streamlearner(&format!("detect {SCORES}")).feed(rows(0, 420)).ok().stdout;
-    let found = live.stop().ok().stdout;
-    assert!(found.lines().skip(1).eq(whole.lines().skip(1 + 3 * SEEN as usize)), "{found}");
+        let live = detector(&format!("{} {SCORES} --state {state}", server.url("plant/+")));
+        live.until_metric("results_total", 3.0 * (420 - SEEN) as f64);
+        let whole = streamlearner(&format!("detect {SCORES}")).feed(rows(0, 420)).ok().stdout;
+        let found = live.stop().ok().stdout;
+        assert!(found.lines().skip(1).eq(whole.lines().skip(1 + 3 * SEEN as usize)), "{found}");
+    });
 }
 
 fn it_keeps_pinging_while_nothing_is_read() {

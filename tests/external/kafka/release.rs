@@ -1,11 +1,11 @@
-//! A group goes on from the state topic that release 0.1.0 wrote.
+//! A group goes on from a stored state topic of each format.
 
 use std::{fs, ops::Range};
 
 use super::cluster::{Cluster, Record};
 use crate::common::{
     Ran, Run,
-    fixtures::{self, SEEN, fixture, rows},
+    fixtures::{self, Format, SEEN, in_each_format, rows},
     streamlearner,
 };
 
@@ -31,7 +31,7 @@ fn send(cluster: &Cluster, range: Range<u64>) {
     cluster.put("readings", records.map(|(at, key, text)| (at, (key.into(), Some(text.into())))));
 }
 
-/// The readings that the release had seen.
+/// The readings that the fixtures have seen.
 fn monday() -> Cluster {
     let cluster = Cluster::open();
     cluster.create("readings", 2, "delete");
@@ -39,11 +39,11 @@ fn monday() -> Cluster {
     cluster
 }
 
-/// The release's state topic, beside the readings that it had seen and those of the next day.
-fn upgraded(name: &str) -> Cluster {
+/// A stored state topic, beside the readings that it has seen and those of the next day.
+fn upgraded(format: Format, name: &str) -> Cluster {
     let cluster = monday();
     let records: Vec<(i32, Record)> =
-        postcard::from_bytes(&fs::read(fixture(name)).unwrap()).unwrap();
+        postcard::from_bytes(&fs::read(format.fixture(name)).unwrap()).unwrap();
     cluster.create("state", 3, "compact");
     cluster.put("state", records);
     send(&cluster, SEEN..910);
@@ -62,29 +62,37 @@ fn debs_goes_on_exactly_with_the_readings_that_were_held() {
     assert!(before.column("index").len() < 4 * SEEN as usize, "some readings are held");
     send(&fresh, SEEN..910);
 
-    let [old, new] = [upgraded("kafka-debs"), fresh].map(|cluster| {
+    let tuesday = |cluster: Cluster| {
         let ran = detect(&cluster, &format!("{DEBS} --threshold 0.02")).ok();
         assert!(!ran.stderr.contains("last had"), "the tuning is the same: {}", ran.stderr);
         // There is no order between partitions.
         let mut rows: Vec<_> = ran.stdout.lines().map(String::from).collect();
         rows.sort();
         rows
+    };
+    let new = tuesday(fresh);
+    in_each_format(|format| {
+        let old = tuesday(upgraded(format, "kafka-debs"));
+        assert!(old.len() > 4 * 500 && old == new, "{} rows and {}", old.len(), new.len());
     });
-    assert!(old.len() > 4 * 500 && old == new, "{} rows and {}", old.len(), new.len());
 }
 
 fn the_groups_model_and_tuning_are_known() {
-    let cluster = upgraded("kafka-debs");
-    detect(&cluster, &format!("{DEBS} --window 20")).fails(1, "window 10");
-    detect(&cluster, "--model adaptive").fails(1, "model debs");
-    detect(&cluster, &format!("{DEBS} --threshold 0.1")).ok().says("last had").says("0.02");
+    in_each_format(|format| {
+        let cluster = upgraded(format, "kafka-debs");
+        detect(&cluster, &format!("{DEBS} --window 20")).fails(1, "window 10");
+        detect(&cluster, "--model adaptive").fails(1, "model debs");
+        detect(&cluster, &format!("{DEBS} --threshold 0.1")).ok().says("last had").says("0.02");
+    });
 }
 
 /// The model may improve, so its results need not equal those of a fresh group.
 fn adaptive_is_warm_counts_on_and_closes_its_open_incident() {
-    fixtures::assert_warm(&detect(&upgraded("kafka-adaptive"), "--emit scores").ok());
-    fixtures::assert_incident_closes(
-        &detect(&upgraded("kafka-adaptive"), "").ok(),
-        "facaa51db0fbcc67",
-    );
+    in_each_format(|format| {
+        fixtures::assert_warm(&detect(&upgraded(format, "kafka-adaptive"), "--emit scores").ok());
+        fixtures::assert_incident_closes(
+            &detect(&upgraded(format, "kafka-adaptive"), "").ok(),
+            "facaa51db0fbcc67",
+        );
+    });
 }

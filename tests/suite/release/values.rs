@@ -1,4 +1,4 @@
-//! Public types read what the release's `Serialize` wrote, as postcard and as JSON.
+//! Public types read what their `Serialize` wrote in each format, as postcard and as JSON.
 
 use std::{fmt::Debug, fs, ops::Range, time::Duration};
 
@@ -14,16 +14,23 @@ use streamlearner::{
     },
 };
 
-use crate::common::fixtures::fixture;
+use crate::common::fixtures::Format;
 
-/// The fixture `name` from each of its two forms.
-#[track_caller]
-fn stored<T: DeserializeOwned>(name: &str) -> [T; 2] {
-    let [binary, json] = ["postcard", "json"]
-        .map(|form| fs::read(fixture(&format!("values/{name}.{form}"))).unwrap());
-    let (value, rest) = postcard::take_from_bytes(&binary).unwrap();
-    assert!(rest.is_empty(), "{} bytes of {name} were not read", rest.len());
-    [value, serde_json::from_slice(&json).unwrap()]
+/// The fixture `name` of each format, from postcard and from JSON.
+///
+/// Each file is named as it is read, so that a failed test's output ends with the one at fault.
+fn stored<T: DeserializeOwned>(name: &str) -> impl Iterator<Item = T> {
+    let files = Format::ALL.into_iter().flat_map(|it| [(it, "postcard"), (it, "json")]);
+    files.map(move |(format, extension)| {
+        println!("{name}.{extension} in format {format:?}");
+        let bytes = fs::read(format.fixture(&format!("values/{name}.{extension}"))).unwrap();
+        if extension == "json" {
+            return serde_json::from_slice(&bytes).unwrap();
+        }
+        let (value, rest) = postcard::take_from_bytes(&bytes).unwrap();
+        assert!(rest.is_empty(), "{} bytes of {name} were not read", rest.len());
+        value
+    })
 }
 
 #[track_caller]
