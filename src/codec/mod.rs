@@ -8,7 +8,7 @@ mod versioned;
 
 pub(crate) use self::{
     bytes::{append, damaged, decode, encode, take},
-    form::{Form, forms, retired_forms, serde_as, stored_as_is},
+    form::{forms, retired_forms},
     tag::{Found, Tag},
-    versioned::{Mark, Versioned, versioned},
+    versioned::{Mark, Untagged, Versioned, versioned},
 };

@@ -26,19 +26,27 @@ const FIELDS: &[&str] = &[""; 16];
 
 /// Implements `Serialize` and `Deserialize` for a type whose stored form has versions.
 ///
-/// `write` gives the form of the tag's version. `read` has a function for every version there
-/// has been, from its form to the value, or to `None` if it is damaged. Version 1 is format 1.
+/// `write` serialises the form of the tag's version. `read` has an arm for every version there has
+/// been, which gives the value, or `None` if it is damaged. Version 1 is format 1.
 macro_rules! versioned {
     ($working:ident $(<$inner:ident>)? {
         tag: $tag:expr,
         mark: $mark:expr,
-        write: |$value:ident| $form:expr,
-        read: { $($version:pat => $read:expr),+ $(,)? } $(,)?
+        write: |$value:ident, $to:ident| $write:expr,
+        read: |$from:ident| { $($version:pat => $read:expr),+ $(,)? } $(,)?
     }) => {
         impl $(<$inner: serde::Serialize>)? serde::Serialize for $working $(<$inner>)? {
             fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-                let $value = self;
-                $mark.write($tag, $form, to)
+                $mark.write($tag, $crate::codec::Untagged(self), to)
+            }
+        }
+
+        impl $(<$inner: serde::Serialize>)? serde::Serialize
+            for $crate::codec::Untagged<'_, $working $(<$inner>)?>
+        {
+            fn serialize<S: serde::Serializer>(&self, $to: S) -> Result<S::Ok, S::Error> {
+                let $value = self.0;
+                $write
             }
         }
 
@@ -57,17 +65,20 @@ macro_rules! versioned {
 
             fn read<R: serde::Deserializer<'de>>(
                 version: u32,
-                form: R,
+                $from: R,
             ) -> Result<Option<Self>, R::Error> {
-                match version {
-                    $($version => serde::Deserialize::deserialize(form).map($read),)+
-                    _ => Ok(None),
-                }
+                Ok(match version {
+                    $($version => $read,)+
+                    _ => None,
+                })
             }
         }
     };
 }
 pub(crate) use versioned;
+
+/// The writing half of [`versioned!`], which makes it serialise as the value's latest form.
+pub(crate) struct Untagged<'a, T>(pub(crate) &'a T);
 
 /// The reading half of [`versioned!`], which implements it.
 pub(crate) trait Versioned<'de>: Sized {
@@ -202,8 +213,11 @@ mod tests {
     versioned!(Counter {
         tag: Tag { name: "counter", version: 2 },
         mark: Mark::Tuple(0_u8),
-        write: |counter| counter.0,
-        read: { 1 => |(count, _): (u8, bool)| Some(Counter(count)), 2 => |it| Some(Counter(it)) },
+        write: |counter, to| counter.0.serialize(to),
+        read: |from| {
+            1 => Some(Counter(<(u8, bool)>::deserialize(from)?.0)),
+            2 => Some(Counter(u8::deserialize(from)?)),
+        },
     });
 
     #[test]

@@ -10,7 +10,7 @@ mod time;
 pub(crate) use attributes::Attributes;
 pub use reading::{Reading, Sample};
 pub use sensor::Sensor;
-pub(crate) use stored::{LengthV1, StreakV1};
+pub(crate) use stored::as_byte;
 pub(crate) use streak::{Patience, Streak};
 pub use time::Timestamp;
 pub(crate) use time::parse_duration;

@@ -1,27 +1,21 @@
-//! The stored forms of times and streaks.
+//! The stored form of a [`Streak`].
 
-use serde::{Deserialize, Serialize};
-
-use super::{Sample, Streak, Timestamp};
-use crate::codec::{Form, forms, stored_as_is};
-
-stored_as_is!(Timestamp, (u64, Sample));
+use super::{Streak, Timestamp};
+use crate::codec::forms;
 
 forms! {
-    struct StreakV1 for Streak { latest: Timestamp, #[serde(rename = "run")] length: LengthV1 }
+    struct Streak { latest: Timestamp, #[serde(rename = "run", with = "as_byte")] length: u32 }
 }
 
 /// A streak ends long before its length outgrows the byte that it is stored in.
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub(crate) struct LengthV1(u8);
+pub(crate) mod as_byte {
+    use serde::{Deserialize, Deserializer, Serializer};
 
-impl Form<u32> for LengthV1 {
-    fn of(length: &u32) -> Self {
-        Self(u8::try_from(*length).unwrap_or(u8::MAX))
+    pub(crate) fn serialize<S: Serializer>(length: &u32, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_u8(u8::try_from(*length).unwrap_or(u8::MAX))
     }
 
-    fn restore(self) -> u32 {
-        self.0.into()
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+        u8::deserialize(from).map(u32::from)
     }
 }

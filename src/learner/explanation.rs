@@ -4,6 +4,8 @@ use std::{fmt, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
+use crate::codec::forms;
+
 /// What is odd about a sensor. It displays as one word, such as `stuck`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -76,6 +78,15 @@ pub struct Explanation {
     pub(super) seen: f64,
     pub(super) expected: Option<(f64, f64)>,
     pub(super) rarity: Option<f64>,
+}
+
+forms! {
+    struct Explanation {
+        cause: Cause,
+        seen: f64,
+        expected: Option<(f64, f64)>,
+        rarity: Option<f64>,
+    }
 }
 
 impl Explanation {

@@ -4,11 +4,9 @@ mod detector;
 mod explanation;
 mod operator;
 mod stages;
-mod stored;
 
 pub use detector::{Detector, Verdict};
 pub use explanation::{Cause, Explanation};
 pub use operator::{Emitter, Ending, Operator};
 pub use stages::{Learner, Order};
 pub(crate) use stages::{Missing, Shaper, Stage, Stages};
-pub(crate) use stored::ExplanationV1;

@@ -135,7 +135,7 @@ pub(crate) struct Ordinal {
 }
 
 /// Gives a sensor's readings their [`Ordinal`]s.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Numbering {
     pub(super) count: u64,
     pub(super) latest: Timestamp,

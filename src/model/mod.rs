@@ -28,6 +28,6 @@ pub use incident::{Incident, Reason, Tracker};
 pub use incremental::Incremental;
 pub use markov::MarkovChain;
 pub use parameters::{Parameters, ParametersBuilder};
-pub(crate) use stored::{NumberingV1, detector_offset_v1};
+pub(crate) use stored::detector_offset_v1;
 pub use window::Window;
 pub(crate) use window::text as window_text;

@@ -5,7 +5,10 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::event::{Patience, Streak, Timestamp};
+use crate::{
+    codec::forms,
+    event::{Patience, Streak, Timestamp},
+};
 
 /// Names a clock: a hash that is the same in every run.
 pub(crate) type ClockId = u64;
@@ -103,31 +106,15 @@ fn periods(nanos: i128, period: Duration) -> i128 {
     nanos.div_euclid(period.as_nanos() as i128)
 }
 
-/// The stored form of [`Clocks`]. The checkpoint that holds it has the version.
-mod stored {
-    use std::{collections::BTreeMap, time::Duration};
-
-    use super::{Clocks, MachineClock};
-    use crate::{
-        codec::{Form, forms, serde_as},
-        event::{StreakV1, Timestamp},
-    };
-
-    serde_as!(Clocks => ClocksV1);
-
-    forms! {
-        struct ClocksV1 for Clocks {
-            clocks: BTreeMap<u64, MachineClockV1>,
-            front: Option<Timestamp>,
-            elapsed: Duration,
-            waited: Duration,
-        }
-        struct MachineClockV1 for MachineClock {
-            now: Timestamp,
-            heard_at: Duration,
-            behind: StreakV1,
-        }
+// The checkpoint that holds these has the version.
+forms! {
+    struct Clocks {
+        clocks: BTreeMap<u64, MachineClock>,
+        front: Option<Timestamp>,
+        elapsed: Duration,
+        waited: Duration,
     }
+    struct MachineClock { now: Timestamp, heard_at: Duration, behind: Streak }
 }
 
 #[cfg(test)]

@@ -70,7 +70,7 @@ impl<P: Part> Accumulator for Fold<P> {
 }
 
 /// A sum and its rounding error, so that a flat signal has a flat average.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Sum {
     pub(super) rounded: f64,
     pub(super) error: f64,

@@ -2,6 +2,8 @@
 
 use std::{collections::VecDeque, iter::repeat_n};
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     Accumulators, Aggregator, Ring,
     fold::{Extremes, Fold, Spread, Sum},
@@ -9,8 +11,8 @@ use super::{
 };
 use crate::{
     cep::windowing::{self, Windowed, Windowing},
-    codec::{Form, Mark, Tag, forms, stored_as_is, versioned},
-    event::{StreakV1, Timestamp},
+    codec::{Mark, Tag, forms, versioned},
+    event::{Streak, Timestamp},
     model::Window,
 };
 
@@ -18,80 +20,83 @@ versioned!(Aggregator {
     tag: Tag { name: "aggregator", version: 2 },
     // No window is empty.
     mark: Mark::Struct(Windowing::Sliding(Window::Count(0))),
-    write: |aggregator| AggregatorV1::of(&aggregator.0),
-    read: { 1 | 2 => |form: AggregatorV1| form.load().map(Aggregator) },
+    write: |aggregator, to| aggregator.0.serialize(to),
+    read: |from| { 1 | 2 => Some(Windowed::deserialize(from)?).filter(is_sound).map(Aggregator) },
 });
 
 versioned!(Ring {
     tag: Tag { name: "moving sum", version: 2 },
     // The sum of a single value has no rounding error.
-    mark: Mark::Struct(vec![SumV1 { rounded: 0.0, error: 1.0 }]),
-    write: |ring| RingV1::of(ring),
-    read: { 1 | 2 => RingV1::load },
+    mark: Mark::Struct(vec![Sum { rounded: 0.0, error: 1.0 }]),
+    write: |ring, to| RingV1::serialize(ring, to),
+    read: |from| { 1 | 2 => Some(RingV1::deserialize(from)?) },
 });
 
-stored_as_is!(Windowing);
-
-type AggregatedWindow = Windowed<Accumulators>;
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Ring")]
+struct RingV1 {
+    slots: Vec<Sum>,
+    next: usize,
+    newer_total: Sum,
+    size: usize,
+}
 
 forms! {
-    struct AggregatorV1 for AggregatedWindow {
+    struct Windowed<A> {
         windowing: Windowing,
-        content: AccumulatorsV1,
+        content: A,
         count: u64,
         time: Timestamp,
         arrivals: VecDeque<Timestamp>,
-        lag: StreakV1,
+        lag: Streak,
         late: u64,
         dropped: u64,
-    } if Self::counts_agree;
-
-    struct AccumulatorsV1 for Accumulators {
-        sum: Option<Box<FoldV1<SumV1>>>,
-        extremes: Option<Box<FoldV1<ExtremesV1>>>,
-        spread: Option<Box<FoldV1<SpreadV1>>>,
-        #[serde(rename = "tally")]
-        frequencies: Option<Box<FrequenciesV1>>,
     }
-    struct FoldV1<F> for Fold<P> { older: Vec<F>, newer: Vec<f64>, newer_total: F, slides: bool }
-    struct SumV1 for Sum { rounded: f64, error: f64 }
-    struct ExtremesV1 for Extremes { min: f64, max: f64 }
-    struct SpreadV1 for Spread { count: f64, origin: f64, mean: f64, squares: f64 }
-    struct RingV1 for Ring { slots: Vec<SumV1>, next: usize, newer_total: SumV1, size: usize }
-
-    struct FrequenciesV1 for Frequencies {
-        blocks: Vec<BlockV1>,
+    struct Accumulators {
+        sum: Option<Box<Fold<Sum>>>,
+        extremes: Option<Box<Fold<Extremes>>>,
+        spread: Option<Box<Fold<Spread>>>,
+        #[serde(rename = "tally")]
+        frequencies: Option<Box<Frequencies>>,
+    }
+    struct Fold<P> { older: Vec<P>, newer: Vec<f64>, newer_total: P, slides: bool }
+    struct Sum { rounded: f64, error: f64 }
+    struct Extremes { min: f64, max: f64 }
+    struct Spread { count: f64, origin: f64, mean: f64, squares: f64 }
+    struct Frequencies {
+        blocks: Vec<Block>,
         distinct: usize,
         like_latest: u64,
         lost_bits: u32,
         queue: Option<VecDeque<f64>>,
-    } if Self::counts_agree;
-
-    struct BlockV1 for Block { entries: Vec<(f64, u64)>, total: u64 }
-    if |it| !it.entries.is_empty() && sum(it.entries.iter().map(|entry| entry.1)) == Some(it.total);
-}
-
-impl AggregatorV1 {
-    fn counts_agree(&self) -> bool {
-        let Self { windowing, count, .. } = *self;
-        let fits_window = match windowing {
-            Windowing::Whole => true,
-            Windowing::Sliding(size) | Windowing::Tumbling(size) => {
-                let is_queued = windowing.slides() && matches!(size, Window::Time(_));
-                windowing::check("window", size).is_ok()
-                    && self.arrivals.len() as u64 == if is_queued { count } else { 0 }
-            }
-        };
-        fits_window
-            && self.content.frequencies.as_ref().is_none_or(|it| {
-                it.queue.is_some() == windowing.slides()
-                    && sum(it.blocks.iter().map(|block| block.total)) == Some(count)
-            })
     }
+    struct Block { entries: Vec<(f64, u64)>, total: u64 }
 }
 
-impl FrequenciesV1 {
+/// Whether the counts of a saved `window` agree. If they did not, it could panic.
+fn is_sound(window: &Windowed<Accumulators>) -> bool {
+    let Windowed { windowing, count, .. } = *window;
+    let fits_window = match windowing {
+        Windowing::Whole => true,
+        Windowing::Sliding(size) | Windowing::Tumbling(size) => {
+            let is_queued = windowing.slides() && matches!(size, Window::Time(_));
+            windowing::check("window", size).is_ok()
+                && window.arrivals.len() as u64 == if is_queued { count } else { 0 }
+        }
+    };
+    fits_window
+        && window.content.frequencies.as_ref().is_none_or(|it| {
+            it.queue.is_some() == windowing.slides()
+                && sum(it.blocks.iter().map(|block| block.total)) == Some(count)
+                && it.counts_agree()
+        })
+}
+
+impl Frequencies {
     fn counts_agree(&self) -> bool {
+        let adds_up = |Block { entries, total }: &Block| {
+            !entries.is_empty() && sum(entries.iter().map(|entry| entry.1)) == Some(*total)
+        };
         let entries = self.blocks.iter().flat_map(|block| block.entries.iter().copied());
         let counts_queue = |queue: &VecDeque<f64>| {
             let mut sorted = Vec::from(queue.clone());
@@ -101,6 +106,7 @@ impl FrequenciesV1 {
                 && entries.clone().flat_map(|(value, n)| repeat_n(value, n as usize)).eq(sorted)
         };
         self.lost_bits <= 48
+            && self.blocks.iter().all(adds_up)
             && entries.clone().all(|(value, count)| value.is_finite() && count > 0)
             && entries.clone().count() == self.distinct
             && entries.clone().is_sorted_by(|lower, upper| lower.0 < upper.0)

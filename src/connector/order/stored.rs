@@ -10,7 +10,7 @@ use std::{
 };
 
 use foldhash::HashMap;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{
     clock::{MachineClock, PendingJump, Timing},
@@ -22,7 +22,7 @@ use super::{
     tracker::EventTimeTracker,
 };
 use crate::{
-    codec::{self, Found, Tag},
+    codec::{self, Found, Tag, forms},
     error::{Error, ErrorKind, Result},
     event::{Attributes, Reading, Sensor, Streak, Timestamp},
     runtime::Origin,
@@ -128,37 +128,13 @@ fn unpack(packed: &Sensor) -> Option<(Sensor, Attributes)> {
     Some((sensor, Attributes { status, rule, score: score.parse().ok() }))
 }
 
-/// Serialises each working type with the fields that are listed for it, in that order.
-macro_rules! stored_as {
-    ($($kind:tt $name:ident $fields:tt)*) => {$(const _: () = {
-        type Working = $name;
-
-        #[derive(Serialize, Deserialize)]
-        #[serde(remote = "Working")]
-        $kind Form $fields
-
-        impl Serialize for Working {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                Form::serialize(self, serializer)
-            }
-        }
-
-        impl<'de> Deserialize<'de> for Working {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                Form::deserialize(deserializer)
-            }
-        }
-    };)*};
-}
-
-// This layout is frozen. If a working type no longer fits it, the compiler says so: keep that
-// type's old fields here as a struct of its own, convert it, and raise the version.
-stored_as! {
+forms! {
     struct Stages {
         sorter: Sorter, tracker: EventTimeTracker, ready: VecDeque<Reading>, reads_ahead: bool,
     }
     struct Sorter { input: Option<CurrentInput>, current: Vec<Reading>, earlier: Vec<Reading> }
-    struct CurrentInput { #[serde(with = "StoredOrigin")] origin: Origin, direction: Direction }
+    struct CurrentInput { origin: Origin, direction: Direction }
+    struct Origin { number: usize, stored: bool, long: bool }
     enum Direction { Unknown(DirectionProbe), OldestFirst, NewestFirst { continues: bool } }
     struct DirectionProbe {
         previous: Option<Reading>, sensors: HashMap<Sensor, (Timestamp, u32)>,
@@ -196,14 +172,7 @@ stored_as! {
     struct Held { place: (Timestamp, u64), reading: Reading }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Origin")]
-struct StoredOrigin {
-    number: usize,
-    stored: bool,
-    long: bool,
-}
-
+/// Unlike a [`Streak`]'s own form, this one keeps all 32 bits of the length.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Streak")]
 struct StoredStreak {

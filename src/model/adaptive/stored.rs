@@ -3,10 +3,10 @@
 //! To add version 3:
 //!
 //! 1. Change the working structs. The forms of those that changed stop compiling.
-//! 2. Move each such form, and those that hold it, to `retired_forms!` with its fields unchanged.
-//!    Declare a `…V3` in its place, and convert the old form to it with `From`.
-//! 3. Below, raise the tag's version, write `AdaptiveV3`, and read
-//!    `1 | 2 => |old: AdaptiveV1| AdaptiveV3::from(old).load(), 3 => AdaptiveV3::load`.
+//! 2. Copy each such form, and those that hold it, to `retired_forms!` as a `…V1` with its fields
+//!    unchanged. Convert it to the working struct with `From`, and update the form.
+//! 3. Below, raise the tag's version, write and read `AdaptiveV3`, and have versions 1 and 2 read
+//!    `checked(AdaptiveV1::deserialize(from)?.into())`.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,49 +23,71 @@ use super::{
     states::States,
 };
 use crate::{
-    codec::{Form, Mark, Tag, forms, serde_as, versioned},
+    codec::{Mark, Tag, forms, versioned},
     event::Timestamp,
     learner::Cause,
-    model::{Window, stored::IntervalV1},
+    model::{Window, interval::Interval},
 };
 
 versioned!(Adaptive {
     tag: Tag { name: "adaptive", version: 2 },
-    // No sensitivity is 0. `ParametersV1::MARK` explains the training period.
-    mark: Mark::Struct(SettingsV1 { sensitivity: 0.0, training: Some(Window::Count(1 << 14)) }),
-    write: |model| AdaptiveV1::of(model),
-    read: { 1 | 2 => AdaptiveV1::load },
+    // No sensitivity is 0. `PARAMETERS_MARK` explains the training period.
+    mark: Mark::Struct(SettingsMark { sensitivity: 0.0, training: Some(Window::Count(1 << 14)) }),
+    write: |model, to| AdaptiveV1::serialize(model, to),
+    read: |from| { 1 | 2 => checked(AdaptiveV1::deserialize(from)?) },
 });
 
-serde_as!(AdaptiveSettings => SettingsV1);
+/// The settings of format 1, unchecked.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct SettingsMark {
+    sensitivity: f64,
+    training: Option<Window>,
+}
+
+/// The `model`, unless it has an index or a count that could make it panic.
+fn checked(model: Adaptive) -> Option<Adaptive> {
+    let is_sound = |Profile { dwell, chain, evidence, .. }: &Profile| {
+        !matches!(evidence, Some(Evidence::Range(Excess { feature: 6.., .. })))
+            && dwell.state < 8
+            && dwell.states.len <= 8
+            && chain.states.len <= 8
+            && chain.path.iter().all(|&state| state < 8)
+            && chain.counts.as_flattened().as_flattened().iter().all(|&count| count < 4096)
+    };
+    let profile = model.profile.as_deref();
+    (profile.is_some() == (model.seen >= 5) && profile.is_none_or(is_sound)).then_some(model)
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Adaptive")]
+struct AdaptiveV1 {
+    settings: AdaptiveSettings,
+    seen: u64,
+    born: Timestamp,
+    trained: bool,
+    times: [Timestamp; 2],
+    seed: [f64; 5],
+    profile: Option<Box<Profile>>,
+}
 
 forms! {
-    struct AdaptiveV1 for Adaptive {
-        settings: SettingsV1,
-        seen: u64,
-        born: Timestamp,
-        trained: bool,
-        times: [Timestamp; 2],
-        seed: [f64; 5],
-        profile: Option<Box<ProfileV1>>,
-    } if |it| it.profile.is_some() == (it.seen >= 5);
+    struct AdaptiveSettings { sensitivity: f64, training: Option<Window> },
+    if |it| it.with_sensitivity(it.sensitivity).is_ok();
 
-    struct SettingsV1 for AdaptiveSettings { sensitivity: f64, training: Option<Window> }
-    if |it| AdaptiveSettings::default().with_sensitivity(it.sensitivity).is_ok();
-
-    struct ProfileV1 for Profile {
+    struct Profile {
         #[serde(rename = "views")]
-        features: FeaturesV1,
-        repeats: RepeatsV1,
-        alarm: AlarmV1,
-        dwell: DwellTimeV1,
-        chain: ChainV1,
+        features: Features,
+        repeats: Repeats,
+        alarm: Alarm,
+        dwell: DwellTime,
+        chain: Chain,
         #[serde(rename = "charge")]
-        evidence: Option<EvidenceV1>,
-        before: BaselineV1,
+        evidence: Option<Evidence>,
+        before: Baseline,
     }
-    struct BaselineV1 for Baseline { usual: [IntervalV1; 2], broken: PathSetV1 }
-    struct AlarmV1 for Alarm {
+    enum Evidence { Range(Excess), Pattern(Surprise, f64), Stay(Stay, Cause) }
+    struct Baseline { usual: [Interval; 2], broken: PathSet }
+    struct Alarm {
         events: f64,
         echo: f64,
         #[serde(rename = "told")]
@@ -73,84 +95,41 @@ forms! {
         countdown: u32,
     }
 
-    struct FeaturesV1 for Features {
+    struct Features {
         values: [f64; 6],
-        ranges: [RangeV1; 6],
+        ranges: [Range; 6],
         #[serde(rename = "grain")]
-        resolution: ResolutionV1,
-        jump: JumpV1,
+        resolution: Resolution,
+        jump: Jump,
     }
-    struct RangeV1 for Range { reach: IntervalV1, usual: IntervalV1, experience: f64 }
-    struct JumpV1 for Jump { level: f64, from: f64, yardstick: f64, lately: f64 }
-    struct ResolutionV1 for Resolution {
-        smallest_step: f64,
-        floor: f64,
-        changes: u32,
-        noise: f64,
-        repeats: f64,
-    }
-    struct ExcessV1 for Excess {
+    struct Range { reach: Interval, usual: Interval, experience: f64 }
+    struct Jump { level: f64, from: f64, yardstick: f64, lately: f64 }
+    struct Resolution { smallest_step: f64, floor: f64, changes: u32, noise: f64, repeats: f64 }
+    struct Excess {
         evidence: f64,
         #[serde(rename = "view")]
         feature: usize,
-        usual: IntervalV1,
-    } if |it| it.feature < 6;
+        usual: Interval,
+    }
 
-    struct RepeatsV1 for Repeats { stay: StayV1, value: f64, longest: LongestV1 }
-    struct StayV1 for Stay { readings: f64, usual: f64, limit: f64 }
+    struct Repeats { stay: Stay, value: f64, longest: Longest }
+    struct Stay { readings: f64, usual: f64, limit: f64 }
     #[serde(transparent)]
-    struct LongestV1 for Longest { records: [f64; 3] }
-    struct DwellTimeV1 for DwellTime {
-        stay: StayV1,
+    struct Longest { records: [f64; 3] }
+    struct DwellTime {
+        stay: Stay,
         state: usize,
         #[serde(rename = "lesson")]
         extra_slack: f64,
         watched: f64,
-        states: StatesV1,
-        longest: [LongestV1; 8],
-    } if |it| it.state < 8;
+        states: States,
+        longest: [Longest; 8],
+    }
 
-    struct StatesV1 for States {
-        centres: [f64; 8],
-        weights: [f64; 8],
-        len: usize,
-        first_radius: f64,
-    } if |it| it.len <= 8;
+    struct States { centres: [f64; 8], weights: [f64; 8], len: usize, first_radius: f64 }
+    struct Chain { states: States, path: [u8; 3], counts: [[[u16; 8]; 8]; 8] }
 
-    struct ChainV1 for Chain { states: StatesV1, path: [u8; 3], counts: [[[u16; 8]; 8]; 8] }
-    if |it| it.path.iter().all(|&state| state < 8)
-        && it.counts.as_flattened().as_flattened().iter().all(|&count| count < 4096);
-
-    struct SurpriseV1 for Surprise { evidence: f64, probability: f64, expected: IntervalV1 }
+    struct Surprise { evidence: f64, probability: f64, expected: Interval }
     #[serde(transparent)]
-    struct PathSetV1 for PathSet { bits: [u64; 8] }
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) enum EvidenceV1 {
-    Range(ExcessV1),
-    Pattern(SurpriseV1, f64),
-    Stay(StayV1, Cause),
-}
-
-impl Form<Evidence> for EvidenceV1 {
-    fn of(evidence: &Evidence) -> Self {
-        match *evidence {
-            Evidence::Range(excess) => Self::Range(Form::of(&excess)),
-            Evidence::Pattern(surprise, value) => Self::Pattern(Form::of(&surprise), value),
-            Evidence::Stay(stay, cause) => Self::Stay(Form::of(&stay), cause),
-        }
-    }
-
-    fn restore(self) -> Evidence {
-        match self {
-            Self::Range(excess) => Evidence::Range(excess.restore()),
-            Self::Pattern(surprise, value) => Evidence::Pattern(surprise.restore(), value),
-            Self::Stay(stay, cause) => Evidence::Stay(stay.restore(), cause),
-        }
-    }
-
-    fn is_sound(&self) -> bool {
-        if let Self::Range(excess) = self { excess.is_sound() } else { true }
-    }
+    struct PathSet { bits: [u64; 8] }
 }

@@ -6,8 +6,8 @@ mod rows;
 mod stored;
 mod tracker;
 
+pub(super) use self::rows::IncidentRows;
 pub use self::{
     record::{Incident, Reason},
     tracker::Tracker,
 };
-pub(super) use self::{rows::IncidentRows, stored::IncidentRowsV1};

@@ -4,58 +4,59 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::{
-    Incident, IncidentRows, Reason, Tracker, recent::Recent, rows::OpenIds, tracker::Episode,
+    Incident, IncidentRows, Reason, Tracker,
+    recent::Recent,
+    rows::OpenIds,
+    tracker::{Episode, Grace},
 };
 use crate::{
-    codec::{Form, Mark, Tag, forms, serde_as, stored_as_is, versioned},
+    codec::{Mark, Tag, forms, versioned},
     event::{Sample, Timestamp},
-    learner::ExplanationV1,
-    model::{Id, stored::IntervalV1},
+    learner::Explanation,
+    model::{Id, interval::Interval},
 };
 
 versioned!(Tracker {
     tag: Tag { name: "tracker", version: 2 },
     // No sensor has had this many readings.
     mark: Mark::Struct(Some((u64::MAX, Sample::new(Timestamp::default(), 0.0)))),
-    write: |tracker| TrackerV1::of(tracker),
-    read: { 1 | 2 => TrackerV1::load },
+    write: |tracker, to| TrackerV1::serialize(tracker, to),
+    read: |from| { 1 | 2 => Some(TrackerV1::deserialize(from)?) },
 });
 
-serde_as!(Incident => IncidentV1);
-stored_as_is!(Id, Reason);
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Tracker")]
+struct TrackerV1 {
+    latest: Option<(u64, Sample)>,
+    heard: Timestamp,
+    recent: Recent,
+    #[serde(rename = "runs")]
+    episodes: u64,
+    silences: u64,
+    #[serde(rename = "run")]
+    episode: Option<Box<Episode>>,
+    silence: Option<Box<Incident>>,
+    #[serde(skip)]
+    grace: Option<Grace>,
+}
 
 forms! {
-    struct IncidentRowsV1 for IncidentRows { tracker: TrackerV1, rank: u64, open: OpenIdsV1 }
-    struct OpenIdsV1 for OpenIds {
-        #[serde(rename = "run")]
-        episode: Option<Id>,
-        silence: Option<Id>,
-    }
-
-    struct TrackerV1 for Tracker {
-        latest: Option<(u64, Sample)>,
-        heard: Timestamp,
-        recent: RecentV1,
-        #[serde(rename = "runs")]
-        episodes: u64,
-        silences: u64,
-        #[serde(rename = "run")]
-        episode: Option<Box<EpisodeV1>>,
-        silence: Option<Box<IncidentV1>>;
-        grace = None
-    }
-    struct RecentV1 for Recent { earlier: IntervalV1, latest: IntervalV1, count: u32 }
-    struct EpisodeV1 for Episode {
-        incident: Option<IncidentV1>,
+    struct IncidentRows { #[serde(with = "TrackerV1")] tracker: Tracker, rank: u64, open: OpenIds }
+    struct OpenIds { #[serde(rename = "run")] episode: Option<Id>, silence: Option<Id> }
+    struct Recent { earlier: Interval, latest: Interval, count: u32 }
+    struct Episode {
+        incident: Option<Incident>,
         began: Timestamp,
-        before: IntervalV1,
+        before: Interval,
         readings: u64,
         calm: u64,
         changed: u64,
     }
-    struct IncidentV1 for Incident {
-        explanation: ExplanationV1,
+    struct Incident {
+        explanation: Explanation,
         start_index: u64,
         start_time: Timestamp,
         duration: Duration,

@@ -5,44 +5,52 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
+
 use super::{Incremental, kmeans::KMeans, sum::Sum};
 use crate::{
-    codec::{Form, Mark, Tag, forms, retired_forms, versioned},
+    codec::{Mark, Tag, forms, retired_forms, versioned},
     event::Timestamp,
-    model::stored::{ParametersV1, TimelineV1, load_window},
+    model::{
+        Parameters,
+        stored::{PARAMETERS_MARK, agrees},
+        timeline::Timeline,
+    },
 };
 
 versioned!(Incremental {
     tag: Tag { name: "incremental", version: 2 },
-    mark: Mark::Struct(ParametersV1::MARK),
-    write: |model| store(model),
-    read: { 1 => |old| load(migrate(old)), 2 => load },
+    mark: Mark::Struct(PARAMETERS_MARK),
+    write: |model, to| store(model).serialize(to),
+    read: |from| {
+        1 => load(migrate(IncrementalV1::deserialize(from)?)),
+        2 => load(IncrementalV2::deserialize(from)?),
+    },
 });
 
 /// The settings, whether it scans, the window's extent and readings, and the clusters.
-type IncrementalV2 = (ParametersV1, bool, TimelineV1, Vec<(Timestamp, f64)>, Vec<ClusterV2>);
+type IncrementalV2 = (Parameters, bool, Timeline, Vec<(Timestamp, f64)>, Vec<ClusterV2>);
 
 /// The centre, the sum, and whether the readings have changed since the centre was set.
-type ClusterV2 = (f64, SumV1, bool);
+type ClusterV2 = (f64, Sum, bool);
 
 forms! {
-    struct SumV1 for Sum { high: f64, low: f64, lost: f64 }
-    if |it| (it.high + it.low + it.lost).is_finite();
+    struct Sum { high: f64, low: f64, lost: f64 }
 }
 
 fn store(Incremental { parameters, scan, timeline, kmeans }: &Incremental) -> IncrementalV2 {
     let readings = kmeans.readings.nodes().iter().map(|node| (node.time, node.value));
-    let clusters = kmeans.clusters.iter().map(|it| (it.centre, Form::of(&it.sum), it.changed));
-    (Form::of(parameters), *scan, Form::of(timeline), readings.collect(), clusters.collect())
+    let clusters = kmeans.clusters.iter().map(|it| (it.centre, it.sum, it.changed));
+    (*parameters, *scan, timeline.clone(), readings.collect(), clusters.collect())
 }
 
 fn load((parameters, scan, timeline, readings, clusters): IncrementalV2) -> Option<Incremental> {
-    let (parameters, timeline) = load_window(parameters, timeline, &readings)?;
-    if clusters.len() > parameters.clusters() {
+    let is_sound = agrees(&timeline, parameters.window(), &readings)
+        && clusters.len() <= parameters.clusters()
+        && clusters.iter().all(|(_, sum, _)| (sum.high + sum.low + sum.lost).is_finite());
+    if !is_sound {
         return None;
     }
-    let cluster = |(centre, sum, changed): ClusterV2| Some((centre, sum.load()?, changed));
-    let clusters = clusters.into_iter().map(cluster).collect::<Option<_>>()?;
     Some(Incremental { parameters, scan, timeline, kmeans: KMeans::rebuild(clusters, &readings)? })
 }
 
@@ -54,9 +62,9 @@ fn migrate(IncrementalV1 { parameters, scan, timeline, kmeans }: IncrementalV1) 
 
 retired_forms! {
     struct IncrementalV1 {
-        parameters: ParametersV1,
+        parameters: Parameters,
         scan: bool,
-        timeline: TimelineV1,
+        timeline: Timeline,
         kmeans: KMeansV1,
     }
     struct KMeansV1 { readings: ReadingsV1, clusters: Vec<ClusterV1>, transitions: TransitionsV1 }
@@ -66,7 +74,7 @@ retired_forms! {
         centre: f64,
         state: u16,
         size: u32,
-        sum: SumV1,
+        sum: Sum,
         ends: [EndV1; 2],
         changed: bool,
     }
