@@ -32,11 +32,6 @@ impl Timeline {
         leaving
     }
 
-    /// How many readings are in the window.
-    pub(super) fn held(&self) -> usize {
-        self.held
-    }
-
     /// Whether the window has warmed up, and holds a whole sequence.
     #[inline]
     pub(super) fn is_ready(&self, parameters: &Parameters) -> bool {

@@ -78,16 +78,12 @@ impl Surprise {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Chain {
     pub(super) states: States,
+    /// The states of the last three values.
     pub(super) path: Path,
     pub(super) counts: [[[u16; STATES]; STATES]; STATES],
 }
 
 impl Chain {
-    /// The states of the last three values.
-    pub(super) fn path(&self) -> Path {
-        self.path
-    }
-
     /// Whether the last three states have never come in this order before.
     pub(super) fn is_path_new(&self) -> bool {
         let [first, second, third] = self.path.map(usize::from);

@@ -100,10 +100,6 @@ pub(super) struct DwellTime {
 }
 
 impl DwellTime {
-    pub(super) fn stay(&self) -> Stay {
-        self.stay
-    }
-
     #[inline(always)]
     pub(super) fn observe(&mut self, level: Point, rate: Option<LearningRate>) {
         let radius = RADIUS * level.width + NOISE_RADIUS * level.noise;
@@ -163,10 +159,6 @@ pub(super) struct Repeats {
 }
 
 impl Repeats {
-    pub(super) fn stay(&self) -> Stay {
-        self.stay
-    }
-
     /// Only a sensor that `has_varied` can be called stuck.
     #[inline]
     pub(super) fn observe(&mut self, value: f64, has_varied: bool, rate: Option<LearningRate>) {

@@ -135,7 +135,7 @@ impl Features {
         self.advance(TREND, self.values[FAST] - self.values[SLOW], rate, &mut worst);
 
         if let Some(rate) = rate {
-            self.resolution.learn_noise(step, clipped.width, self.ranges[VALUE].experience());
+            self.resolution.learn_noise(step, clipped.width, self.ranges[VALUE].experience);
             if rate.is_stride() {
                 self.relax(rate);
             }
@@ -151,7 +151,7 @@ impl Features {
         rate: Option<LearningRate>,
         worst: &mut Excess,
     ) {
-        if self.ranges[feature].usual().excess(value) > 0.0 {
+        if self.ranges[feature].usual.excess(value) > 0.0 {
             self.outside(feature, value, rate, worst);
         }
         self.values[feature] = value;
@@ -168,7 +168,7 @@ impl Features {
         let (Feature { tolerance, noise, growth, .. }, units) =
             (FEATURES[feature], self.units(feature));
         let range = &mut self.ranges[feature];
-        let usual = range.usual();
+        let usual = range.usual;
         let excess = usual.excess(value);
         // An average that is returning to its range only trails an event that is over.
         if feature < FAST || excess >= usual.excess(self.values[feature]) {
@@ -191,14 +191,14 @@ impl Features {
             range.relax(value, rate);
         }
         // A change in the values makes the ranges of their averages just as uncertain.
-        let experience = self.ranges[VALUE].experience();
+        let experience = self.ranges[VALUE].experience;
         self.ranges[FAST..].iter_mut().for_each(|range| range.limit_experience(experience));
     }
 
     #[inline(always)]
     fn units(&self, feature: usize) -> Units {
         let units = self.resolution.units();
-        let averaged = |gain| units.averaged(gain, self.ranges[VALUE].reach().width());
+        let averaged = |gain| units.averaged(gain, self.ranges[VALUE].reach.width());
         match feature {
             VALUE => units,
             JUMP => self.jump.units(units),
@@ -221,24 +221,20 @@ impl Features {
 
     #[inline(always)]
     fn point(&self, feature: usize) -> Point {
-        let (reach, units) = (self.ranges[feature].reach(), self.units(feature));
+        let (reach, units) = (self.ranges[feature].reach, self.units(feature));
         let width = max(reach.width(), units.floor);
         Point { value: reach.clamp(self.values[feature]), width, noise: units.noise }
     }
 
-    pub(super) fn resolution(&self) -> &Resolution {
-        &self.resolution
-    }
-
     /// The usual ranges of the value and of the level, as they stand.
     pub(super) fn usual(&self) -> [Interval; 2] {
-        [VALUE, FAST].map(|feature| self.ranges[feature].usual())
+        [VALUE, FAST].map(|feature| self.ranges[feature].usual)
     }
 
     /// Whether the value or the level is outside ranges that [`usual`](Self::usual) gave earlier.
     pub(super) fn has_left(&self, usual: [Interval; 2]) -> bool {
         // An average never quite reaches a constant value, so some tolerance is needed.
-        let room = TOLERANCE * self.ranges[VALUE].reach().width();
+        let room = TOLERANCE * self.ranges[VALUE].reach.width();
         [VALUE, FAST]
             .into_iter()
             .zip(usual)

@@ -146,7 +146,7 @@ impl Detector for Adaptive {
     }
 
     fn state(&self) -> Option<f64> {
-        self.profile.as_ref()?.state()
+        self.profile.as_ref()?.chain.centre()
     }
 
     /// Any setting may change. With a longer training period, or none, it learns again.

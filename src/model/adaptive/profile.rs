@@ -74,9 +74,9 @@ impl Profile {
         let excess = self.features.observe(value, rate);
         let surprise = self.chain.observe(self.features.value(), learning);
         self.dwell.observe(self.features.level(), rate);
-        self.repeats.observe(value, self.features.resolution().has_varied(), rate);
+        self.repeats.observe(value, self.features.resolution.has_varied(), rate);
 
-        let (repeats, dwell) = (self.repeats.stay(), self.dwell.stay());
+        let (repeats, dwell) = (self.repeats.stay, self.dwell.stay);
         let unless_accepted = |stay: Stay| {
             let accepted = learning && sensitivity * stay.evidence() > ACCEPTED_AFTER;
             if accepted { 0.0 } else { stay.evidence() }
@@ -101,13 +101,13 @@ impl Profile {
                 self.before = Baseline { usual, broken: PathSet::default() };
             }
             if surprise.evidence == strongest {
-                self.before.broken.insert(self.chain.path());
+                self.before.broken.insert(self.chain.path);
             }
         }
         // The paths just after a break look ordinary only because nothing is known of their first
         // two states, so they count as part of the break.
         if was_raised && !self.before.broken.is_empty() && self.chain.is_path_new() {
-            self.before.broken.insert(self.chain.path());
+            self.before.broken.insert(self.chain.path);
         }
         verdict.with_probability(surprise.probability)
     }
@@ -124,13 +124,8 @@ impl Profile {
     /// Whether the latest reading would have been odd before the latest alarm was raised.
     pub(super) fn has_changed(&self) -> bool {
         self.features.has_left(self.before.usual)
-            || self.before.broken.contains(self.chain.path())
-            || self.repeats.stay().evidence() > 1.0
-            || self.dwell.stay().evidence() > 1.0
-    }
-
-    /// The centre of the latest value's state.
-    pub(super) fn state(&self) -> Option<f64> {
-        self.chain.centre()
+            || self.before.broken.contains(self.chain.path)
+            || self.repeats.stay.evidence() > 1.0
+            || self.dwell.stay.evidence() > 1.0
     }
 }

@@ -35,18 +35,6 @@ impl Range {
         Self { reach: usual, usual, experience: 1.0 }
     }
 
-    pub(super) fn reach(&self) -> Interval {
-        self.reach
-    }
-
-    pub(super) fn usual(&self) -> Interval {
-        self.usual
-    }
-
-    pub(super) fn experience(&self) -> f64 {
-        self.experience
-    }
-
     /// The share of its width by which the range may be passed, because it rests on few readings.
     pub(super) fn doubt(&self) -> f64 {
         DOUBT / self.experience

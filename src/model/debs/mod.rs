@@ -179,7 +179,7 @@ impl Debs {
     }
 
     fn readings(&self) -> impl Iterator<Item = (Timestamp, f64)> {
-        (0..self.timeline.held()).map(|position| self.kernel.get(position))
+        (0..self.timeline.held).map(|position| self.kernel.get(position))
     }
 
     fn values(&self) -> Vec<f64> {
