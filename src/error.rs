@@ -3,6 +3,7 @@
 use std::{
     any::Any,
     fmt, io,
+    ops::RangeInclusive,
     panic::{self, AssertUnwindSafe},
 };
 
@@ -130,6 +131,17 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::new(ErrorKind::Io(error.kind()), error)
     }
+}
+
+/// Refuses the setting `name` unless its `value` is in `range`.
+pub(crate) fn within<T>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()>
+where
+    T: PartialOrd + fmt::Display,
+{
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(Error::parameter(name, format_args!("from {} to {}", range.start(), range.end()), value))
 }
 
 /// Runs users' code, and turns its panic into an error that names the `stage`.

@@ -13,4 +13,4 @@ pub use sensor::Sensor;
 pub(crate) use stored::as_byte;
 pub(crate) use streak::{Patience, Streak};
 pub use time::Timestamp;
-pub(crate) use time::parse_duration;
+pub(crate) use time::{nanos, parse_duration};

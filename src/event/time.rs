@@ -54,7 +54,8 @@ pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
     span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
 
-fn nanos(span: Duration) -> u64 {
+/// The nanoseconds in `span`, or as many as fit.
+pub(crate) fn nanos(span: Duration) -> u64 {
     span.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 

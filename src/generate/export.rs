@@ -10,11 +10,11 @@ use flate2::{Compression, write::GzEncoder};
 
 use super::{
     Factory,
-    factory::{MAX_SENSORS, check_size, machine_name, time},
+    factory::{MAX_SENSORS, machine_name, time},
     rdf,
     signal::Signal,
 };
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 
 /// Cells 0 to 3 of the challenge's rows are the machine, date, time and cycle.
 const FIRST_DIMENSION: usize = 4;
@@ -55,7 +55,7 @@ impl ExportFormat {
 
 /// How many of the challenge's first `dimensions` are numbers.
 pub(crate) fn numeric_dimensions(dimensions: usize) -> Result<usize> {
-    check_size("dimensions", dimensions as u64, MAX_SENSORS)?;
+    within("dimensions", dimensions as u64, 1..=MAX_SENSORS)?;
     Ok(dimensions - usize::from(dimensions > TEXT_DIMENSION - FIRST_DIMENSION))
 }
 

@@ -6,7 +6,7 @@ use super::{
     signal::{Signal, random},
 };
 use crate::{
-    error::{Error, Result},
+    error::{Result, within},
     event::{Reading, Sensor, Timestamp},
     runtime::{Batch, Flow, Source},
 };
@@ -90,21 +90,14 @@ impl FactoryBuilder {
     /// If a size is zero or absurd, or the faults do not fit into the rows after warm-up.
     pub fn build(self) -> Result<Factory> {
         let Self { machines, sensors, rows, faults, seed } = self;
-        check_size("machines", machines as u64, MAX_MACHINES)?;
-        check_size("sensors", sensors as u64, MAX_SENSORS)?;
-        check_size("rows", rows, MAX_ROWS)?;
+        within("machines", machines as u64, 1..=MAX_MACHINES)?;
+        within("sensors", sensors as u64, 1..=MAX_SENSORS)?;
+        within("rows", rows, 1..=MAX_ROWS)?;
         let faults = faults.unwrap_or(Schedule::capacity(machines, rows).min(4));
         let schedule = Schedule::new(random(seed, 0), faults, machines, sensors, rows)?;
         let names = (0..sensors).map(Signal::name).collect();
         Ok(Factory { machines, rows, names, schedule, key: random(seed, 1), given: 0 })
     }
-}
-
-pub(super) fn check_size(name: &str, size: u64, most: u64) -> Result<()> {
-    if !(1..=most).contains(&size) {
-        return Err(Error::parameter(name, format_args!("from 1 to {most}"), size));
-    }
-    Ok(())
 }
 
 impl Factory {

@@ -4,6 +4,8 @@ use std::{fmt, time::Duration};
 
 use hdrhistogram::Histogram;
 
+use crate::event::nanos;
+
 /// How long readings took, from when each was due until the sink had its results.
 ///
 /// The mean and maximum are exact, and quantiles are right to 1%. With no readings, all are zero.
@@ -53,10 +55,6 @@ impl Latency {
     pub fn within(&self, budget: Duration) -> u64 {
         self.nanos.count_between(0, nanos(budget))
     }
-}
-
-fn nanos(span: Duration) -> u64 {
-    span.as_nanos().try_into().unwrap_or(u64::MAX)
 }
 
 impl Default for Latency {

@@ -1,9 +1,9 @@
 //! The settings of the k-means and Markov models, checked once.
 
-use std::{fmt::Display, ops::RangeInclusive};
+use std::fmt::Display;
 
 use super::Window;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result, within};
 
 /// Valid settings for [`Debs`](super::Debs) and [`Incremental`](super::Incremental).
 ///
@@ -159,14 +159,7 @@ fn unchanged<T: PartialEq + Display>(name: &str, saved: T, fresh: T) -> Result<(
         return Ok(());
     }
     let cause = format!("the state was saved with {name} {saved}, but this run has {name} {fresh}");
-    Err(Error::new(ErrorKind::Parameter, cause))
-}
-
-fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    Err(Error::parameter(name, format_args!("from {} to {}", range.start(), range.end()), value))
+    Err(Error::usage(cause))
 }
 
 #[cfg(test)]

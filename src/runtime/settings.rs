@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 
 pub(crate) const MAX_THREADS: usize = 1024;
 const MAX_BATCH: usize = 1 << 24;
@@ -28,13 +28,8 @@ impl Settings {
     };
 
     pub(super) fn check(&self) -> Result<()> {
-        for (name, found, most) in
-            [("threads", self.threads, MAX_THREADS), ("batch-size", self.batch_size(), MAX_BATCH)]
-        {
-            if !(1..=most).contains(&found) {
-                return Err(Error::parameter(name, format_args!("from 1 to {most}"), found));
-            }
-        }
+        within("threads", self.threads, 1..=MAX_THREADS)?;
+        within("batch-size", self.batch_size(), 1..=MAX_BATCH)?;
         for (name, span) in [
             ("tick", self.tick),
             ("evict-after", self.evict_after),

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, within};
 
 /// A number that sums up the values in a window.
 ///
@@ -53,12 +53,10 @@ const NAMES: [(&str, Aggregate); 9] = [
 
 impl Aggregate {
     pub(super) fn check(self) -> Result<Self> {
-        match self {
-            Self::Percentile(percent) if !(0.0..=100.0).contains(&percent) => {
-                Err(Error::parameter("percentile", "from 0 to 100", percent))
-            }
-            _ => Ok(self),
+        if let Self::Percentile(percent) = self {
+            within("percentile", percent, 0.0..=100.0)?;
         }
+        Ok(self)
     }
 }
 

@@ -17,7 +17,7 @@ use self::{
     window::{Aggregates, WindowState},
 };
 use super::{Aggregate, Windowing};
-use crate::event::Reading;
+use crate::event::{Reading, nanos};
 
 /// Steps that turn a key's events into others, built up like an iterator.
 ///
@@ -93,8 +93,7 @@ impl<P: Step<Output = T>, T> Pattern<P> {
         T: Clone + Send,
         Q: Step<Input = P::Input, Output: Clone + Send>,
     {
-        let within = within.as_nanos().try_into().unwrap_or(u64::MAX);
-        Pattern(Together { steps: (self.0, other.0), within })
+        Pattern(Together { steps: (self.0, other.0), within: nanos(within) })
     }
 
     /// Matches whenever this pattern or `other` does. Both see every event, this one first.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, within},
     model::Window,
 };
 
@@ -42,9 +42,7 @@ impl AdaptiveSettings {
     ///
     /// If it is not from 0.01 to 100.
     pub fn with_sensitivity(self, sensitivity: f64) -> Result<Self> {
-        if !(0.01..=100.0).contains(&sensitivity) {
-            return Err(Error::parameter("sensitivity", "from 0.01 to 100", sensitivity));
-        }
+        within("sensitivity", sensitivity, 0.01..=100.0)?;
         Ok(Self { sensitivity, ..self })
     }
 
