@@ -1,13 +1,12 @@
 //! Readings, and the times and sensors that they carry.
 
-mod attributes;
 mod reading;
 mod sensor;
 mod stored;
 mod streak;
 mod time;
 
-pub(crate) use attributes::Attributes;
+pub(crate) use reading::Attributes;
 pub use reading::{Reading, Sample};
 pub use sensor::Sensor;
 pub(crate) use stored::as_byte;

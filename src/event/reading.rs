@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attributes, Sensor, Timestamp};
+use super::{Sensor, Timestamp};
 
 /// A value at a time: what a model sees of a [`Reading`].
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,4 +115,16 @@ impl<S, V> Reading<S, V> {
     pub(crate) fn set_clock(&mut self, clock: Timestamp) {
         self.sample.clock = clock;
     }
+}
+
+/// What a result of `detect` or of a rule says besides its sensor, time and value.
+///
+/// A result that is read back as a [`Reading`] carries it, for rules to test.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Attributes {
+    /// An incident's status, such as `opened`; empty for other results.
+    pub(crate) status: String,
+    /// The rule that gave the result; empty for a result of `detect`.
+    pub(crate) rule: String,
+    pub(crate) score: Option<f64>,
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 /// Counts of the transitions between states of any type, and the probabilities that follow.
@@ -39,7 +40,7 @@ impl<S: Ord + Clone> MarkovChain<S> {
     /// A chain that has seen these states, in this order.
     pub fn from_states(states: impl IntoIterator<Item = S>) -> Self {
         let mut chain = Self::new();
-        transitions(states).for_each(|(from, to)| chain.add(from, to));
+        states.into_iter().tuple_windows().for_each(|(from, to)| chain.add(from, to));
         chain
     }
 
@@ -69,16 +70,8 @@ impl<S: Ord + Clone> MarkovChain<S> {
 
     /// The product of the probabilities of the transitions between these states, oldest first.
     pub fn sequence_probability(&self, states: impl IntoIterator<Item = S>) -> f64 {
-        transitions(states).map(|(from, to)| self.probability(from, to)).product()
+        states.into_iter().tuple_windows().map(|(from, to)| self.probability(from, to)).product()
     }
-}
-
-/// Each state with the one that follows it.
-pub(super) fn transitions<S: Clone>(
-    states: impl IntoIterator<Item = S>,
-) -> impl Iterator<Item = (S, S)> {
-    let mut previous = None;
-    states.into_iter().filter_map(move |to| Some((previous.replace(to.clone())?, to)))
 }
 
 #[cfg(test)]

@@ -158,9 +158,9 @@ impl Group {
             }
             Ok(results) => {
                 self.emitted_at = Some(time);
-                results
-                    .into_iter()
-                    .for_each(|(name, value)| out(Outcome::Result(time, name, value)));
+                for (name, value) in results {
+                    out(Outcome::Result(time, name, value));
+                }
             }
         }
         if let Windowing::Tumbling(_) = rule.windowing {

@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
+use itertools::Itertools;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::{
@@ -165,9 +166,7 @@ impl fmt::Display for Changes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kinds = ["added", "changed", "removed", "unchanged"].into_iter().zip(&self.0);
         let some = kinds.filter(|(_, names)| !names.is_empty());
-        let parts: Vec<_> =
-            some.map(|(kind, names)| format!("{kind} {}", names.join(", "))).collect();
-        f.write_str(&parts.join("; "))
+        f.write_str(&some.map(|(kind, names)| format!("{kind} {}", names.join(", "))).join("; "))
     }
 }
 
