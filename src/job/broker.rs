@@ -1,6 +1,6 @@
 //! A job's brokers, as its input and its outputs.
 
-use std::{env, fs::File, sync::Arc};
+use std::{env, fs::File};
 
 use super::{
     Messages,
@@ -65,12 +65,12 @@ impl<'a> Session<'a> {
         let crate::connector::Lateness::Within(lateness) = job.max_lateness else {
             return Err(Error::parameter("max-lateness", "a length of time for Kafka", "all"));
         };
-        let mut group = (broker.join_as(needs.signature)?.stop_on(Arc::clone(&self.stop)))
+        let mut group = (broker.join_as(needs.signature)?.stop_on(self.stop.clone()))
             .max_lateness(lateness)
             .max_held(job.max_held)
             .by_machine(job.rules.is_some());
         group.tuning = needs.tuning;
-        self.status.late = Arc::clone(&group.late);
+        self.status.late = group.late.clone();
         self.status.progress = Some(group.progress());
         self.status.add_link("input", group.link());
         let (consumer, checkpoints, partitions) = group.open()?;

@@ -28,6 +28,7 @@ pub(super) struct Needs<'a> {
     /// What saved state depends on.
     pub(super) signature: Signature,
     /// Settings that the instances of a Kafka group should share, but that may change.
+    #[cfg_attr(not(feature = "kafka"), expect(dead_code))]
     pub(super) tuning: String,
 }
 

@@ -59,7 +59,14 @@ struct Folder {
     /// The latest that is known to be sound.
     sound: Option<u64>,
     /// The system releases it when the process ends, however that comes about.
-    _lock: File,
+    lock: File,
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        // Closing the file is not enough while a child process that is starting shares it.
+        let _ = self.lock.unlock();
+    }
 }
 
 impl Folder {
@@ -82,7 +89,7 @@ impl Folder {
                 );
             }
             numbers.sort_unstable();
-            Ok(Self { path: path.to_owned(), numbers, sound: None, _lock: lock })
+            Ok(Self { path: path.to_owned(), numbers, sound: None, lock })
         };
         open().map_err(|error| error.at(path.display()))
     }

@@ -50,6 +50,7 @@ impl Signature {
 
     /// Like [`conflict`](Self::conflict), where no model is at hand to check. Having no setting in
     /// common is then a conflict too.
+    #[cfg(feature = "kafka")]
     pub(crate) fn strict_conflict(&self, other: &Self) -> Option<(String, String)> {
         let comparable = self.0.iter().any(|(setting, _)| other.get(setting).is_some());
         if comparable { self.conflict(other) } else { Some((self.to_string(), other.to_string())) }

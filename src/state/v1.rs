@@ -3,7 +3,7 @@
 //! The parts within had no tags. They are passed on as they are, and their owners read them as
 //! version 1. A key's record has the same layout in both formats.
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Signature, envelope,
@@ -62,17 +62,18 @@ pub(crate) fn signature(description: &str) -> Signature {
     settings.fold(Signature::default(), |all, (setting, value)| all.with(setting, value))
 }
 
-type Check = fn(&[u8]) -> bool;
+/// Rewrites a detector's bytes in its current, tagged form.
+type Retag = fn(&[u8]) -> Result<Vec<u8>>;
 
-/// The command kept each detector in an enum. This is its variant's byte, and a check of the rest.
-fn variant(description: &str) -> Option<(u8, Check)> {
-    fn decodes<D: DeserializeOwned>(bytes: &[u8]) -> bool {
-        codec::decode::<D>(bytes).is_ok()
+/// The command kept each detector in an enum. This is its variant's byte, and its conversion.
+fn variant(description: &str) -> Option<(u8, Retag)> {
+    fn retag<D: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<Vec<u8>> {
+        codec::encode(&codec::decode::<D>(bytes)?)
     }
     match description.split(", ").next()? {
-        "model debs" => Some((0, decodes::<Debs>)),
-        "model adaptive" => Some((1, decodes::<Adaptive>)),
-        "model incremental" => Some((2, decodes::<Incremental>)),
+        "model debs" => Some((0, retag::<Debs>)),
+        "model adaptive" => Some((1, retag::<Adaptive>)),
+        "model incremental" => Some((2, retag::<Incremental>)),
         _ => None,
     }
 }
@@ -90,13 +91,14 @@ fn convert(header: Header<'_>, description: &str, records: &[u8]) -> Result<Vec<
 }
 
 /// Takes the variant's byte out of each record, which leaves what a library's `Detect` saved.
-fn unwrap_detectors(records: &[u8], (byte, decodes): (u8, Check)) -> Result<Vec<u8>> {
+fn unwrap_detectors(records: &[u8], (byte, retag): (u8, Retag)) -> Result<Vec<u8>> {
     let mut converted = Vec::new();
     for record in KeyRecord::<Sensor>::all(records) {
         let mut record = record?;
         let (before, rest) = record.model.split_at(detector_offset_v1(record.model)?);
-        let detector = rest.strip_prefix(&[byte]).filter(|detector| decodes(detector));
-        let model = [before, detector.ok_or_else(|| Error::other("not the command's"))?].concat();
+        let detector =
+            rest.strip_prefix(&[byte]).ok_or_else(|| Error::other("not the command's"))?;
+        let model = [before, &retag(detector)?].concat();
         record.model = &model;
         codec::append(&record, &mut converted)?;
     }

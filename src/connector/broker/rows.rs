@@ -25,7 +25,7 @@ impl Broker {
         self,
         sinks: Tee<'a, R>,
         encoder: Encoder,
-        readings: bool,
+        #[cfg_attr(not(feature = "kafka"), expect(unused_variables))] readings: bool,
         relayed: bool,
         stop: &Arc<AtomicBool>,
     ) -> Result<(Tee<'a, R>, Link)> {

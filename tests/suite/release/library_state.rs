@@ -156,11 +156,7 @@ fn a_program_with_debs_is_refused_and_leaves_the_commands_adaptive_untouched() {
         let detect = Detect::new(|_| Ok(Debs::new(Parameters::default())));
         let refused = run(detect, upgrade.file("tue.csv"), upgrade.checkpoints("old"));
         let error = refused.unwrap_err();
-        // Format 1 has no tags, so its refusal does not name the models.
-        let cause = match format {
-            Format::V1 => "saved from other types than these",
-            Format::V2 => r#"with "adaptive", but this run has "debs""#,
-        };
+        let cause = r#"with "adaptive", but this run has "debs""#;
         assert!(error.to_string().contains(cause), "{error}");
         assert!(checkpoints_in(&state) == before, "the state has changed");
     });
