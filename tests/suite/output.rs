@@ -8,6 +8,13 @@ use std::{
     process::Stdio,
 };
 
+use streamlearner::{
+    Pipeline, Reading, Sensor, Timestamp,
+    job::{Job, ModelKind},
+    model::{Detect, Emit},
+    sink,
+};
+
 use crate::common::{Run, streamlearner};
 
 /// The paper's states 2, 3, 2, 2, 1.
@@ -114,42 +121,58 @@ fn a_quiet_pipe_is_answered_at_once_and_a_closed_one_ends_the_run_quietly() {
     }
 }
 
+/// Each model's own memory is counted to the byte. The next test covers the rest of the command.
+#[test]
+fn no_model_grows_with_the_stream() {
+    for model in [ModelKind::Debs, ModelKind::Incremental, ModelKind::Adaptive] {
+        let mut job = Job::default();
+        job.model = Some(model);
+        let detect = Detect::new(job.detectors().unwrap()).emit(Emit::Scores);
+        let mut run = Pipeline::builder().operator(detect).start(sink::for_each(drop)).unwrap();
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut push = |seconds: std::ops::Range<u32>| {
+            let row = |second: u32| {
+                let values = [random.u32(..256), random.u32(..9), 7, second % 5];
+                let time = Timestamp::from_secs(second.into());
+                let reading = move |(name, value)| {
+                    Reading::new(Sensor::new("m", name), time, f64::from(value))
+                };
+                ["a", "b", "c", "d"].into_iter().zip(values).map(reading)
+            };
+            run.push(seconds.flat_map(row)).unwrap();
+        };
+        push(0..5_000);
+        let grown = allocation_counter::measure(|| push(5_000..30_000)).bytes_current;
+        // Keeping even one bit of each further reading would take 12,500 bytes.
+        assert!(grown < 12_500, "{model} grew by {grown} bytes");
+    }
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn memory_does_not_grow_with_the_stream() {
-    for model in ["debs", "incremental", "adaptive"] {
-        let mut detect =
-            streamlearner(&format!("detect --model {model} --emit scores --threads 2"));
-        detect.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let mut child = detect.spawn().unwrap();
-        let (mut input, mut random) = (child.stdin.take().unwrap(), fastrand::Rng::with_seed(1));
-        input.write_all(b"time,a,b,c,d\n").unwrap();
-        let mut peak_after = |seconds: std::ops::Range<u32>| -> u64 {
-            let row = |second| {
-                format!(
-                    "{},{},{},7,{}\n",
-                    1_700_000_000 + second,
-                    random.u8(..),
-                    random.u8(..9),
-                    second % 5
-                )
-            };
-            input.write_all(seconds.map(row).collect::<String>().as_bytes()).unwrap();
-            let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-            status
-                .split("VmHWM:")
-                .nth(1)
-                .unwrap()
-                .split_whitespace()
-                .next()
-                .unwrap()
-                .parse()
-                .unwrap()
+    let mut detect = streamlearner("detect --model debs --emit scores --threads 2");
+    detect.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut child = detect.spawn().unwrap();
+    let (mut input, mut random) = (child.stdin.take().unwrap(), fastrand::Rng::with_seed(1));
+    input.write_all(b"time,a,b,c,d\n").unwrap();
+    let mut peak_after = |seconds: std::ops::Range<u32>| -> u64 {
+        let row = |second| {
+            format!(
+                "{},{},{},7,{}\n",
+                1_700_000_000 + second,
+                random.u8(..),
+                random.u8(..9),
+                second % 5
+            )
         };
-        let (early, late) = (peak_after(0..200_000), peak_after(200_000..700_000));
-        // Keeping even four bytes of each further reading would take 8,000 KB.
-        assert!(late < early + 6000, "{model}: {early} KB, then {late} KB");
-        drop(input);
-        assert!(child.wait().unwrap().success());
-    }
+        input.write_all(seconds.map(row).collect::<String>().as_bytes()).unwrap();
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+    };
+    let (early, late) = (peak_after(0..200_000), peak_after(200_000..700_000));
+    // Keeping even four bytes of each further reading would take 8,000 KB.
+    assert!(late < early + 6000, "{early} KB, then {late} KB");
+    drop(input);
+    assert!(child.wait().unwrap().success());
 }
