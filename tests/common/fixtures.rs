@@ -34,10 +34,14 @@ impl Format {
 }
 
 /// Runs `test` on every format, and names the one on which it fails.
-#[track_caller]
 pub fn in_each_format(test: impl Fn(Format) + RefUnwindSafe) {
     for format in Format::ALL {
-        assert!(panic::catch_unwind(|| test(format)).is_ok(), "failed in format {format:?}");
+        let Err(cause) = panic::catch_unwind(|| test(format)) else { continue };
+        // A test that lacks its broker unwinds too, with no message, and has not failed.
+        if cause.is::<String>() || cause.is::<&str>() {
+            eprintln!("failed in format {format:?}");
+        }
+        panic::resume_unwind(cause);
     }
 }
 
