@@ -9,10 +9,9 @@ use std::{
 };
 
 use streamlearner::{
-    Pipeline, Reading, Sensor, Timestamp,
+    Emitter, Operator, Reading, Sensor, Timestamp,
     job::{Job, ModelKind},
     model::{Detect, Emit},
-    sink,
 };
 
 use crate::common::{Run, streamlearner};
@@ -121,25 +120,26 @@ fn a_quiet_pipe_is_answered_at_once_and_a_closed_one_ends_the_run_quietly() {
     }
 }
 
-/// Each model's own memory is counted to the byte. The next test covers the rest of the command.
+/// Each model's own memory is counted to the byte, outside a run, whose latency histograms grow
+/// with the slowest round. The next test covers the rest of the command.
 #[test]
 fn no_model_grows_with_the_stream() {
     for model in [ModelKind::Debs, ModelKind::Incremental, ModelKind::Adaptive] {
         let mut job = Job::default();
         job.model = Some(model);
         let detect = Detect::new(job.detectors().unwrap()).emit(Emit::Scores);
-        let mut run = Pipeline::builder().operator(detect).start(sink::for_each(drop)).unwrap();
+        let sensors = ["a", "b", "c", "d"].map(|name| Sensor::new("m", name));
+        let mut states = sensors.each_ref().map(|sensor| detect.init(sensor).unwrap());
         let mut random = fastrand::Rng::with_seed(1);
         let mut push = |seconds: std::ops::Range<u32>| {
-            let row = |second: u32| {
+            for second in seconds {
                 let values = [random.u32(..256), random.u32(..9), 7, second % 5];
                 let time = Timestamp::from_secs(second.into());
-                let reading = move |(name, value)| {
-                    Reading::new(Sensor::new("m", name), time, f64::from(value))
-                };
-                ["a", "b", "c", "d"].into_iter().zip(values).map(reading)
-            };
-            run.push(seconds.flat_map(row)).unwrap();
+                for ((sensor, state), value) in sensors.iter().zip(&mut states).zip(values) {
+                    let reading = Reading::new(sensor.clone(), time, f64::from(value));
+                    detect.process(state, &reading, &mut Emitter::new(&mut Vec::new())).unwrap();
+                }
+            }
         };
         push(0..5_000);
         let grown = allocation_counter::measure(|| push(5_000..30_000)).bytes_current;
