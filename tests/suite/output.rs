@@ -151,7 +151,9 @@ fn no_model_grows_with_the_stream() {
 #[cfg(target_os = "linux")]
 #[test]
 fn memory_does_not_grow_with_the_stream() {
-    let mut detect = streamlearner("detect --model debs --emit scores --threads 2");
+    // The models are not the subject here, so the cheapest will do.
+    let mut detect =
+        streamlearner("detect --model debs --window 2 --transitions 1 --emit scores --threads 2");
     detect.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = detect.spawn().unwrap();
     let (mut input, mut random) = (child.stdin.take().unwrap(), fastrand::Rng::with_seed(1));
