@@ -75,7 +75,7 @@ pub use chain::Chain;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Reading, Sample, Sensor, Timestamp};
 pub use learner::{
-    Cause, Detector, Emitter, Ending, Explanation, Learner, Operator, Order, Verdict,
+    Cause, Detector, Emitter, Ending, Explanation, Learner, Operator, Order, Ticks, Verdict,
 };
 pub use metrics::Summary;
 pub use runtime::{

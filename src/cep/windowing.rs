@@ -156,7 +156,7 @@ impl<A: Accumulator> Windowed<A> {
             }
             Windowing::Tumbling(Window::Time(length)) => {
                 self.finish(result);
-                self.time = next_multiple(now, length);
+                self.time = now.next_multiple(length);
             }
             _ => {}
         }
@@ -201,11 +201,4 @@ impl<A: Accumulator> Windowed<A> {
         self.count -= 1;
         self.content.remove_oldest();
     }
-}
-
-/// The first multiple of `length` after `time`, or the last instant that can be represented.
-pub(super) fn next_multiple(time: Timestamp, length: Duration) -> Timestamp {
-    let (time, length) = (i128::from(time.as_nanos()), length.as_nanos() as i128);
-    let next = (time.div_euclid(length) + 1) * length;
-    Timestamp::from_nanos(next.try_into().unwrap_or(i64::MAX))
 }

@@ -10,6 +10,6 @@ pub(crate) use reading::Attributes;
 pub use reading::{Reading, Sample};
 pub use sensor::Sensor;
 pub(crate) use stored::as_byte;
-pub(crate) use streak::{Patience, Streak};
+pub(crate) use streak::{LONGEST_BACKFILL, Patience, Streak};
 pub use time::Timestamp;
 pub(crate) use time::{nanos, parse_duration};

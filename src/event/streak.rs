@@ -4,6 +4,10 @@ use std::time::Duration;
 
 use super::Timestamp;
 
+/// Readings from before an open incident say nothing about its end. After this many in a row they
+/// are no longer taken for back-fill, but for the present on a clock that was set back for good.
+pub(crate) const LONGEST_BACKFILL: u64 = 10_000;
+
 /// How long readings must disagree with a clock before the clock is set to their time.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Patience {

@@ -14,6 +14,7 @@ pub struct Timestamp(i64);
 
 impl Timestamp {
     pub(crate) const MIN: Self = Self(i64::MIN);
+    pub(crate) const MAX: Self = Self(i64::MAX);
 
     /// The instant this many nanoseconds after 1970.
     pub const fn from_nanos(nanos: i64) -> Self {
@@ -45,6 +46,13 @@ impl Timestamp {
     #[must_use]
     pub fn saturating_sub(self, span: Duration) -> Self {
         Self(self.0.saturating_sub_unsigned(nanos(span)))
+    }
+
+    /// The first multiple of `length` after this, or the last instant that can be represented.
+    pub(crate) fn next_multiple(self, length: Duration) -> Self {
+        let length = length.as_nanos().max(1) as i128;
+        let next = (i128::from(self.0).div_euclid(length) + 1) * length;
+        Self(next.try_into().unwrap_or(i64::MAX))
     }
 }
 

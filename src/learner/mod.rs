@@ -7,6 +7,6 @@ mod stages;
 
 pub use detector::{Detector, Verdict};
 pub use explanation::{Cause, Explanation};
-pub use operator::{Emitter, Ending, Operator};
+pub use operator::{Emitter, Ending, Operator, Ticks};
 pub use stages::{Learner, Order};
 pub(crate) use stages::{Missing, Shaper, Stage, Stages};

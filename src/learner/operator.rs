@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::{
     error::Result,
     event::{Reading, Sensor, Timestamp},
@@ -80,8 +82,16 @@ pub trait Operator<S = Sensor, V = f64, K = S> {
         Ok(())
     }
 
-    /// A live source has been cut off from its broker. The gap that may follow in event time says
-    /// nothing about the key.
+    /// Which calls of [`advance`](Self::advance) the key has a use for; by default, all. It is
+    /// asked once for each key. Where most keys wait for long, this spares nearly all the work.
+    fn ticks(&self, key: &K) -> Ticks {
+        let _ = key;
+        Ticks::Always
+    }
+
+    /// The gap that may follow in event time says nothing about the key: a live source has been
+    /// cut off from its broker, or the key's clock leaps over that outage, or it returns to the
+    /// present after back-filled readings.
     fn interrupt(&self, key: &K, state: &mut Self::State) -> Result<()> {
         let _ = (key, state);
         Ok(())
@@ -105,6 +115,24 @@ pub trait Operator<S = Sensor, V = f64, K = S> {
         let _ = (key, state, why, out);
         Ok(())
     }
+}
+
+/// The ticks that a key has a use for, counted from its latest reading.
+///
+/// A key that waits for one tick may get others too. In particular it is told the time when its
+/// clock was set back, after an [interruption](Operator::interrupt), and before its next reading
+/// or its end if it has been spared ticks since the one that it waited for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ticks {
+    /// Every tick.
+    Always,
+    /// No tick.
+    Never,
+    /// The first tick after the key has had no reading for longer than this.
+    AfterSilence(Duration),
+    /// The first tick from the next multiple of this length, where a tumbling window ends.
+    AtWindowEnd(Duration),
 }
 
 /// Why a key's state is dropped.

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     error::Result,
     event::{Reading, Sensor, Timestamp},
-    learner::{Detector, Emitter, Ending, Operator},
+    learner::{Detector, Emitter, Ending, Operator, Ticks},
 };
 
 /// Which rows [`Detect`] makes. It serialises in lower case, such as `anomalies`.
@@ -154,6 +154,11 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
             state.incidents.check_silence(sensor, now, limit, |row| self.emit_incident(row, out));
         }
         Ok(())
+    }
+
+    fn ticks(&self, sensor: &Sensor) -> Ticks {
+        let limit = (self.silence)(sensor).filter(|_| self.emit.has_incidents());
+        limit.map_or(Ticks::Never, Ticks::AfterSilence)
     }
 
     fn interrupt(&self, _: &Sensor, state: &mut SensorState<D>) -> Result<()> {

@@ -17,6 +17,8 @@ pub struct Batch<S = Sensor, V = f64> {
     size: usize,
     pub(crate) idle_for: Duration,
     pub(crate) interrupted: bool,
+    /// Whether the operator's answers to [`ticks`](crate::Operator::ticks) have changed.
+    pub(crate) changes_ticks: bool,
     /// How long the source waited for input, if that does not follow from the due times.
     pub(crate) waited: Option<Duration>,
     pub(crate) origin: Origin,
@@ -44,6 +46,7 @@ impl<S, V> Batch<S, V> {
             size: size.max(1),
             idle_for: Duration::ZERO,
             interrupted: false,
+            changes_ticks: false,
             waited: None,
             origin: Origin::default(),
             partition: 0,
@@ -126,9 +129,19 @@ impl<S, V> Batch<S, V> {
     /// Moves all that the source said about this batch, apart from its readings, to `other`.
     pub(super) fn pass_on<S2, V2>(&mut self, other: &mut Batch<S2, V2>) {
         // No `..`, so that a new field cannot be forgotten here.
-        let Self { readings: _, size: _, due: _, idle_for, interrupted, waited, origin, partition } =
-            self;
+        let Self {
+            readings: _,
+            size: _,
+            due: _,
+            idle_for,
+            interrupted,
+            changes_ticks,
+            waited,
+            origin,
+            partition,
+        } = self;
         (other.idle_for, other.interrupted) = (mem::take(idle_for), mem::take(interrupted));
+        other.changes_ticks = mem::take(changes_ticks);
         (other.waited, other.origin, other.partition) = (*waited, *origin, *partition);
     }
 

@@ -13,8 +13,9 @@ use crossbeam_channel::{Receiver, Sender};
 use super::{
     autoscaler::Autoscaler,
     executor::{Executor, SharedOutput, Visit},
+    keys::Slot,
     round::{self, Round, Task, Work},
-    router::{Route, Slot},
+    route::Route,
     settings::Settings,
     threads::Threads,
     tubes::{Tubes, WorkOf},

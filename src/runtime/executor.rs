@@ -6,10 +6,7 @@ use std::{
     time::Instant,
 };
 
-use super::{
-    output::Deliver,
-    router::{Route, Slot},
-};
+use super::{keys::Slot, output::Deliver, route::Route};
 use crate::{error::Result, event::Reading};
 
 pub(super) trait Executor<S, V, K> {

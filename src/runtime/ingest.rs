@@ -5,8 +5,10 @@ use std::{fmt::Debug, mem, sync::Arc, time::Instant};
 use super::{
     Batch,
     executor::Executor,
+    keys::Slot,
     pipeline::ClockOf,
-    router::{Route, Router, Slot},
+    route::Route,
+    router::Router,
     shard::{Signal, blame},
     splitter::Splitter,
 };
@@ -42,7 +44,7 @@ pub(super) struct Ingest<'a, S, V, P: Splitter<S, V>, T> {
     pub(super) batch: Batch<S, V>,
     pub(super) splitter: P,
     pub(super) clock_of: ClockOf<S>,
-    pub(super) router: Router<P::Key>,
+    pub(super) router: Router<'a, P::Key>,
     pub(super) route: Route<P::Key>,
     pub(super) executor: Box<dyn Executor<S, V, P::Key, State = T> + Send + 'a>,
     pub(super) instruments: Arc<Instruments>,
@@ -52,7 +54,10 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
     /// Finishes and drops the states in `slots`.
     pub(super) fn close(&mut self, slots: &[Slot], why: Ending) -> Result<()> {
         let closed = slots.chunks(MOST_SIGNALS).try_for_each(|slots| {
-            slots.iter().for_each(|&slot| self.route.signal(slot, Signal::Close(why)));
+            for &slot in slots {
+                self.router.before_close(slot, &mut self.route)?;
+                self.route.signal(slot, Signal::Close(why));
+            }
             self.send(Instant::now())
         });
         self.executor.settle().and(closed)
@@ -60,13 +65,12 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
 
     /// Sends the batch, which the source was `asked` for at that time, on its way.
     pub(super) fn split(&mut self, asked: Instant) -> Result<()> {
-        self.router.select(self.batch.partition);
+        if mem::take(&mut self.batch.changes_ticks) {
+            self.router.replan();
+        }
+        self.router.begin(self.batch.partition, &mut self.route)?;
         if mem::take(&mut self.batch.interrupted) {
-            for slot in self.router.slots() {
-                if self.router.entry(slot).partition == self.batch.partition {
-                    self.route.signal(slot, Signal::Interrupt);
-                }
-            }
+            self.router.interrupt(&mut self.route);
         }
         let (mut overdue, mut waited) = (0, 0.0);
         for arrival in self.batch.arrivals().filter(|arrival| arrival.due < asked) {
@@ -86,7 +90,7 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
             }
             let now = Instant::now();
             let usage = Usage { readings, busy: now - began, waited: mem::take(&mut waited) };
-            self.instruments.split(usage, overdue, self.router.opened, self.router.evicted);
+            self.instruments.split(usage, overdue, self.router.keys.opened, self.router.evicted);
             self.send(now).and(routed)?;
             if last {
                 return Ok(());

@@ -4,7 +4,8 @@ use std::{fmt::Debug, sync::Arc, time::Instant};
 
 use super::{
     executor::{Executor, SharedOperator, SharedOutput, Visit},
-    router::{Route, Slot},
+    keys::Slot,
+    route::Route,
     shard::Shard,
 };
 use crate::{

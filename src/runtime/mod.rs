@@ -2,7 +2,8 @@
 //!
 //! A [`pipeline`] is started as a [`run`], which its caller steps or the [`driver`] takes through a
 //! source. For each [`batch`], [`ingest`] has the [`router`] turn every key into a dense slot and
-//! let event time pass on the [`clocks`]. A slot's state lives in a [`shard`], which an
+//! let event time pass on the [`clocks`], by which the [`schedule`] ticks and evicts keys.
+//! A slot's state lives in a [`shard`], which an
 //! [`executor`] runs. With one thread, that is done [`inline`]. With more, the [`dispatcher`] cuts
 //! the batch into work for each shard, which makes a [`round`], and the [`tubes`] take the work
 //! from a queue. The [`output`] gets each round's results in stream order. Under a latency
@@ -20,20 +21,24 @@ mod fan_out;
 mod ingest;
 mod inline;
 mod inspect;
+mod keys;
 mod merger;
 mod output;
 pub(crate) mod pace;
 mod pipeline;
 mod round;
 mod round_robin;
+mod route;
 mod router;
 mod run;
+mod schedule;
 mod settings;
 mod shard;
 pub mod sink;
 mod sources;
 mod splitter;
 mod threads;
+mod timer;
 mod tubes;
 
 /// Where readings come from.
@@ -56,11 +61,11 @@ pub use self::{
 };
 pub(crate) use self::{
     batch::Origin,
-    clocks::Clocks,
+    clocks::{Clocks, ClocksV2},
     driver::Checkpointer,
     fan_out::FanOut,
     inspect::inspect,
-    router::KeyEntry,
+    keys::KeyEntry,
     settings::{MAX_THREADS, shards},
     shard::blame,
     sources::Rebalance,

@@ -221,6 +221,7 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
     }
 
     /// Calls [`Operator::advance`] on a clock's keys whenever it passes a multiple of `period`.
+    /// With [`Operator::ticks`], a key is spared those that it has no use for.
     pub fn tick(mut self, period: Duration) -> Self {
         self.settings.tick = Some(period);
         self

@@ -14,8 +14,10 @@ use super::{
     executor::{Executor, SharedOperator},
     ingest::Ingest,
     inline::Inline,
+    keys::{KeyEntry, Slot},
     output::Output,
-    router::{KeyEntry, Route, Router, Slot},
+    route::Route,
+    router::Router,
     settings::shards,
     source,
     threads::Threads,
@@ -158,7 +160,10 @@ where
                     .map(|budget| Autoscaler::new(budget, settings.threads, forecast));
                 Box::new(Dispatcher::start(threads, tubes, output.clone(), settings, autoscaler)?)
             };
-        let (batch, router) = (Batch::new(settings.batch_size()), Router::new(settings));
+        let of_router = operator.clone();
+        let ticks_of = move |key: &P::Key| guard("operator", || Ok(of_router.get().ticks(key)));
+        let (batch, router) =
+            (Batch::new(settings.batch_size()), Router::new(settings, Box::new(ticks_of)));
         let ingest = Ingest {
             batch,
             splitter,
@@ -303,15 +308,19 @@ where
         chosen: impl Fn(&KeyEntry<P::Key>) -> bool,
     ) -> Result<u64> {
         self.attempt(|ingest| {
-            let slots = ingest.router.remove(chosen);
-            ingest.close(&slots, Ending::Reset).map(|()| slots.len() as u64)
+            let slots = ingest.router.slots_where(chosen);
+            let closed = ingest.close(&slots, Ending::Reset);
+            ingest.router.remove(&slots);
+            closed.map(|()| slots.len() as u64)
         })
     }
 
     /// Drops the models and clocks of partitions that have moved away, with no word to the models.
     pub(super) fn discard(&mut self, partitions: &[u32]) -> Result<()> {
         self.flush()?;
-        for slot in self.ingest.router.remove(|entry| partitions.contains(&entry.partition)) {
+        let slots = self.ingest.router.slots_where(|entry| partitions.contains(&entry.partition));
+        self.ingest.router.remove(&slots);
+        for slot in slots {
             self.ingest.executor.with_cell(slot, &mut |cell| *cell = None);
         }
         partitions.iter().for_each(|&partition| *self.clocks(partition) = Clocks::default());

@@ -7,14 +7,14 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{
     Checkpoint, Checkpoints, Event, Saved,
     envelope::{self, Unusable},
-    stored::{Header, KeyRecord, load_clocks, save_clocks},
+    stored::{Header, KeyRecord},
     v1,
 };
 use crate::{
     codec,
     error::{Error, ErrorKind, Result, guard},
     learner::Operator,
-    runtime::{Checkpointer, Flow, Merger, Run, Source, Splitter, blame},
+    runtime::{Checkpointer, Clocks, Flow, Merger, Run, Source, Splitter, blame},
 };
 
 /// Gives a splitter and a merger as things that can be saved.
@@ -99,7 +99,7 @@ where
                 splitter,
                 merger,
                 sink: if whole { &sink } else { &[] },
-                clocks: &save_clocks(run.clocks(partition))?,
+                clocks: &run.clocks(partition).save()?,
             };
             let (position, bytes) = (position.unwrap_or(0), header.begin()?);
             cut.insert(partition, Checkpoint { partition, position, bytes });
@@ -156,7 +156,7 @@ impl<K: DeserializeOwned + Debug, P, M> Checkpointing<'_, K, P, M> {
                 return Err(Error::new(ErrorKind::State, cause));
             }
             models += restore_models(run, contents)?;
-            *run.clocks(partition) = load_clocks(header.clocks)?;
+            *run.clocks(partition) = Clocks::load(header.clocks)?;
             headers.insert(partition, header);
         }
         if !headers.is_empty() {

@@ -3,14 +3,7 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Signature, envelope};
-use crate::{
-    codec::{self, Found, Tag},
-    error::{Error, ErrorKind, Result},
-    event::Timestamp,
-    runtime::{Clocks, KeyEntry},
-};
-
-const CLOCKS: Tag = Tag { name: "clocks", version: 2 };
+use crate::{codec, error::Result, event::Timestamp, runtime::KeyEntry};
 
 /// Each part is the bytes that its owner saved, which lead with the owner's tag and version.
 #[derive(Default, Serialize, Deserialize)]
@@ -30,17 +23,6 @@ impl Header<'_> {
     pub(super) fn begin(&self) -> Result<Vec<u8>> {
         let mut bytes = envelope::begin();
         codec::append(self, &mut bytes).map(|()| bytes)
-    }
-}
-
-pub(super) fn save_clocks(clocks: &Clocks) -> Result<Vec<u8>> {
-    CLOCKS.encode(clocks)
-}
-
-pub(super) fn load_clocks(saved: &[u8]) -> Result<Clocks> {
-    match CLOCKS.open(saved)? {
-        Found::Own { form, .. } => codec::decode(form),
-        _ => Err(Error::new(ErrorKind::State, "the state has no clocks")),
     }
 }
 

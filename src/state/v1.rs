@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
     Signature, envelope,
-    stored::{Header, KeyRecord, save_clocks},
+    stored::{Header, KeyRecord},
 };
 use crate::{
     codec,
     error::{Error, Result},
     event::Sensor,
     model::{Adaptive, Debs, Incremental, detector_offset_v1},
-    runtime::Clocks,
+    runtime::{Clocks, ClocksV2},
 };
 
 #[derive(Deserialize)]
@@ -25,14 +25,14 @@ struct FolderHeader<'a> {
     splitter: &'a [u8],
     merger: &'a [u8],
     sink: &'a [u8],
-    clocks: Clocks,
+    clocks: ClocksV2,
 }
 
 /// Converts the `contents` of a checkpoint in a folder.
 pub(super) fn upgrade(mut contents: &[u8]) -> Result<Vec<u8>> {
     let FolderHeader { description, reset, source, splitter, merger, sink, clocks } =
         codec::take(&mut contents)?;
-    let (signature, clocks) = (Signature::named(description), &save_clocks(&clocks)?);
+    let (signature, clocks) = (Signature::named(description), &Clocks::from(clocks).save()?);
     let header = Header { signature, reset, source, splitter, merger, sink, clocks };
     convert(header, description, contents)
 }
@@ -44,7 +44,7 @@ pub(crate) fn upgrade_partition(contents: &[u8], description: &str) -> Result<Ve
     let mut rest = contents;
     let _: (Option<i64>, &[u8], &[u8]) = codec::take(&mut rest)?;
     let source = &contents[..contents.len() - rest.len()];
-    let clocks = &save_clocks(&codec::take(&mut rest)?)?;
+    let clocks = &Clocks::from(codec::take::<ClocksV2>(&mut rest)?).save()?;
     let signature = Signature::named(description);
     convert(Header { signature, source, clocks, ..Header::default() }, description, rest)
 }

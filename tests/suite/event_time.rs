@@ -1,9 +1,14 @@
 //! Ticks and eviction, through the library's public API.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    time::Duration,
+};
 
 use streamlearner::{
-    Emitter, Ending, Operator, Pipeline, Reading, Result, Sensor, Timestamp, source,
+    Emitter, Ending, Operator, Pipeline, Reading, Result, Sensor, Ticks, Timestamp,
+    model::{Adaptive, Detect, Emit, Finding},
+    source,
 };
 
 /// Writes down all that happens to a sensor, other than its readings.
@@ -115,5 +120,88 @@ fn ticks_and_evictions_do_not_depend_on_threads_or_batches() {
         assert!(alone.iter().any(|line| line.ends_with("Evicted")));
         let shared = pipeline().threads(random.usize(2..6)).batch_size(random.usize(1..200));
         assert_eq!(log(shared, readings).unwrap(), alone);
+    }
+}
+
+/// Passes everything on to an operator, counts its ticks, and may ask for all of them.
+struct Counted<'a, O>(O, &'a AtomicU64, Option<Ticks>);
+
+impl<O: Operator> Operator for Counted<'_, O> {
+    type State = O::State;
+    type Output = O::Output;
+
+    fn init(&self, sensor: &Sensor) -> Result<O::State> {
+        self.0.init(sensor)
+    }
+
+    fn process(
+        &self,
+        state: &mut O::State,
+        it: &Reading,
+        out: &mut Emitter<'_, O::Output>,
+    ) -> Result<()> {
+        self.0.process(state, it, out)
+    }
+
+    fn ticks(&self, sensor: &Sensor) -> Ticks {
+        self.2.unwrap_or_else(|| self.0.ticks(sensor))
+    }
+
+    fn advance(
+        &self,
+        sensor: &Sensor,
+        state: &mut O::State,
+        now: Timestamp,
+        out: &mut Emitter<'_, O::Output>,
+    ) -> Result<()> {
+        self.1.fetch_add(1, Relaxed);
+        self.0.advance(sensor, state, now, out)
+    }
+
+    fn finish(
+        &self,
+        sensor: &Sensor,
+        state: O::State,
+        why: Ending,
+        out: &mut Emitter<'_, O::Output>,
+    ) -> Result<()> {
+        self.0.finish(sensor, state, why, out)
+    }
+}
+
+/// The silences in `readings`, whose sensors are named after their limits, and the number of ticks.
+fn silences(readings: &[Reading], ticks: Option<Ticks>) -> (Vec<String>, u64) {
+    let (count, mut rows) = (AtomicU64::new(0), Vec::<Finding>::new());
+    let detect = Detect::new(|_| Ok(Adaptive::default())).emit(Emit::Incidents);
+    let detect = detect.silence(|sensor| sensor.name().parse().ok().map(secs));
+    let pipeline = Pipeline::builder().tick(secs(5)).operator(Counted(detect, &count, ticks));
+    pipeline.run(source::iter(readings.to_vec()), &mut rows).unwrap();
+    let tell = |row: &Finding| format!("{} {} {:?}", row.sensor(), row.id(), row.incident());
+    (rows.iter().map(tell).collect(), count.into_inner())
+}
+
+#[test]
+fn ticking_only_what_is_due_finds_the_same_silences() {
+    for seed in 0..20 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (machines, names) = (random.u8(1..30), ["20", "33", "200", "none"]);
+        let readings: Vec<_> = (0..1000)
+            .map(|second| {
+                reading(&random.u8(..machines).to_string(), names[random.usize(..4)], second)
+            })
+            .collect();
+        let (due, all) = (silences(&readings, None), silences(&readings, Some(Ticks::Always)));
+        assert_eq!(due.0, all.0, "seed {seed}");
+        assert!(due.1 < all.1 && (machines == 1 || !due.0.is_empty()));
+    }
+}
+
+#[test]
+fn ticks_follow_the_readings_and_not_the_number_of_sensors() {
+    let readings: Vec<_> =
+        (0..3000).map(|at| reading(&(at % 1000).to_string(), "20", at * 3)).collect();
+    for ticks in [None, Some(Ticks::AtWindowEnd(secs(20)))] {
+        let (rows, count) = silences(&readings, ticks);
+        assert!(rows.len() >= 4000 && count <= 4 * 3000, "{} rows, {count} ticks", rows.len());
     }
 }

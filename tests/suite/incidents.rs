@@ -153,6 +153,74 @@ fn a_silence_and_a_run_are_open_together() {
     );
 }
 
+/// The `sensors`, each with the value 1 at each of these seconds.
+fn steady(sensors: &[&str], seconds: std::ops::Range<i64>) -> Vec<Reading> {
+    seconds.flat_map(|second| sensors.iter().map(move |name| reading(name, second, 1.0))).collect()
+}
+
+fn story_with_silences(parts: &[Vec<Reading>]) -> Vec<String> {
+    let pipeline = Pipeline::builder().tick(secs(10)).evict_after(secs(2_000));
+    story(&rows(pipeline, LIMIT, Some(secs(30)), parts.concat()))
+}
+
+#[test]
+fn backfilled_rows_close_no_silence_and_open_none() {
+    // Long before the silence, and within it.
+    for (sensors, old) in
+        [(&["a"][..], -90_000..-89_000), (&["a", "b"], -5_000..-4_950), (&["a"], 10..100)]
+    {
+        let live = [steady(&["a", "b"], 0..10), steady(&["b"], 10..200)].concat();
+        let later = [steady(&["b"], 200..300), steady(&["a", "b"], 300..310)].concat();
+        let story = story_with_silences(&[live, steady(sensors, old), later]);
+        assert_eq!(story, ["40 opened", "300 recovered"], "{sensors:?}");
+    }
+}
+
+#[test]
+fn backfilled_rows_close_no_run_of_anomalies() {
+    for sensors in [&["a"][..], &["a", "b"]] {
+        let live = [steady(sensors, 0..10), vec![reading("a", 10, 50.0)]].concat();
+        let parts = [live, steady(sensors, -9_000..-8_000), steady(sensors, 11..100)];
+        assert_eq!(story_with_silences(&parts), ["10 opened", "30 recovered"]);
+    }
+}
+
+#[test]
+fn on_a_clock_that_was_set_back_for_good_incidents_still_open_and_close() {
+    let back = -90_000;
+    let parts = [
+        steady(&["a", "b"], 0..10),
+        steady(&["a", "b"], back..back + 20),
+        steady(&["b"], back + 20..back + 60),
+    ];
+    assert_eq!(story_with_silences(&parts), ["-89950 opened", "-89950 input ended"]);
+
+    let parts =
+        [steady(&["a"], -1..0), vec![reading("a", 0, 50.0)], steady(&["a"], back..back + 10_100)];
+    assert_eq!(story_with_silences(&parts), ["0 opened", "-79981 recovered"]);
+}
+
+#[test]
+fn a_file_that_is_sorted_by_sensor_has_no_silence() {
+    assert!(story_with_silences(&[steady(&["a"], 0..500), steady(&["b"], 0..500)]).is_empty());
+}
+
+#[test]
+fn machines_that_join_with_clocks_ahead_silence_and_evict_none() {
+    for (apart, step) in [(3_600, 1), (8, 1), (40, 25)] {
+        let row = |(round, machine): (i64, i64)| {
+            let time = Timestamp::from_secs(round * step + machine * apart);
+            // Machine 0 is there before the others, and machine 7 really stops.
+            let is_heard = (round >= 5 || machine == 0) && (round < 50 || machine != 7);
+            is_heard.then(|| Reading::new(Sensor::new(&machine.to_string(), "a"), time, 1.0))
+        };
+        let readings = itertools::iproduct!(0..400, 0..50).filter_map(row).collect();
+        let pipeline = Pipeline::builder().tick(secs(15)).evict_after(secs(120));
+        let found = rows(pipeline, LIMIT, Some(secs(60)), readings);
+        assert_eq!(Vec::from_iter(found.iter().map(|row| row.sensor().machine())), ["7", "7"]);
+    }
+}
+
 #[test]
 fn a_late_reading_is_no_silence() {
     let readings = [1_000, 1_001, 3, 1_002].map(|second| reading("a", second, 1.0));

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::rule::{Event, Field, Output, Rule, Series, Term};
 use crate::{
     cep::{Aggregate, Aggregator, Totals, Windowing},
-    event::Timestamp,
+    event::{LONGEST_BACKFILL, Timestamp},
     model::Window,
 };
 
@@ -37,6 +37,8 @@ pub(super) struct Group {
     /// The time of the group's latest event, unless the input has been cut off since.
     pub(super) last_event: Option<Timestamp>,
     pub(super) silent: bool,
+    /// How many events from before the silence have come since it began.
+    pub(super) backfilled: u64,
 }
 
 /// When a result is due, and how many events the window then has.
@@ -57,6 +59,7 @@ impl Group {
             emitted_at: None,
             last_event: None,
             silent: false,
+            backfilled: 0,
         }
     }
 
@@ -75,9 +78,13 @@ impl Group {
     ) {
         if let Output::Silence(length) = rule.output {
             self.check_silence(rule, length, time, out);
-            self.last_event = self.last_event.max(Some(time));
-            if std::mem::take(&mut self.silent) {
-                self.value = 0.0;
+            if !self.silent {
+                self.last_event = self.last_event.max(Some(time));
+            } else if Some(time) < self.last_event && self.backfilled < LONGEST_BACKFILL {
+                self.backfilled += 1;
+            } else {
+                (self.silent, self.backfilled, self.value) = (false, 0, 0.0);
+                self.last_event = Some(time);
                 self.emit(rule, Some((time, 0.0)), out);
             }
             return;
@@ -94,8 +101,10 @@ impl Group {
 
     pub(super) fn advance(&mut self, rule: &Rule, now: Timestamp, out: OnOutcome<'_>) {
         if let Output::Silence(length) = rule.output {
-            // After the machine's clock was set back, the silence counts from the new time.
-            self.last_event = Some(self.last_event.map_or(now, |heard| heard.min(now)));
+            // After the machine's clock was set back, a silence counts from the new time.
+            if !self.silent {
+                self.last_event = Some(self.last_event.map_or(now, |heard| heard.min(now)));
+            }
             self.check_silence(rule, length, now, out);
         } else if rule.deadline().is_some() && self.is_over(now) {
             let mut ended = None;

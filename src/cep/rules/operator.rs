@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::Result,
     event::{Reading, Sensor, Timestamp},
-    learner::{Emitter, Ending, Operator},
+    learner::{Emitter, Ending, Operator, Ticks},
     model::{Id, Numbering},
 };
 
@@ -154,8 +154,12 @@ impl Operator<Sensor, GroupInput> for Rules {
         Ok(())
     }
 
+    fn ticks(&self, key: &Sensor) -> Ticks {
+        self.in_force.read().unwrap_or_else(PoisonError::into_inner).ticks(key)
+    }
+
     fn interrupt(&self, _: &Sensor, state: &mut GroupState) -> Result<()> {
-        if let Some(group) = &mut state.group {
+        if let Some(group) = state.group.as_mut().filter(|group| !group.silent) {
             group.last_event = None;
         }
         Ok(())

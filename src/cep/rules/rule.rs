@@ -8,6 +8,7 @@ use super::formula::Formula;
 use crate::{
     cep::{Aggregate, Aggregator, Windowing},
     event::{Attributes, Reading},
+    learner::Ticks,
     model::Window,
 };
 
@@ -149,11 +150,19 @@ impl Rule {
             && (self.streams.is_empty() || self.streams.iter().any(|stream| stream.passes(event)))
     }
 
+    /// When it can have a result with no further event.
+    pub(super) fn ticks(&self) -> Ticks {
+        match (&self.output, self.windowing) {
+            (Output::Silence(length), _) => Ticks::AfterSilence(*length),
+            (_, Windowing::Tumbling(Window::Time(length))) => Ticks::AtWindowEnd(length),
+            _ => Ticks::Never,
+        }
+    }
+
     /// The time after which it can have a result with no further event.
     pub(super) fn deadline(&self) -> Option<Duration> {
-        match (&self.output, self.windowing) {
-            (Output::Silence(length), _) => Some(*length),
-            (_, Windowing::Tumbling(Window::Time(length))) => Some(length),
+        match self.ticks() {
+            Ticks::AfterSilence(length) | Ticks::AtWindowEnd(length) => Some(length),
             _ => None,
         }
     }

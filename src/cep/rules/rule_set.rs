@@ -13,6 +13,7 @@ use crate::{
     codec::{self, Found, Tag},
     error::{Error, ErrorKind, Result},
     event::{Reading, Sensor, Timestamp},
+    learner::Ticks,
 };
 
 /// The rules' text, and each rule's serial. Version 1 adds a counter that serials were taken from.
@@ -116,6 +117,19 @@ impl RuleSet {
     /// The shortest time after which a rule can have a result with no further event.
     pub(crate) fn deadline(&self) -> Option<Duration> {
         self.rules.iter().filter_map(|rule| rule.deadline()).min()
+    }
+
+    /// The ticks that a group has a use for. Its name is its rule's, or ends with it.
+    pub(super) fn ticks(&self, group: &Sensor) -> Ticks {
+        let fits = |rule: &&Arc<Rule>| match group.name().strip_suffix(&rule.name) {
+            Some(sensor) if matches!(rule.grouping, Grouping::Sensor) => sensor.ends_with('.'),
+            rest => rest == Some(""),
+        };
+        match self.rules.iter().filter(fits).map(|rule| rule.ticks()).all_equal_value() {
+            Ok(ticks) => ticks,
+            Err(None) => Ticks::Never,
+            Err(Some(_)) => Ticks::Always,
+        }
     }
 
     /// Sends `reading` to its group in each rule that takes it; `all` names the group of all.

@@ -11,13 +11,22 @@ use crate::{
 };
 
 versioned!(GroupState {
-    tag: Tag { name: "rule group", version: 2 },
+    tag: Tag { name: "rule group", version: 3 },
     mark: Mark::Struct(Numbering::MARK),
-    write: |state, to| (&state.numbering, &state.group).serialize(to),
-    read: |from| { 1 | 2 => {
-        let (numbering, group) = Deserialize::deserialize(from)?;
-        Some(GroupState { numbering, group })
-    }},
+    write: |state, to| {
+        let backfilled = state.group.as_ref().map_or(0, |group| group.backfilled);
+        (&state.numbering, &state.group, backfilled).serialize(to)
+    },
+    read: |from| {
+        1 | 2 => {
+            let (numbering, group) = Deserialize::deserialize(from)?;
+            Some(GroupState { numbering, group })
+        },
+        3 => {
+            let (numbering, group, backfilled): (_, Option<Group>, _) = Deserialize::deserialize(from)?;
+            Some(GroupState { numbering, group: group.map(|group| Group { backfilled, ..group }) })
+        }
+    },
 });
 
 forms! {
@@ -30,5 +39,6 @@ forms! {
         emitted_at: Option<Timestamp>,
         last_event: Option<Timestamp>,
         silent: bool,
+        #[serde(skip)] backfilled: u64,
     }
 }

@@ -8,7 +8,6 @@ use super::{
     worker::{Reorder, Worker, WorkerMessage},
 };
 use crate::{
-    cep::windowing::next_multiple,
     error::Result,
     event::{Patience, Reading, Streak, Timestamp},
     model::Window,
@@ -133,7 +132,7 @@ impl<S: Clone, V: Clone> Splitter<'_, S, V> {
             Window::Time(slide) => {
                 // After a gap, every window that reaches to now, but none that would be empty.
                 let reach = self.plan.size.and_then(length).unwrap_or(slide);
-                let earliest = next_multiple(self.now.saturating_sub(reach), slide);
+                let earliest = self.now.saturating_sub(reach).next_multiple(slide);
                 self.next_start = self.next_start.max(earliest);
                 while self.next_start <= self.now.min(LAST_START) {
                     self.open.open(self.next_start);

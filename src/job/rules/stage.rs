@@ -29,6 +29,8 @@ pub(super) struct RuleStage {
     update: Option<Result<String>>,
     rules: RuleSet,
     operator: Rules,
+    /// Whether other rules have come into force since the last batch.
+    has_changed: bool,
     /// Whether machines are spread over Kafka partitions, which may be with other instances.
     spread: bool,
     instance: Option<String>,
@@ -57,6 +59,7 @@ impl RuleStage {
             update,
             rules: RuleSet::default(),
             operator,
+            has_changed: false,
             spread: partitions.is_some_and(|count| count > 1),
             instance: job.instance.clone(),
             heartbeat: (!recorded).then_some((job.heartbeat, None)),
@@ -102,7 +105,7 @@ impl RuleStage {
 
     fn adopt(&mut self, rules: RuleSet) {
         self.operator.adopt(rules.clone());
-        self.rules = rules;
+        (self.rules, self.has_changed) = (rules, true);
     }
 }
 
@@ -126,6 +129,7 @@ impl FanOut<Sensor, f64> for RuleStage {
         flow: Flow,
         out: &mut Batch<Sensor, GroupInput>,
     ) -> Result<Flow> {
+        out.changes_ticks = std::mem::take(&mut self.has_changed);
         if let (Some(name), Some((every, last))) = (&self.instance, &mut self.heartbeat)
             && last.is_none_or(|last| last.elapsed() >= *every)
         {

@@ -7,10 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Incident, IncidentRows, Reason, Tracker,
-    recent::Recent,
-    rows::OpenIds,
-    tracker::{Episode, Grace},
+    Incident, IncidentRows, Reason, Tracker, recent::Recent, rows::OpenIds, tracker::Episode,
 };
 use crate::{
     codec::{Mark, Tag, forms, versioned},
@@ -40,7 +37,7 @@ struct TrackerV1 {
     episode: Option<Box<Episode>>,
     silence: Option<Box<Incident>>,
     #[serde(skip)]
-    grace: Option<Grace>,
+    is_excused: bool,
 }
 
 forms! {

@@ -1,10 +1,10 @@
 //! The state machine that turns one sensor's verdicts into incidents.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use super::{Incident, Reason, recent::Recent};
 use crate::{
-    event::{Sample, Timestamp},
+    event::{LONGEST_BACKFILL, Sample, Timestamp},
     learner::{Cause, Detector, Explanation, Verdict},
     model::interval::Interval,
 };
@@ -18,6 +18,9 @@ const LASTING: u64 = 2;
 
 /// An incident is accepted after this many readings, even if the detector still objects.
 const LONGEST: u64 = 1_000;
+
+/// A reading that is no further than this out of order counts for an episode as it comes.
+const MERELY_LATE: Duration = Duration::from_secs(60);
 
 /// Turns one sensor's verdicts into [`Incident`]s, for any [`Detector`].
 ///
@@ -41,7 +44,7 @@ const LONGEST: u64 = 1_000;
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Tracker {
-    /// The latest reading, and its number.
+    /// The latest reading that was not back-filled, and its number.
     pub(super) latest: Option<(u64, Sample)>,
     /// When the sensor was last heard, on its machine's clock.
     pub(super) heard: Timestamp,
@@ -52,17 +55,9 @@ pub struct Tracker {
     pub(super) silences: u64,
     pub(super) episode: Option<Box<Episode>>,
     pub(super) silence: Option<Box<Incident>>,
+    /// Whether the sensor counts as heard at the next check, because the input was cut off.
     /// Not stored, because a restart is an interruption and sets it anyway.
-    pub(super) grace: Option<Grace>,
-}
-
-/// Keeps an interruption of the input from counting as a silence. The sensor counts as heard at
-/// the next check, and once more when the clock jumps over the interruption.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Grace {
-    Fresh,
-    /// Waiting for the jump; holds the time of the last check.
-    Since(Timestamp),
+    pub(super) is_excused: bool,
 }
 
 /// A run of anomalies with fewer than [`CALM`] ordinary readings between any two.
@@ -93,14 +88,19 @@ impl Tracker {
         detector: &impl Detector,
         mut emit: impl FnMut(Incident),
     ) {
-        if let Some(silence) = self.silence.take() {
-            let duration = sample.clock().since(self.heard).max(silence.duration);
-            emit(Incident { duration, ..silence.closed(Reason::Recovered) });
+        let (predates_silence, predates_episode) = self.predates(index, sample.clock(), verdict);
+        if !predates_silence {
+            if let Some(silence) = self.silence.take() {
+                let duration = sample.clock().since(self.heard).max(silence.duration);
+                emit(Incident { duration, ..silence.closed(Reason::Recovered) });
+            }
+            // A late reading does not make the sensor look silent.
+            self.heard = self.latest.map_or(sample.clock(), |_| self.heard.max(sample.clock()));
         }
-        // A late reading does not make the sensor look silent.
-        self.heard = self.latest.map_or(sample.clock(), |_| self.heard.max(sample.clock()));
-        self.latest = Some((index, sample));
-        if !sample.value().is_finite() {
+        if !(predates_silence || predates_episode) {
+            self.latest = Some((index, sample));
+        }
+        if predates_episode || !sample.value().is_finite() {
             return;
         }
         if let Some(verdict) = verdict.filter(Verdict::is_anomaly) {
@@ -116,15 +116,8 @@ impl Tracker {
     /// longer than `limit`. Its next reading closes it.
     pub fn check_silence(&mut self, now: Timestamp, limit: Duration) -> Option<Incident> {
         let (start_index, latest) = self.latest?;
-        if self.silence.is_none() {
-            let heard = self.heard;
-            (self.heard, self.grace) = match self.grace {
-                None => (heard, None),
-                Some(Grace::Fresh) => (heard.max(now), Some(Grace::Since(now))),
-                // Checks are more frequent than this while the input flows, so this is the jump.
-                Some(Grace::Since(last)) if now.since(last) > limit / 2 => (heard.max(now), None),
-                Some(Grace::Since(last)) => (heard, Some(Grace::Since(last.max(now)))),
-            };
+        if mem::take(&mut self.is_excused) && self.silence.is_none() {
+            self.heard = self.heard.max(now);
         }
         let duration = now.since(self.heard);
         if let Some(silence) = &mut self.silence {
@@ -160,12 +153,38 @@ impl Tracker {
 
     /// The feed was cut off, so the gap that follows is not the sensor's silence.
     pub(in crate::model) fn excuse_gap(&mut self) {
-        self.grace = Some(Grace::Fresh);
+        self.is_excused = true;
     }
 
     /// Follows a machine's clock that was set back to `now`, so that silences are still noticed.
     pub(in crate::model) fn set_clock(&mut self, now: Timestamp) {
-        self.heard = self.heard.min(now);
+        if self.silence.is_none() {
+            self.heard = self.heard.min(now);
+        }
+    }
+
+    /// Whether a reading at `clock` is back-filled, and so too old to say anything about the open
+    /// silence, and about the open episode.
+    #[inline]
+    fn predates(&mut self, index: u64, clock: Timestamp, verdict: Option<Verdict>) -> (bool, bool) {
+        let of_silence = self.silence.as_ref().is_some_and(|silence| {
+            // The present of a silent machine is only an estimate, so there is some slack.
+            let limit = silence.explanation.expected().map_or(0.0, |range| *range.end());
+            let slack = Duration::try_from_secs_f64(2.0 * limit).unwrap_or(Duration::MAX);
+            clock < self.heard.saturating_add(silence.duration.saturating_sub(slack))
+        });
+        let of_episode = self.episode.as_ref().is_some_and(|episode| {
+            episode.is_later_than(clock, verdict.is_some_and(|verdict| verdict.is_anomaly()))
+        });
+        let in_a_row = || index.saturating_sub(self.latest.map_or(0, |(latest, _)| latest));
+        if (of_silence || of_episode) && in_a_row() > LONGEST_BACKFILL {
+            self.heard = clock;
+            if let Some(episode) = &mut self.episode {
+                episode.began = episode.began.min(clock.saturating_sub(episode.duration()));
+            }
+            return (false, false);
+        }
+        (of_silence, of_episode)
     }
 
     fn anomaly(
@@ -250,6 +269,17 @@ impl Tracker {
 }
 
 impl Episode {
+    /// From the first anomaly to the last, while the incident is open.
+    fn duration(&self) -> Duration {
+        self.incident.as_ref().map_or(Duration::ZERO, |incident| incident.duration)
+    }
+
+    /// Whether a reading at `clock` is well before the episode or, if it is ordinary, its last anomaly.
+    fn is_later_than(&self, clock: Timestamp, is_anomaly: bool) -> bool {
+        let duration = if is_anomaly { Duration::ZERO } else { self.duration() };
+        self.began.saturating_add(duration).since(clock) > MERELY_LATE
+    }
+
     fn extend(&mut self, sample: Sample, verdict: Verdict) {
         (self.readings, self.calm, self.changed) = (self.readings + 1, 0, 0);
         let Some(incident) = &mut self.incident else { return };
