@@ -35,7 +35,8 @@ pub(crate) enum Numeral {
 
 const TRUE: &str = "true wahr vrai";
 const FALSE: &str = "false falsch faux";
-const MISSING: &str = r"- -- --- ? na n/a n.a. #n/a #nv <na> null none nil \n -nan(ind) ∞ -∞";
+const MISSING: &str =
+    r"- -- --- ? na n/a n.a. #n/a #nv <na> null none nil \n -nan(ind) ∞ -∞ unavailable undefined";
 /// What may group thousands, besides the point and the comma.
 const THOUSANDS: [&str; 5] = [" ", "\u{a0}", "\u{202f}", "'", "\u{2019}"];
 

@@ -9,9 +9,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    format::{
-        Context, Decoded, debs, lines::trim_line_ends, refuse_binary, text::record::Parsed, unpack,
-    },
+    format::{Context, Decoded, debs, refuse_binary, text::record::Parsed, unpack},
 };
 
 /// The most text that a compressed message may hold.
@@ -117,11 +115,7 @@ impl MessageDecoder {
             };
             match outcome {
                 Ok(own_time) => timed &= own_time,
-                Err(cause) => out.reject(
-                    records.line,
-                    cause,
-                    trim_line_ends(&start[..start.len() - text.len()]),
-                ),
+                Err(cause) => out.reject(records.line, cause, records.source(start, text)),
             }
         }
     }
@@ -174,7 +168,10 @@ mod tests {
         ("2024-01-01 00:00:05,m,s,2\n2024-01-01 00:00:06,m,t,3", "m/s@5=2 m/t@6=3"),
         ("2024-01-01 00:00:05,m,s,NaN", ""),
         (r#"{"value":2,"unit":"bar","battery":90}"#, "p7/oil@99=2 p7/oil.battery@99=90"),
-        (r#"{"ts":1700000005000,"a":1,"b":{"c":2},"state":"on"}"#, "p7/a@5=1 p7/b.c@5=2"),
+        (
+            r#"{"ts":1700000005000,"a":1,"b":{"c":2},"state":"on"}"#,
+            "p7/a@5=1 p7/b.c@5=2 p7/state@5=1",
+        ),
         (r#"[{"sensor":"s","value":1},{"device":"d","value":2}]"#, "p7/s@99=1 d/oil@99=2"),
         ("{\n  \"value\": null\n}", ""),
         ("59, 20170101, 01:00:05, 13, 1.5, 2", "59/4@5=1.5 59/5@5=2"),
@@ -189,7 +186,14 @@ mod tests {
         (r#"{"time":"soon","value":1}"#, "!"),
         (r#"{"time":"03/04/2024 08:00","value":1}"#, "!"),
         (r#"{"sensor":"","value":1}"#, "!"),
-        (r#"{"state":"on"}"#, "!"),
+        (r#"{"state":"fine"}"#, "!"),
+        ("OFF", "p7/oil@99=0"),
+        ("61.5 °C", "p7/oil@99=61.5"),
+        (r#"{"pump":"RUN","mode":"FAULT","heat":"error"}"#, "p7/pump@99=3 p7/mode@99=5"),
+        (
+            r#"{"device":"d","rows":[{"ts":1700000005,"a":1},{"ts":1700000006,"a":2}]}"#,
+            "d/a@5=1 d/a@6=2",
+        ),
     ];
 
     #[test]

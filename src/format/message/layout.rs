@@ -11,14 +11,15 @@ use crate::{
         table::{
             Row,
             cell::Content,
-            column::{Column, DecimalMarks, Usage, Value},
+            column::{Column, DecimalMarks, Spellings, Usage, Value},
             error::RowError,
+            findings::Findings,
             result,
             roles::{MAX_GUESSED_NAME_BYTES, Roles},
             schema::{MAX_NAME_BYTES, Naming, Schema, normalise},
             sensors::DEFAULT_MACHINE,
             times::RowTimes,
-            vocabulary::{Meaning, eq_ignore_case, matches_any},
+            vocabulary::{Meaning, eq_ignore_case, is_state_name, matches_any, matches_in_full},
         },
     },
 };
@@ -58,6 +59,9 @@ impl LayoutCache {
                 *self.has_meaning.entry(name.to_owned()).or_insert(has_meaning)
             });
             let class = match table.content_of(cell) {
+                Content::Text if cell.spells_value() => {
+                    10 + u8::from(cell.text()[0].is_ascii_digit())
+                }
                 Content::Text => 1 + u8::from(cell.text().len() > MAX_GUESSED_NAME_BYTES),
                 Content::Missing if has_meaning || schema.naming == Naming::Positions => 3,
                 Content::Float { whole } if has_meaning => 4 + u8::from(whole),
@@ -82,24 +86,29 @@ impl LayoutCache {
 /// How to read all rows that have the same columns and the same kinds of cells.
 pub(super) struct RowLayout {
     roles: Roles,
-    /// For each cell in the row's order, whether it is read as a value, and those cells' columns.
-    is_value: Vec<bool>,
+    /// For each cell in the row's order, how it is read if it is a value, and those cells' columns.
+    is_value: Vec<Option<Spellings>>,
     columns: Vec<usize>,
 }
 
 impl RowLayout {
     fn new(row: &impl Row, table: &Table) -> Result<Self, String> {
         let headerless = row.schema().naming == Naming::Positions;
+        // A message stands alone, so there are no other rows to survey.
+        let findings = &Findings::default();
         let mut roles = match row.cells().count() {
             // A bare number is a value, even if it looks like a time.
             1 if headerless => Roles { value: Some(0), ..Roles::default() },
-            _ => Roles::infer(row, table).map_err(|error| error.to_string())?,
+            _ => Roles::infer(row, table, findings).map_err(|error| error.to_string())?,
         };
         let (mut is_value, mut columns) = (Vec::new(), Vec::new());
         for (column, cell) in row.cells() {
             let content = table.content_of(cell);
-            let is_text = content != Content::Missing && !content.is_number();
-            let is_read = match Column::new(column, cell, &roles, row.schema(), table).usage {
+            let Column { usage, spellings, .. } =
+                Column::new(column, cell, &roles, row.schema(), (table, findings));
+            let is_spelled = spellings != Spellings::None && cell.spells_value();
+            let is_text = content != Content::Missing && !content.is_number() && !is_spelled;
+            let is_read = match usage {
                 // With no names to go by, a damaged time would pass for a remark.
                 Usage::Undecided if is_text && headerless && roles.time.is_empty() => {
                     return Err(format!("expected a time or a number, found {}", cell.quoted()));
@@ -107,7 +116,7 @@ impl RowLayout {
                 Usage::Undecided => !is_text,
                 usage => usage == Usage::Values,
             };
-            is_value.push(is_read);
+            is_value.push(is_read.then_some(spellings));
             columns.extend(is_read.then_some(column));
         }
         match columns[..] {
@@ -145,11 +154,10 @@ impl RowLayout {
         Context { table, metadata, .. }: &Context,
         out: &mut Decoded<'_>,
     ) -> Result<bool, String> {
-        let mut times = RowTimes::new(table.time_style());
-        times.parser.style.unit = table.epoch_unit.or(self.roles.unit);
+        let mut times = RowTimes::new(table.time_style()).under(&self.roles, table);
         let time = match &self.roles.time[..] {
             [] => envelope.arrived,
-            columns => times.time(row, columns).map_err(|error| match error {
+            _ => times.time(row, &self.roles).map_err(|error| match error {
                 RowError::Bad(cause) => cause,
                 RowError::Fatal(error) => error.to_string(),
                 RowError::Ambiguous(_) => "the date is ambiguous; pass --date-order".to_owned(),
@@ -163,11 +171,18 @@ impl RowLayout {
         }
         let names = self.names(row, &envelope.names, table)?;
         let mut marks = DecimalMarks { shown: table.decimal, trust_points: true };
-        for ((column, cell), _) in row.cells().zip(&self.is_value).filter(|(_, read)| **read) {
+        for ((column, cell), spellings) in row.cells().zip(&self.is_value) {
+            let Some(spellings) = *spellings else { continue };
             let mut mark = table.decimal;
-            let value = match marks.read(cell, &mut mark) {
-                Ok(Value::Number(value)) => value,
-                Ok(Value::Missing) => {
+            // No earlier message shows whether the sensor sends numbers, and `error` in their place.
+            let is_failure = || {
+                cell.text().eq_ignore_ascii_case(b"error")
+                    && ![row.schema().name(column), &names.sensor].into_iter().any(is_state_name)
+            };
+            let value = match marks.read(cell, &mut mark, spellings) {
+                Ok(Value::Number(value) | Value::Quantity(value, _)) => value,
+                Ok(Value::State(number)) if !is_failure() => number.into(),
+                Ok(Value::Missing | Value::State(_)) => {
                     out.missing += 1;
                     continue;
                 }
@@ -214,7 +229,9 @@ impl RowLayout {
         }
         let is_column =
             |name: &String| schema.names().iter().any(|column| eq_ignore_case(column, name));
-        let chooses = !self.roles.sensor.is_empty() && !table.chosen.iter().all(is_column);
+        let by_machine = table.chosen.iter().any(|it| it.contains('/') && !is_column(it));
+        let chooses =
+            by_machine || (!self.roles.sensor.is_empty() && !table.chosen.iter().all(is_column));
         Ok(RowNames { machine: machine.to_owned(), sensor, chooses })
     }
 }
@@ -235,7 +252,11 @@ impl RowNames {
             (sensor, None) => sensor,
             (sensor, Some(column)) => &format!("{sensor}.{column}"),
         };
-        let matches = |patterns| matches_any(patterns, name) || matches_any(patterns, &self.sensor);
+        let matches = |patterns| {
+            let matches =
+                |it| matches_any(patterns, it) || matches_in_full(patterns, &self.machine, it);
+            matches(name) || matches(&self.sensor)
+        };
         let wanted = !matches(&table.ignored) && (!self.chooses || matches(&table.chosen));
         wanted.then(|| Sensor::new(&self.machine, name))
     }

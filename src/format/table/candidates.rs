@@ -3,6 +3,7 @@
 use super::{
     Cell, Row,
     cell::Content,
+    findings::{Finding, Findings},
     options::Table,
     schema::{Schema, default_name},
     vocabulary::{Meaning, eq_ignore_case, matches_any},
@@ -23,6 +24,8 @@ pub(super) struct Candidate<'a> {
     pub(super) meaning: Meaning,
     pub(super) cell: Cell<'a>,
     pub(super) content: Content,
+    /// Whether its text is a state or a quantity, and so no name unless the heading says so.
+    pub(super) spells_value: bool,
 }
 
 impl Candidate<'_> {
@@ -74,9 +77,43 @@ impl<'a> Candidates<'a> {
             name: row.schema().name(column),
             meaning: row.schema().meaning(column),
             cell,
-            content: table.content_of(cell),
+            content: if row.schema().is_label(column) {
+                Content::Text
+            } else {
+                table.content_of(cell)
+            },
+            spells_value: cell.spells_value() && !row.schema().is_label(column),
         });
-        Self(candidates.collect())
+        let mut candidates = Self(candidates.collect());
+        candidates.find_dotted_clock();
+        candidates
+    }
+
+    /// Beside a date, `18.00.00` is a time of day.
+    fn find_dotted_clock(&mut self) {
+        let is_clock = |it: &Candidate<'_>| {
+            let is_named =
+                matches!(it.meaning, Meaning::Time(_)) && !it.name.to_lowercase().contains("dat");
+            TimeKind::of_dotted_clock(&it.cell.text()).is_some_and(|is_date| is_named || !is_date)
+        };
+        let is_date = |it: &Candidate<'_>| it.content == Content::Time(TimeKind::Date);
+        if let Some(clock) = self.0.iter().rposition(is_clock)
+            && self.0.iter().enumerate().any(|(at, it)| at != clock && is_date(it))
+        {
+            self.0[clock].content = Content::Time(TimeKind::TimeOfDay);
+        }
+    }
+
+    /// Keeps each column from the roles that the `findings` rule out.
+    pub(super) fn apply(&mut self, findings: &Findings) {
+        for it in &mut self.0 {
+            it.spells_value &= !findings.has(it.column, Finding::PlainText);
+        }
+        let is_out = |column| {
+            let ruled_out = [Finding::NotTime, Finding::NotName, Finding::States, Finding::Name];
+            ruled_out.into_iter().any(|finding| findings.has(column, finding))
+        };
+        self.0.retain(|it| !is_out(it.column));
     }
 
     pub(super) fn remove_ignored(&mut self, table: &Table) {

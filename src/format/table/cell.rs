@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt};
 
-use super::schema::Schema;
+use super::{quantity, schema::Schema, states};
 use crate::{
     event::Timestamp,
     format::{numeral::Numeral, printable::quoted, time::TimeKind},
@@ -33,13 +33,15 @@ impl fmt::Display for Place {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[cfg_attr(not(test), expect(dead_code, reason = "formats of text have no typed cells"))]
+#[allow(dead_code, reason = "formats of text have no typed cells")]
 pub(crate) enum Cell<'a> {
     Empty,
     Bool(bool),
     Integer(i64),
     Float(f64),
     Time(Timestamp),
+    /// What a clock showed, in a zone that the format does not know, as if that were UTC.
+    LocalTime(Timestamp),
     /// A number as a program printed it, so that a point can only be a decimal point. It keeps its
     /// digits, since a float would round an id or a time.
     Literal(&'a [u8]),
@@ -57,7 +59,7 @@ impl<'a> Cell<'a> {
             Self::Bool(value) => printed(value),
             Self::Integer(value) => printed(value),
             Self::Float(value) => printed(value),
-            Self::Time(time) => civil(time),
+            Self::Time(time) | Self::LocalTime(time) => civil(time),
         }
     }
 
@@ -77,15 +79,23 @@ impl<'a> Cell<'a> {
             Self::Integer(value) => Numeral::Plain(value as f64),
             Self::Float(value) if value.is_finite() => Numeral::Plain(value),
             Self::Float(_) | Self::Empty => Numeral::Missing,
-            Self::Time(_) => Numeral::Text,
+            Self::Time(_) | Self::LocalTime(_) => Numeral::Text,
         }
+    }
+
+    /// Whether the cell is text that spells a value: a usual state such as `OFF`, or `60.2 °C`.
+    pub(crate) fn spells_value(self) -> bool {
+        let Self::Text(text) = self else { return false };
+        // `1A` is more likely the name of a line than a current.
+        let is_code = text.iter().all(u8::is_ascii_alphanumeric) && text.len() <= 3;
+        states::known(text).is_some() || (!is_code && quantity::split(text).is_some())
     }
 
     /// What the cell holds. The `time_format` is the user's `strftime` pattern.
     pub(crate) fn content(self, time_format: Option<&str>) -> Content {
         let text = self.text();
         let time = match self {
-            Self::Time(_) => Some(TimeKind::DateTime),
+            Self::Time(_) | Self::LocalTime(_) => Some(TimeKind::DateTime),
             Self::Literal(text) => return Self::Text(text).content(time_format),
             // A number too may be a time: an epoch, or a date such as 20240131.
             _ => TimeKind::of(&text, time_format),

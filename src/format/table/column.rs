@@ -2,10 +2,14 @@
 
 use super::{
     Cell,
+    cell::Content,
+    findings::{Finding, Findings},
     options::Table,
+    quantity::{self, Unit},
     roles::Roles,
     schema::{Naming, Schema, default_name},
-    vocabulary::{Meaning, eq_ignore_case, matches_any},
+    states,
+    vocabulary::{Meaning, eq_ignore_case, matches_any, may_match},
 };
 use crate::format::{DecimalMark, numeral::Numeral};
 
@@ -22,9 +26,21 @@ pub(crate) enum Usage {
     Undecided,
 }
 
+/// Which of a column's texts are values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Spellings {
+    None,
+    Quantities,
+    /// Quantities, and the usual names of states.
+    Usual,
+    /// Every word, as a state.
+    AnyWord,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Column {
     pub(crate) usage: Usage,
+    pub(crate) spellings: Spellings,
     /// The decimal mark that this column's numbers have proved.
     pub(crate) mark: Option<DecimalMark>,
     /// How many of its cells held a number, and how many held text.
@@ -41,23 +57,25 @@ impl Column {
         cell: Cell<'_>,
         roles: &Roles,
         schema: &Schema,
-        table: &Table,
+        (table, findings): (&Table, &Findings),
     ) -> Self {
         let name = schema.name(number);
         let could_identify = table.content_of(cell).could_identify();
         let pandas_index =
             number == 0 && schema.naming != Naming::Positions && name == default_name(1);
+        let is_named = table.chosen.iter().any(|chosen| eq_ignore_case(chosen, name));
         let usage = match schema.meaning(number) {
             _ if roles.keys().any(|key| key == number) => Usage::Key,
             _ if matches_any(&table.ignored, name) => Usage::LeftOut("ignored"),
-            _ if table.chosen.iter().any(|chosen| eq_ignore_case(chosen, name)) => Usage::Values,
+            _ if is_named => Usage::Values,
             _ if roles.sensor.is_empty()
                 && !table.chosen.is_empty()
-                && !matches_any(&table.chosen, name) =>
+                && !may_match(&table.chosen, name) =>
             {
                 Usage::LeftOut("not chosen")
             }
             _ if roles.value == Some(number) => Usage::Values,
+            _ if schema.is_label(number) => Usage::LeftOut("about the series"),
             Meaning::Label => Usage::LeftOut("label"),
             Meaning::Time(_) => Usage::LeftOut("time"),
             Meaning::Calendar if could_identify => Usage::LeftOut("time"),
@@ -69,7 +87,18 @@ impl Column {
             _ if roles.value_only => Usage::LeftOut("not the value"),
             _ => Usage::Undecided,
         };
-        Self { usage, mark: table.decimal, numbers: 0, texts: 0, early_gaps: 0 }
+        let spellings = match usage {
+            _ if roles.is_long() && roles.value == Some(number) => Spellings::Usual,
+            // Beside a long table's value, text is a remark on it.
+            Usage::Undecided if roles.is_long() => Spellings::None,
+            _ if findings.has(number, Finding::States) => Spellings::AnyWord,
+            _ if findings.has(number, Finding::PlainText) => Spellings::None,
+            _ if table.content_of(cell) != Content::Text || cell.spells_value() => Spellings::Usual,
+            _ if is_named && roles.value != Some(number) => Spellings::AnyWord,
+            Usage::Undecided => Spellings::Quantities,
+            _ => Spellings::Usual,
+        };
+        Self { usage, spellings, mark: table.decimal, numbers: 0, texts: 0, early_gaps: 0 }
     }
 
     pub(crate) fn is_read(&self) -> bool {
@@ -86,10 +115,46 @@ impl Column {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Value {
     Number(f64),
+    Quantity(f64, Unit),
+    /// The number of a word.
+    State(u32),
     Missing,
     Text,
     /// A number, but not under its column's decimal mark.
     OtherMark,
+}
+
+/// How one sensor's values are written, as its first one showed.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum Notation {
+    #[default]
+    Unknown,
+    States,
+    Numbers,
+    In(Unit),
+}
+
+impl Notation {
+    /// The number that `value` stands for, unless it does not go with the sensor's earlier ones.
+    ///
+    /// So `OPEN` from a broken thermocouple is no temperature of 1, and `1.2 kW` after `980 W` is
+    /// 1200.
+    #[inline]
+    pub(super) fn number(&mut self, value: Value) -> Option<f64> {
+        let (notation, number) = match (*self, value) {
+            (Self::Numbers | Self::In(_), Value::Number(number)) => return Some(number),
+            (Self::In(first), Value::Quantity(number, unit)) => return unit.convert(number, first),
+            (Self::States, Value::Number(number @ (0.0 | 1.0))) => return Some(number),
+            (_, Value::Number(number)) => (Self::Numbers, number),
+            (Self::Unknown | Self::States, Value::State(number)) => (Self::States, number.into()),
+            (Self::Unknown | Self::States, Value::Quantity(number, unit)) => {
+                (Self::In(unit), number)
+            }
+            _ => return None,
+        };
+        *self = notation;
+        Some(number)
+    }
 }
 
 /// What the input as a whole has shown about its decimal mark.
@@ -106,6 +171,44 @@ impl DecimalMarks {
     /// in a number such as `1,234`, if nothing settles it yet.
     #[inline]
     pub(crate) fn read(
+        &mut self,
+        cell: Cell<'_>,
+        own: &mut Option<DecimalMark>,
+        spellings: Spellings,
+    ) -> Result<Value, DecimalMark> {
+        match (self.read_number(cell, own)?, cell) {
+            (Value::Text, Cell::Text(text)) if spellings != Spellings::None => {
+                self.read_text(text, own, spellings)
+            }
+            (value, _) => Ok(value),
+        }
+    }
+
+    fn read_text(
+        &mut self,
+        text: &[u8],
+        own: &mut Option<DecimalMark>,
+        spellings: Spellings,
+    ) -> Result<Value, DecimalMark> {
+        // It is not among the usual spellings of a missing value, since a machine may be called so.
+        if text.eq_ignore_ascii_case(b"unknown") {
+            return Ok(Value::Missing);
+        }
+        if spellings == Spellings::AnyWord {
+            return Ok(Value::State(states::number(text)));
+        }
+        Ok(match quantity::split(text) {
+            Some((number, unit)) => match self.read_number(Cell::Text(number), own)? {
+                Value::Number(value) => Value::Quantity(value, unit),
+                other => other,
+            },
+            None if spellings == Spellings::Quantities => Value::Text,
+            None => states::known(text).map_or(Value::Text, Value::State),
+        })
+    }
+
+    #[inline]
+    fn read_number(
         &mut self,
         cell: Cell<'_>,
         own: &mut Option<DecimalMark>,

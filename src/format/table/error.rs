@@ -14,29 +14,45 @@ pub(crate) enum RowError {
     Fatal(Error),
 }
 
-/// A `cell`, given in quotes, that could be read in two ways.
+/// What later rows must settle. A `cell` is given in quotes.
 #[derive(Debug)]
 pub(crate) enum Ambiguity {
     /// `03/04/2024`
     DateOrder { cell: String },
+    /// `03.04.24`, which is read by convention unless later dates speak against that.
+    UsualDateOrder,
     /// `1,234` or `1.234`
     DecimalMark { written: DecimalMark, cell: String },
+    /// Whether the roles that the first row suggests give a sound result.
+    Roles,
 }
 
 impl Ambiguity {
-    /// The problem in words, and the flags that settle it.
-    pub(crate) fn explain(&self) -> (String, &'static str) {
+    /// The problem in words and the flags that settle it, unless there is a default to go by.
+    pub(crate) fn explain(&self) -> Option<(String, &'static str)> {
         match self {
-            Self::DateOrder { cell } => (
+            Self::DateOrder { cell } => Some((
                 format!("the date {cell} is ambiguous: day or month could be first"),
                 "--date-order day-first or --date-order month-first",
-            ),
-            Self::DecimalMark { cell, .. } => (
+            )),
+            Self::DecimalMark { cell, written: DecimalMark::Comma } => Some((
                 format!(
                     "the number {cell} is ambiguous: its comma could mark decimals or thousands"
                 ),
                 "--decimal comma or --decimal point",
-            ),
+            )),
+            Self::DecimalMark { .. } | Self::UsualDateOrder | Self::Roles => None,
+        }
+    }
+
+    /// How many rows of a file, or of a `live` input, are searched before the default holds.
+    pub(crate) fn max_rows(&self, live: bool) -> u64 {
+        match self {
+            // Most programs write points, so a live feed does not wait for proof of that.
+            Self::DecimalMark { written: DecimalMark::Point, .. } if live => 1,
+            Self::DecimalMark { written: DecimalMark::Point, .. } => 10_000,
+            Self::UsualDateOrder => 1_000_000,
+            _ => u64::MAX,
         }
     }
 }

@@ -3,18 +3,27 @@
 use super::{
     Cell, Row,
     candidates::no_such_column,
+    cell::Content,
     column::{Column, DecimalMarks},
     error::{Ambiguity, RowError},
+    findings::Findings,
     options::Table,
+    quantity, result,
     roles::Roles,
-    schema::{Naming, Schema},
-    sensors::{DEFAULT_MACHINE, Lookup, SensorCache},
+    schema::Naming,
+    sensors::{DEFAULT_MACHINE, SensorCache},
+    survey::{self, Sample},
     times::{RowTimes, join},
-    vocabulary::matches_any,
+    vocabulary::{Meaning, is_identifier, is_state_name, matches_any, may_match},
 };
 use crate::{
     error::Result,
-    format::{Context, numeral::Numeral, time::order_proved_by},
+    event::Timestamp,
+    format::{
+        Context, Note,
+        numeral::Numeral,
+        time::{OrderEvidence, TimeKind},
+    },
 };
 
 /// How often columns that appear late may change the roles.
@@ -31,6 +40,18 @@ pub(super) struct Inference {
     pub(super) times: RowTimes,
     pub(super) marks: DecimalMarks,
     pub(super) sensors: SensorCache,
+    /// Whether later rows are at hand, as a file's are, so that every guess is worth checking.
+    is_stored: bool,
+    /// What later rows have shown about the dates, once they were asked for.
+    dates: Option<OrderEvidence>,
+    /// The roles that are about to be set, while their time's dates are being looked at.
+    proposed: Option<Roles>,
+    /// The rows that were gathered to check the roles that are about to be set.
+    sample: Option<Sample>,
+    findings: Findings,
+    /// How many rows the last survey saw, and what it has to tell the user.
+    pub(super) surveyed: u64,
+    pub(super) notes: Vec<Note>,
 }
 
 impl Inference {
@@ -48,6 +69,13 @@ impl Inference {
                 machine.unwrap_or(DEFAULT_MACHINE).to_owned(),
                 context.metadata.clone(),
             ),
+            is_stored: context.reopen.is_some(),
+            dates: None,
+            proposed: None,
+            sample: None,
+            findings: Findings::default(),
+            surveyed: 0,
+            notes: Vec::new(),
         }
     }
 
@@ -64,7 +92,8 @@ impl Inference {
             _ => self.better_roles(row),
         };
         if let Some(roles) = roles {
-            self.times.parser.style.unit = self.table.epoch_unit.or(roles.unit);
+            let roles = self.check(roles, row)?;
+            self.times = self.times.under(&roles, &self.table);
             self.sensors.reset(schema.names(), &self.table);
             self.columns.clear();
             (self.roles, self.revisions) = (roles, self.revisions + 1);
@@ -74,15 +103,16 @@ impl Inference {
         for (column, cell) in row.cells().filter(|&(column, _)| column >= known) {
             cells[column - known] = cell;
         }
-        let column = |(number, cell)| Column::new(number, cell, &self.roles, schema, &self.table);
+        let settings = (&self.table, &self.findings);
+        let column = |(number, cell)| Column::new(number, cell, &self.roles, schema, settings);
         self.columns.extend((known..).zip(cells).map(column));
         Ok(known)
     }
 
     fn first_roles(&self, row: &impl Row) -> Result<Roles> {
-        let (roles, schema) = (Roles::infer(row, &self.table)?, row.schema());
+        let (roles, schema) = (Roles::infer(row, &self.table, &self.findings)?, row.schema());
         let unmatched = |pattern: &&String| {
-            !schema.names().iter().any(|name| matches_any(std::slice::from_ref(pattern), name))
+            !schema.names().iter().any(|name| may_match(std::slice::from_ref(pattern), name))
         };
         match self.table.chosen.iter().find(unmatched) {
             // Only where all sensors are known from the start is such a pattern surely a mistake.
@@ -103,32 +133,99 @@ impl Inference {
         if !promising || self.revisions >= MAX_REVISIONS {
             return None;
         }
-        let roles = Roles::infer(row, &self.table).ok()?;
+        let roles = Roles::infer(row, &self.table, &self.findings).ok()?;
         (superseded || roles.columns().count() > self.roles.columns().count()).then_some(roles)
     }
 
-    /// Adopts the date order or decimal mark that `row` proves, and says whether it proves one.
-    pub(super) fn settle(&mut self, ambiguity: &Ambiguity, row: &impl Row) -> bool {
-        if let Ambiguity::DateOrder { .. } = ambiguity {
-            let mut time = Vec::new();
-            join(row, &self.roles.time, &mut time);
-            self.times.parser.style.order = order_proved_by(&time);
-            return self.times.parser.style.order.is_some();
+    /// The `roles` that `row` suggests, corrected by later rows. Asks for those if it needs them.
+    fn check(&mut self, roles: Roles, row: &impl Row) -> Result<Roles, RowError> {
+        if self.dates.is_none()
+            && let Some(doubt) = self.times.doubt(row, &roles)
+        {
+            (self.proposed, self.dates) = (Some(roles), Some(OrderEvidence::default()));
+            return Err(RowError::Ambiguous(doubt));
         }
+        self.proposed = None;
+        if let Some(sample) = self.sample.take() {
+            let Self { table, times, findings, .. } = self;
+            let notes = survey::check(&sample, row, table, times, findings);
+            (self.notes, self.surveyed) = (notes.map_err(RowError::Fatal)?, sample.seen);
+            return Roles::infer(row, table, findings).map_err(RowError::Fatal);
+        }
+        let (doubtful, watched) = self.doubts(&roles, row);
+        let is_result = self.table.results && result::read(row, Timestamp::MIN).is_some();
+        if is_result || !(doubtful || self.is_stored) {
+            return Ok(roles);
+        }
+        self.sample = Some(Sample::new(row.schema().clone(), doubtful, watched));
+        Err(RowError::Ambiguous(Ambiguity::Roles))
+    }
+
+    /// Whether `row` itself gives cause to doubt the `roles`, and which columns may be names.
+    fn doubts(&self, roles: &Roles, row: &impl Row) -> (bool, Vec<usize>) {
+        use Meaning::*;
+        let (mut doubtful, mut watched) = (!roles.unsure.is_empty(), Vec::new());
+        for (column, cell) in row.cells().filter(|&(it, _)| roles.columns().all(|role| role != it))
+        {
+            let (name, content) = (row.schema().name(column), self.table.content_of(cell));
+            match (row.schema().meaning(column), content) {
+                _ if row.schema().is_label(column) => watched.push(column),
+                (_, Content::Text) if cell.spells_value() || is_state_name(name) => doubtful = true,
+                (Time(_) | Calendar, _) => {
+                    let first = roles.time.first().map(|&it| self.table.content_of(row.get(it)));
+                    doubtful |= first == Some(Content::Time(TimeKind::Date));
+                }
+                (Remark | Label | Unit, _) => {}
+                (_, Content::Text) => watched.push(column),
+                (Machine(_) | Sensor(_) | MaybeMachine | MaybeSensor, Content::Integer) => {
+                    watched.push(column);
+                }
+                (_, Content::Integer) if is_identifier(name) => watched.push(column),
+                _ => {}
+            }
+        }
+        watched.retain(|&it| !matches_any(&self.table.ignored, row.schema().name(it)));
+        (doubtful || !watched.is_empty(), watched)
+    }
+
+    /// Learns from `row`, which comes after an ambiguous one, and says whether that is settled.
+    pub(super) fn settle(&mut self, ambiguity: &Ambiguity, row: &impl Row) -> bool {
+        match ambiguity {
+            Ambiguity::Roles => self.sample.as_mut().is_none_or(|sample| sample.add(row)),
+            Ambiguity::DecimalMark { .. } => self.settle_mark(row),
+            Ambiguity::DateOrder { .. } | Ambiguity::UsualDateOrder => {
+                let mut time = Vec::new();
+                join(row, self.proposed.as_ref().unwrap_or(&self.roles), &mut time);
+                self.times.parser.style.order = self.dates.get_or_insert_default().add(&time);
+                self.times.parser.style.order.is_some()
+            }
+        }
+    }
+
+    /// Makes do with the rows that were shown. Says whether that settles the `ambiguity`.
+    pub(super) fn conclude(&mut self, ambiguity: &Ambiguity) -> bool {
+        match ambiguity {
+            Ambiguity::Roles => {}
+            Ambiguity::DecimalMark { .. } => self.marks.trust_points = true,
+            Ambiguity::DateOrder { .. } | Ambiguity::UsualDateOrder => {
+                let order = &mut self.times.parser.style.order;
+                *order = self.dates.replace(OrderEvidence::default()).and_then(|it| it.conclude());
+                if order.is_some() {
+                    return true;
+                }
+            }
+        }
+        ambiguity.explain().is_none()
+    }
+
+    fn settle_mark(&mut self, row: &impl Row) -> bool {
         self.marks.shown = row.cells().find_map(|(column, cell)| {
             self.columns.get(column).filter(|column| column.is_read())?;
             let Cell::Text(text) = cell else { return None };
-            let Numeral::Marked(_, mark) = Numeral::parse(text) else { return None };
+            let number = quantity::split(text).map_or(text, |(number, _)| number);
+            let Numeral::Marked(_, mark) = Numeral::parse(number) else { return None };
             Some(mark)
         });
         self.marks.shown.is_some()
-    }
-
-    /// The sensor whose values the current row has in `column`.
-    #[inline]
-    pub(super) fn sensor(&mut self, column: usize, schema: &Schema) -> &Lookup {
-        let roles = &self.roles;
-        let named_by_row = || roles.value == Some(column) && !roles.sensor.is_empty();
-        self.sensors.get(column, || (!named_by_row()).then(|| roles.name(column, schema)))
     }
 }

@@ -3,9 +3,9 @@
 use std::mem;
 
 use super::{
-    Origin, Row,
+    Origin, Place, Row,
     cell::Content,
-    column::{Usage, Value},
+    column::{Notation, Spellings, Usage, Value},
     error::{Ambiguity, RowError},
     inference::Inference,
     result,
@@ -65,9 +65,14 @@ impl RowReader {
         self.inference.settle(ambiguity, row)
     }
 
-    /// Reads `1.234` as a fraction from here on, though no row has proved it.
-    pub(crate) fn trust_points(&mut self) {
-        self.inference.marks.trust_points = true;
+    /// Ends the search for a row that settles the `ambiguity`, which got as far as `last`.
+    pub(crate) fn give_up(&mut self, ambiguity: &Ambiguity, last: Place) -> Result<(), Error> {
+        match (self.inference.conclude(ambiguity), ambiguity.explain()) {
+            (false, Some((problem, flags))) => Err(Error::input(format!(
+                "{problem}, and no row up to {last} settles it; pass {flags}"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Adds the readings of a row that is not blank to `out`.
@@ -79,9 +84,10 @@ impl RowReader {
         if columns < row.schema().names().len() {
             self.add_columns(row, out)?;
         }
+        let notes = out.notes.len();
         let outcome = self.read_data(row, out);
         if self.summary_due {
-            self.summarise(row, &outcome, out);
+            self.summarise(row, &outcome, notes, out);
         }
         outcome
     }
@@ -134,7 +140,13 @@ impl RowReader {
 
     /// Tells the user how the table is read, unless the row with that `outcome` showed too little.
     #[cold]
-    fn summarise(&mut self, row: &impl Row, outcome: &Result<(), RowError>, out: &mut Decoded<'_>) {
+    fn summarise(
+        &mut self,
+        row: &impl Row,
+        outcome: &Result<(), RowError>,
+        notes: usize,
+        out: &mut Decoded<'_>,
+    ) {
         let no_numbers = self.inference.columns.iter().all(|column| column.numbers == 0);
         match outcome {
             Err(RowError::Ambiguous(_)) => {}
@@ -147,7 +159,9 @@ impl RowReader {
                 if self.inference.revisions > 1 {
                     note = format!("from {} on: {note}", row.place());
                 }
-                out.notes.push(Note::Understood(note));
+                // It comes before whatever the same row gave cause to say.
+                out.notes.insert(notes, Note::Understood(note));
+                out.notes.append(&mut self.inference.notes);
             }
         }
     }
@@ -155,7 +169,7 @@ impl RowReader {
     #[inline]
     fn read_data(&mut self, row: &impl Row, out: &mut Decoded<'_>) -> Result<(), RowError> {
         let Inference { table, roles, columns, times, marks, sensors, .. } = &mut self.inference;
-        let time = times.time(row, &roles.time)?;
+        let time = times.time(row, roles)?;
         if table.results
             && let Some(result) = result::read(row, time)
         {
@@ -176,9 +190,10 @@ impl RowReader {
         for (number, cell) in row.cells() {
             let column = &mut columns[number];
             if column.is_read() {
-                let value = marks.read(cell, &mut column.mark).map_err(|written| {
-                    RowError::Ambiguous(Ambiguity::DecimalMark { written, cell: cell.quoted() })
-                })?;
+                let value =
+                    marks.read(cell, &mut column.mark, column.spellings).map_err(|written| {
+                        RowError::Ambiguous(Ambiguity::DecimalMark { written, cell: cell.quoted() })
+                    })?;
                 self.values.push((number, value));
             }
         }
@@ -187,32 +202,40 @@ impl RowReader {
         let kept = out.readings.len() > before;
         let repeats_time = (bad.is_none() || kept) && self.inference.times.count(time);
         self.warnings.check_row(&mut self.inference, row, repeats_time, out);
-        bad.map_or(Ok(()), |index| Err(self.bad_value(row, index, kept)))
+        bad.map_or(Ok(()), |bad| Err(self.bad_value(row, bad, kept)))
     }
 
-    /// Adds the row's good values to `out`, and returns the index of its first bad one.
+    /// Adds the row's good values to `out`, and returns the index of its first bad one, with how
+    /// that sensor's values are written.
     #[inline]
     fn emit_values(
         &mut self,
         row: &impl Row,
         time: Timestamp,
         out: &mut Decoded<'_>,
-    ) -> Option<usize> {
+    ) -> Option<(usize, Notation)> {
         let Self { inference, warnings, values, .. } = self;
         // A row with no value at all counts as one missing value.
         out.missing += u64::from(values.is_empty());
         let mut bad = None;
         for (index, &(number, value)) in values.iter().enumerate() {
-            if let Value::Number(value) = value {
-                let column = &mut inference.columns[number];
+            let Inference { roles, columns, sensors, .. } = inference;
+            let (column, schema) = (&mut columns[number], row.schema());
+            let named_by_row = || roles.value == Some(number) && !roles.sensor.is_empty();
+            let (lookup, notation) =
+                sensors.get(number, || (!named_by_row()).then(|| roles.name(number, schema)));
+            if let Some(reading) = notation.number(value) {
                 column.numbers += 1;
                 if column.numbers == 1 {
                     out.missing += column.early_gaps;
                     warnings.first_number(number, column.texts, row, out);
                 }
-                match inference.sensor(number, row.schema()) {
+                match lookup {
                     Lookup::Sensor(sensor) => {
-                        out.readings.push(Reading::new(sensor.clone(), time, value))
+                        if !matches!(value, Value::Number(_)) {
+                            warnings.spelled(sensor, value, reading, (row, number), out);
+                        }
+                        out.readings.push(Reading::new(sensor.clone(), time, reading));
                     }
                     Lookup::Ignored => {}
                     Lookup::Unlisted(sensor) => {
@@ -220,14 +243,17 @@ impl RowReader {
                         warnings.unlisted(sensor, out);
                     }
                 }
-            } else if !matches!(inference.sensor(number, row.schema()), Lookup::Ignored) {
-                let column = &mut inference.columns[number];
-                let is_text = matches!(value, Value::Text);
+            } else if !matches!(lookup, Lookup::Ignored) {
+                let is_text = !matches!(value, Value::Missing);
                 if matches!(value, Value::OtherMark) || (is_text && column.expects_numbers()) {
-                    bad = bad.or(Some(index));
+                    bad = bad.or(Some((index, *notation)));
                 } else {
                     column.texts += u64::from(is_text);
                     let is_sensor = column.numbers > 0 || column.usage == Usage::Values;
+                    if column.spellings == Spellings::Usual && is_text && !is_sensor {
+                        // Among remarks, a `stop` is no reading.
+                        column.spellings = Spellings::Quantities;
+                    }
                     *if is_sensor { &mut out.missing } else { &mut column.early_gaps } += 1;
                 }
             }
@@ -237,13 +263,24 @@ impl RowReader {
 
     /// Explains what is wrong with the value at `index`, in a row whose other values may be `kept`.
     #[cold]
-    fn bad_value(&self, row: &impl Row, index: usize, kept: bool) -> RowError {
+    fn bad_value(
+        &self,
+        row: &impl Row,
+        (index, notation): (usize, Notation),
+        kept: bool,
+    ) -> RowError {
         let Inference { roles, columns, .. } = &self.inference;
         let mut cells = row.cells().filter(|&(number, _)| columns[number].is_read());
         let (number, cell) = cells.nth(index).expect("each value came from such a cell");
         let expected = match (self.values[index].1, columns[number].mark) {
             (Value::OtherMark, Some(DecimalMark::Point)) => "a decimal point (--decimal sets it)",
             (Value::OtherMark, _) => "a decimal comma (--decimal sets it)",
+            (Value::Quantity(..), _) if matches!(notation, Notation::In(_)) => {
+                "the unit of the sensor's first value"
+            }
+            _ if matches!(notation, Notation::States) => {
+                "a usual state (--columns reads any word as one)"
+            }
             _ => "a number",
         };
         let (name, found) = (quoted(roles.name(number, row.schema())), cell.quoted());

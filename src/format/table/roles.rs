@@ -2,17 +2,23 @@
 
 use std::cmp::Reverse;
 
+use jiff::tz::TimeZone;
+
 use super::{
     Row,
     candidates::{Candidate, Candidates},
     cell::Content,
+    findings::{Finding, Findings},
     options::{Layout, Table},
     schema::{Naming, Schema},
-    vocabulary::{Meaning, eq_ignore_case, is_unit},
+    vocabulary::{Meaning, eq_ignore_case, is_generic_value, is_unit},
 };
 use crate::{
     error::{Error, Result},
-    format::{EpochUnit, time::TimeKind},
+    format::{
+        EpochUnit,
+        time::{TimeKind, zone_in_heading},
+    },
 };
 
 /// The longest text that is guessed to be a name. A longer one is a sentence, or a one-off id.
@@ -23,30 +29,40 @@ pub(crate) const MAX_GUESSED_NAME_BYTES: usize = 31;
 pub(crate) struct Roles {
     /// Empty if rows are counted instead; two columns if the date and the time of day are apart.
     pub(crate) time: Vec<usize>,
-    /// The unit that the time column's name gives.
+    /// How many digits the whole numbers in the columns after the date are filled up to.
+    pub(crate) clock_digits: Option<usize>,
+    /// The unit and the zone that the time column's name gives.
     pub(crate) unit: Option<EpochUnit>,
+    pub(crate) zone: Option<TimeZone>,
     pub(crate) machine: Vec<usize>,
     pub(crate) sensor: Vec<usize>,
     pub(crate) value: Option<usize>,
     /// Whether only the `value` column is read, even if others hold numbers.
     pub(crate) value_only: bool,
+    /// The machine's and sensor's columns whose headings do not say for certain that they are.
+    pub(crate) unsure: Vec<usize>,
+    /// Those that were found to tell series apart.
+    pub(crate) found: Vec<usize>,
 }
 
 impl Roles {
-    /// Takes the roles that the user's `table` names, and guesses the others from `row`.
-    pub(crate) fn infer(row: &impl Row, table: &Table) -> Result<Self> {
+    /// Takes the roles that the user's `table` names, and guesses the others from `row` and the
+    /// `findings` of a survey.
+    pub(crate) fn infer(row: &impl Row, table: &Table, findings: &Findings) -> Result<Self> {
         let schema = row.schema();
         let headerless = schema.naming == Naming::Positions;
         let mut candidates = Candidates::new(row, table);
         let mut roles = Self {
             time: candidates.named(&table.time_columns, "--time-column", schema)?,
-            unit: None,
             machine: candidates.named(&table.machine_columns, "--machine-column", schema)?,
             sensor: candidates.named(&table.sensor_columns, "--sensor-column", schema)?,
             value: candidates.named(table.value_column.as_slice(), "--value-column", schema)?.pop(),
             value_only: table.value_column.is_some(),
+            ..Self::default()
         };
+        let given: Vec<_> = roles.keys().collect();
         candidates.remove_ignored(table);
+        candidates.apply(findings);
         if roles.time.is_empty() && !table.no_time_column {
             roles.guess_time(&mut candidates);
         }
@@ -55,6 +71,7 @@ impl Roles {
         {
             roles.unit = unit;
         }
+        roles.zone = roles.time.iter().find_map(|&column| zone_in_heading(schema.name(column)));
         if roles.machine.is_empty() {
             roles.guess_machine(&mut candidates);
         }
@@ -70,7 +87,59 @@ impl Roles {
                 .sensor
                 .splice(..0, candidates.first(|it| matches!(it.meaning, Meaning::Sensor(_))));
         }
+        let is_unsure = |column: &&usize| {
+            let is_sure =
+                matches!(schema.meaning(**column), Meaning::Machine(_) | Meaning::Sensor(_));
+            !is_sure && !given.contains(column)
+        };
+        roles.unsure =
+            roles.machine.iter().chain(&roles.sensor).filter(is_unsure).copied().collect();
+        for (column, finding) in findings.iter() {
+            match finding {
+                // Under a later header, the column may be gone.
+                _ if row.cells().all(|(present, _)| present != column) => {}
+                Finding::Name => roles.add_name(column, row, table),
+                Finding::Clock(digits) => {
+                    roles.time.push(column);
+                    roles.clock_digits = Some(digits);
+                }
+                _ => {}
+            }
+        }
         Ok(roles)
+    }
+
+    /// Makes `column` a part of the sensor's name if nothing else says what is measured, and
+    /// otherwise of the machine's.
+    fn add_name(&mut self, column: usize, row: &impl Row, table: &Table) {
+        let (schema, meaning) = (row.schema(), row.schema().meaning(column));
+        let may_name_sensor = table.sensor_columns.is_empty() && table.layout != Some(Layout::Wide);
+        let may_name_machine = table.machine_columns.is_empty() && table.machine.is_none();
+        let mut generic =
+            row.cells().map(|(it, _)| it).filter(|&it| is_generic_value(schema.name(it)));
+        let value = self.value.or(generic.next().filter(|_| generic.next().is_none()));
+        let says_what = matches!(meaning, Meaning::Sensor(_) | Meaning::MaybeSensor);
+        let says_whose = matches!(meaning, Meaning::Machine(_) | Meaning::MaybeMachine);
+        self.found.push(column);
+        if !may_name_sensor {
+            self.machine.push(column);
+        } else if value.is_some() && value != Some(column) && self.sensor.is_empty() && !says_whose
+        {
+            (self.value, self.value_only) = (value, true);
+            self.sensor.push(column);
+        } else if self.is_long() && says_what && self.machine.is_empty() && may_name_machine {
+            // `sensor_id,_field,_value`: each device has several fields.
+            self.machine = std::mem::replace(&mut self.sensor, vec![column]);
+        } else if !may_name_machine || (self.is_long() && !says_whose && !self.machine.is_empty()) {
+            self.sensor.push(column);
+        } else {
+            self.machine.push(column);
+        }
+    }
+
+    /// Whether a row may lack this part of a name, as where devices of several kinds are logged.
+    pub(crate) fn may_be_empty(&self, column: usize) -> bool {
+        self.found.contains(&column) || (!self.found.is_empty() && self.unsure.contains(&column))
     }
 
     /// Whether a row holds one reading, of a sensor that it names.
@@ -155,7 +224,9 @@ impl Roles {
                 (Meaning::Sensor(rank), Content::Integer | Content::Missing) if several => {
                     Some((0, rank))
                 }
-                (Meaning::MaybeSensor, Content::Text) => Some((1, 0)),
+                (Meaning::MaybeSensor, Content::Text) if named_value || !it.spells_value => {
+                    Some((1, 0))
+                }
                 (Meaning::MaybeSensor, Content::Integer) if named_value => Some((2, 0)),
                 _ => None,
             }));
@@ -190,10 +261,14 @@ impl Roles {
         candidates: &mut Candidates<'_>,
         limit: Option<usize>,
     ) -> Option<usize> {
+        let has_value = self.value.is_some();
         let after_time = |column| self.time.first().is_some_and(|&time| time < column);
         candidates.best(|it| {
             let is_key = match (it.meaning, it.content) {
-                (Meaning::Other, Content::Text) => true,
+                // Before a value, `10 m` says where it was measured.
+                (Meaning::Other, Content::Text) => {
+                    !it.spells_value || (has_value && it.cell.text()[0].is_ascii_digit())
+                }
                 (Meaning::Index, Content::Text | Content::Integer) => {
                     eq_ignore_case(it.name, "id") && after_time(it.column)
                 }
@@ -213,7 +288,7 @@ impl Roles {
         let named = candidates.best(|it| match (it.meaning, it.content) {
             (Meaning::Sensor(_), Content::Text) => Some(0),
             (Meaning::Sensor(_), Content::Integer) if has_values => Some(0),
-            (Meaning::MaybeMachine, Content::Text) => Some(1),
+            (Meaning::MaybeMachine, Content::Text) if !it.spells_value => Some(1),
             (Meaning::MaybeMachine, Content::Integer) if self.value_only => Some(2),
             // Beside a value, "1" is the unit of a ratio.
             (Meaning::Unit, _)

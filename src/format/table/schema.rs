@@ -28,6 +28,8 @@ pub(crate) struct Schema {
     /// What each column is looked up by: a key as it is written, or a header's name in lower case.
     keys: Vec<Vec<u8>>,
     numbers: HashMap<Vec<u8>, usize>,
+    /// The columns that say something about a whole series, and so hold no values.
+    labels: HashSet<usize>,
 }
 
 impl Schema {
@@ -59,17 +61,28 @@ impl Schema {
         self.numbers.get(key).copied().unwrap_or_else(|| self.add(key, normalise(key)))
     }
 
+    /// As [`column_of_key`](Self::column_of_key), for a label of the row's series.
+    pub(crate) fn column_of_label(&mut self, key: &[u8], position: usize) -> usize {
+        let (known, column) = (self.names.len(), self.column_of_key(key, position));
+        self.labels.extend((column == known).then_some(column));
+        column
+    }
+
+    pub(crate) fn is_label(&self, column: usize) -> bool {
+        self.labels.contains(&column)
+    }
+
     /// The columns that a header names. A name that is empty or taken gets its position.
     pub(crate) fn columns_of_header<'a>(
         &mut self,
         cells: impl Iterator<Item = &'a [u8]>,
     ) -> Vec<usize> {
-        let mut taken = HashSet::default();
+        let (mut taken, mut names) = (HashSet::default(), HashSet::default());
         let columns = cells.zip(1..).map(|(cell, position): (_, usize)| {
             let mut name = if cell.is_empty() { default_name(position) } else { normalise(cell) };
             name.truncate(name.floor_char_boundary(MAX_NAME_BYTES));
             let mut key = name.to_lowercase();
-            if taken.contains(&key) && name != key && !taken.contains(&name) {
+            if taken.contains(&key) && name != key && !names.contains(&name) {
                 // `p` and `P` in one header are two sensors.
                 key.clone_from(&name);
             }
@@ -77,6 +90,7 @@ impl Schema {
                 name = format!("{name}_{position}");
                 key = name.to_lowercase();
             }
+            names.insert(name.clone());
             self.numbers
                 .get(key.as_bytes())
                 .copied()
@@ -91,6 +105,9 @@ impl Schema {
 
     /// Forgets all but the first `count` columns.
     pub(crate) fn truncate(&mut self, count: usize) {
+        for column in count..self.names.len() {
+            self.labels.remove(&column);
+        }
         self.names.truncate(count);
         for key in self.keys.drain(count..) {
             self.numbers.remove(&key);

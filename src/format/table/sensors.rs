@@ -7,10 +7,11 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{
     Row,
+    column::Notation,
     options::Table,
     roles::Roles,
     schema::{MAX_NAME_BYTES, normalise},
-    vocabulary::{eq_ignore_case, matches_any},
+    vocabulary::{eq_ignore_case, matches_any, matches_in_full},
 };
 use crate::{event::Sensor, format::debs::Metadata};
 
@@ -45,7 +46,7 @@ pub(super) struct SensorCache {
     key_id: u32,
     key_ids: HashMap<Box<[u8]>, u32>,
     /// By the key's number and the column.
-    known: HashMap<(u32, u32), Lookup>,
+    known: HashMap<(u32, u32), (Lookup, Notation)>,
     bytes: usize,
 }
 
@@ -56,6 +57,8 @@ struct SensorFactory {
     metadata: Option<Metadata>,
     /// Patterns for the names in a sensor column.
     chosen: Vec<String>,
+    /// The chosen patterns of a wide table, if some of them hold for certain machines only.
+    chosen_by_machine: Vec<String>,
     ignored: Vec<String>,
     /// Sensors by their names in lower case and with no final dot, to find `lookalikes`.
     spellings: HashMap<[String; 2], Sensor>,
@@ -79,6 +82,8 @@ impl SensorCache {
         self.forget();
         let is_column = |pattern: &&String| names.iter().any(|name| eq_ignore_case(name, pattern));
         self.factory.chosen = table.chosen.iter().filter(|it| !is_column(it)).cloned().collect();
+        let by_machine = self.factory.chosen.iter().any(|pattern| pattern.contains('/'));
+        self.factory.chosen_by_machine = if by_machine { table.chosen.clone() } else { Vec::new() };
         self.factory.ignored.clone_from(&table.ignored);
     }
 
@@ -93,12 +98,16 @@ impl SensorCache {
     pub(super) fn begin_row(&mut self, row: &impl Row, roles: &Roles) -> Result<(), usize> {
         self.key.clear();
         for columns in [&roles.machine, &roles.sensor] {
-            for (at, &column) in columns.iter().enumerate() {
+            let start = self.key.len();
+            for &column in columns {
                 let name = row.get(column).text();
                 if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+                    if name.is_empty() && roles.may_be_empty(column) {
+                        continue;
+                    }
                     return Err(column);
                 }
-                if at > 0 {
+                if self.key.len() > start {
                     self.key.push(b'.');
                 }
                 self.key.extend_from_slice(&name);
@@ -130,13 +139,13 @@ impl SensorCache {
         &mut self,
         column: usize,
         name: impl FnOnce() -> Option<&'a str>,
-    ) -> &Lookup {
+    ) -> &mut (Lookup, Notation) {
         match self.known.entry((self.key_id, column as u32)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let name = name();
                 self.bytes += ENTRY_BYTES + self.key.len() + name.map_or(0, str::len);
-                new.insert(self.factory.make(&self.key, name))
+                new.insert((self.factory.make(&self.key, name), Notation::Unknown))
             }
         }
     }
@@ -156,14 +165,19 @@ impl SensorFactory {
         let name = match column_name {
             Some(name) if in_row.is_empty() => name.to_owned(),
             Some(name) => format!("{in_row}.{name}"),
+            None if in_row.is_empty() => "value".to_owned(),
             None => in_row.clone(),
         };
-        let matches = |patterns| matches_any(patterns, &in_row) || matches_any(patterns, &name);
-        let unwanted = matches(&self.ignored) || !(self.chosen.is_empty() || matches(&self.chosen));
-        if unwanted && !in_row.is_empty() {
+        let owner = if machine.is_empty() { &self.machine } else { &machine };
+        let matches = |patterns| {
+            let mut names = [&in_row, &name].into_iter().filter(|name| !name.is_empty());
+            names.any(|name| matches_any(patterns, name) || matches_in_full(patterns, owner, name))
+        };
+        let chosen = if in_row.is_empty() { &self.chosen_by_machine } else { &self.chosen };
+        if matches(&self.ignored) || !(chosen.is_empty() || matches(chosen)) {
             return Lookup::Ignored;
         }
-        let sensor = Sensor::new(if machine.is_empty() { &self.machine } else { &machine }, &name);
+        let sensor = Sensor::new(owner, &name);
         if self.metadata.as_ref().is_some_and(|metadata| metadata.get(&sensor).is_none()) {
             return Lookup::Unlisted(sensor);
         }
@@ -198,7 +212,7 @@ mod tests {
             let name = format!("{id:0500}");
             let row = TypedRow(&schema, &[Cell::Text(name.as_bytes())]);
             sensors.begin_row(&row, &roles).unwrap();
-            assert!(matches!(sensors.get(1, || None), Lookup::Sensor(s) if s.name() == name));
+            assert!(matches!(&sensors.get(1, || None).0, Lookup::Sensor(s) if s.name() == name));
         }
         assert!(sensors.known.len() < MAX_BYTES / 1000);
     }

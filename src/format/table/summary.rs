@@ -95,7 +95,10 @@ fn describe_times(style: &TimeStyle) -> String {
         DateOrder::YearFirst => "year first",
     });
     let unit = style.unit.map(|unit| format!("{unit:?}").to_lowercase());
-    let zone = style.zone.as_ref().and_then(|zone| zone.iana_name());
-    let facts: Vec<_> = [order, unit.as_deref(), zone].into_iter().flatten().collect();
+    let zone = style.zone.as_ref().and_then(|zone| match zone.iana_name() {
+        Some(name) => Some(name.to_owned()),
+        None => Some(format!("UTC{}", zone.to_fixed_offset().ok()?)),
+    });
+    let facts: Vec<_> = [order, unit.as_deref(), zone.as_deref()].into_iter().flatten().collect();
     if facts.is_empty() { String::new() } else { format!(" ({})", facts.join(", ")) }
 }

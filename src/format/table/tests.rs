@@ -3,6 +3,7 @@
 use super::{
     Cell::{self, *},
     Origin, Place, Row, RowReader,
+    error::RowError,
     schema::Schema,
 };
 use crate::{
@@ -43,7 +44,11 @@ fn assert_same(csv: &str, rows: &[&[Cell<'_>]], sensors: &[&str]) {
     let mut reader = RowReader::new(&context, origin);
     let mut found = Decoded::new(&mut from_cells, usize::MAX);
     for cells in rows {
-        reader.read(&TypedRow(&schema, cells), &mut found).unwrap();
+        let row = TypedRow(&schema, cells);
+        if let Err(RowError::Ambiguous(doubt)) = reader.read(&row, &mut found) {
+            rows.iter().for_each(|cells| _ = reader.settle(&doubt, &TypedRow(&schema, cells)));
+            reader.read(&row, &mut found).unwrap();
+        }
     }
     assert_eq!(format!("{found:?}"), format!("{expected:?}"));
     let name = |reading: &Reading| reading.sensor().to_string();

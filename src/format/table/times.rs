@@ -1,15 +1,20 @@
 //! Each row's time: from one cell, from a date and a time of day, or from the row's number.
 
-use super::{Cell, Row, error::RowError};
+use super::{
+    Cell, Row,
+    error::{Ambiguity, RowError},
+    options::Table,
+    roles::Roles,
+};
 use crate::{
     event::Timestamp,
     format::{
         printable::quoted,
-        time::{TimeError, TimeParser, TimeStyle},
+        time::{OrderEvidence, TimeError, TimeParser, TimeStyle},
     },
 };
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct RowTimes {
     pub(crate) parser: TimeParser,
     /// How many rows were counted, which is the next row's second if there is no time column.
@@ -26,25 +31,43 @@ impl RowTimes {
         Self { parser: TimeParser::new(style), ..Self::default() }
     }
 
-    /// The time of `row`, which is in those `columns`.
+    /// Goes on with the unit and the zone that the time's heading gives, unless the user does.
+    pub(crate) fn under(&self, roles: &Roles, table: &Table) -> Self {
+        let (mut times, given) = (self.clone(), table.time_style());
+        times.parser.style.unit = given.unit.or(roles.unit);
+        times.parser.style.zone = given.zone.or_else(|| roles.zone.clone());
+        times
+    }
+
+    /// The time of `row`.
     #[inline]
-    pub(crate) fn time(
-        &mut self,
-        row: &impl Row,
-        columns: &[usize],
-    ) -> Result<Timestamp, RowError> {
-        let Some(&first) = columns.first() else { return Ok(Timestamp::from_secs(self.rows)) };
-        match (columns.len(), row.get(first), self.parsed) {
+    pub(crate) fn time(&mut self, row: &impl Row, roles: &Roles) -> Result<Timestamp, RowError> {
+        let Some(&first) = roles.time.first() else { return Ok(Timestamp::from_secs(self.rows)) };
+        match (roles.time.len(), row.get(first), self.parsed) {
             (1, Cell::Time(time), _) => return Ok(time),
+            (1, Cell::LocalTime(time), _) if let Ok(time) = self.parser.localise(time) => {
+                return Ok(time);
+            }
             (1, Cell::Text(text) | Cell::Literal(text), Some(time)) if text == self.text => {
                 return Ok(time);
             }
             _ => {}
         }
-        let whole = join(row, columns, &mut self.text);
+        let whole = join(row, roles, &mut self.text);
         let time = if whole { self.parser.parse(&self.text) } else { Err(TimeError::Malformed) };
         self.parsed = time.ok();
         time.map_err(|error| RowError::of_time(error, quoted(&self.text)))
+    }
+
+    /// What to look ahead for, if the date in `row` can be read but later ones may overrule that.
+    pub(super) fn doubt(&self, row: &impl Row, roles: &Roles) -> Option<Ambiguity> {
+        let (TimeStyle { order, format, .. }, mut text) = (&self.parser.style, Vec::new());
+        join(row, roles, &mut text);
+        let is_open = order.is_none() && format.is_none() && OrderEvidence::could_settle(&text);
+        is_open.then(|| match self.parser.clone().parse(&text) {
+            Err(TimeError::DayOrMonth) => Ambiguity::DateOrder { cell: quoted(text) },
+            _ => Ambiguity::UsualDateOrder,
+        })
     }
 
     /// Counts a row, and says whether it has the time of the one before.
@@ -55,22 +78,31 @@ impl RowTimes {
     }
 }
 
-/// Puts the cells of `columns` in `text` with spaces between them, and says whether none is empty.
+/// Puts the cells of the time's columns in `text`, and says whether none is empty.
 #[inline]
-pub(super) fn join(row: &impl Row, columns: &[usize], text: &mut Vec<u8>) -> bool {
+pub(super) fn join(row: &impl Row, roles: &Roles, text: &mut Vec<u8>) -> bool {
     text.clear();
     let mut whole = true;
-    for (at, &column) in columns.iter().enumerate() {
-        if at > 0 {
-            // Spreadsheets write a midnight after a bare date. The time of day takes its place.
-            if let Some([date @ .., b' ' | b'T']) = text.strip_suffix(b"00:00:00") {
-                text.truncate(date.len());
-            }
-            text.push(b' ');
-        }
+    for (at, &column) in roles.time.iter().enumerate() {
         let cell = row.get(column).text();
         whole &= !cell.is_empty();
-        text.extend_from_slice(&cell);
+        // Spreadsheets write a midnight after a bare date. The time of day takes its place.
+        if let (1, Some([date @ .., b' ' | b'T'])) = (at, text.strip_suffix(b"00:00:00")) {
+            text.truncate(date.len());
+        }
+        match roles.clock_digits.filter(|_| at > 0 && cell.iter().all(u8::is_ascii_digit)) {
+            // An hour and a minute, or `830`, are spelled `0830`.
+            Some(digits) => {
+                text.extend((at == 1).then_some(b' '));
+                text.extend(std::iter::repeat_n(b'0', digits.saturating_sub(cell.len())));
+                text.extend_from_slice(&cell);
+                text.extend(if digits == 2 && roles.time.len() == 2 { &b"00"[..] } else { b"" });
+            }
+            None => {
+                text.extend((at > 0).then_some(b' '));
+                text.extend_from_slice(&cell);
+            }
+        }
     }
     whole
 }

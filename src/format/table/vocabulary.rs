@@ -48,7 +48,7 @@ const VALUE: &str = "value val reading sensorvalue metricvalue tagvalue measured
 const LABEL: &str = "anomaly anomalies anomalous isanomaly label labels anomalylabel changepoint \
     ischangepoint isoutlier groundtruth";
 const INDEX: &str = "index idx id uuid row rowid rownum rownumber rowno no nr record recno seq \
-    sequence sample unnamed0";
+    sequence sample unnamed0 indexlevel0";
 const CALENDAR: &str = "year month day hour minute second millisecond millitm weekday";
 const REMARK: &str = "quality qualität units uom einheit status state mode flag comment comments \
     remark remarks note notes description message text info kommentar bemerkung operator user \
@@ -110,6 +110,36 @@ fn is_id(name: &str) -> bool {
     }
 }
 
+/// Whether whole numbers under this `name` say which device a row is of, rather than count rows.
+pub(crate) fn is_identifier(name: &str) -> bool {
+    let key = letters(name);
+    let is_id = matches!(meaning(name), Meaning::Index) && !key.starts_with("row");
+    (is_id && key.ends_with("id")) || ["serial", "address"].iter().any(|it| key.contains(it))
+}
+
+/// Whether `name` is that of a column for free text, which is mostly empty.
+pub(crate) fn is_comment(name: &str) -> bool {
+    rank("comment comments remark remarks note notes kommentar bemerkung", &letters(name)).is_some()
+}
+
+/// Whether a few words under this `name` are a machine's states.
+pub(crate) fn is_state_name(name: &str) -> bool {
+    let key = letters(name);
+    "state status mode phase zustand modus betriebsart".split(' ').any(|end| key.ends_with(end))
+}
+
+/// Whether `name` says only that the column holds values, and not of what: `state`, `VarValue`.
+pub(crate) fn is_generic_value(name: &str) -> bool {
+    let key = letters(name);
+    key == "state" || key.ends_with("value") || key.ends_with("wert")
+}
+
+/// 0 if `name` is that of the hour, 1 of the minute and 2 of the second.
+pub(crate) fn clock_part(name: &str) -> Option<usize> {
+    let parts = ["hour hr hh stunde", "minute min mm", "second sec ss sekunde"];
+    parts.iter().position(|names| rank(names, &letters(name)).is_some())
+}
+
 /// If `key` names a time, the unit that it ends with.
 fn time(key: &str) -> Option<Option<EpochUnit>> {
     let starts = BEFORE_TIME.split(' ').chain([""]).filter_map(|start| key.strip_prefix(start));
@@ -156,6 +186,19 @@ pub(crate) fn eq_ignore_case(one: &str, other: &str) -> bool {
 /// character. Brackets, which are common in names, stand for themselves.
 pub(crate) fn matches_any(patterns: &[String], name: &str) -> bool {
     patterns.iter().any(|pattern| wildmatch::WildMatch::new_case_insensitive(pattern).matches(name))
+}
+
+/// Whether one of `patterns` is of the form `MACHINE/SENSOR`, and matches these names.
+pub(crate) fn matches_in_full(patterns: &[String], machine: &str, sensor: &str) -> bool {
+    let mut in_full = patterns.iter().filter(|pattern| pattern.contains('/'));
+    in_full.any(|it| matches_any(std::slice::from_ref(it), &format!("{machine}/{sensor}")))
+}
+
+/// Whether one of `patterns` matches `sensor`, of some machine at least.
+pub(crate) fn may_match(patterns: &[String], sensor: &str) -> bool {
+    let ends = patterns.iter().flat_map(|it| it.match_indices('/').map(|(at, _)| &it[at + 1..]));
+    matches_any(patterns, sensor)
+        || matches_any(&ends.map(str::to_owned).collect::<Vec<_>>(), sensor)
 }
 
 #[cfg(test)]

@@ -2,7 +2,14 @@
 
 use std::mem;
 
-use super::{Row, cell::Content, column::Usage, inference::Inference};
+use foldhash::HashMap;
+
+use super::{
+    Row,
+    cell::Content,
+    column::{Usage, Value},
+    inference::Inference,
+};
 use crate::{
     event::Sensor,
     format::{
@@ -14,6 +21,8 @@ use crate::{
 
 /// How many warnings about columns one input may give.
 const MAX_WARNINGS: u8 = 10;
+/// For how many words of an input their numbers are told.
+const MAX_WORDS: usize = 32;
 
 /// Remembers which warnings were given, so that none floods the terminal.
 #[derive(Debug, Default)]
@@ -21,6 +30,9 @@ pub(super) struct Warnings {
     count: u8,
     saw_repeated_time: bool,
     saw_unlisted: bool,
+    saw_conversion: bool,
+    /// By a column and a state's number, the word that it was first seen for.
+    words: HashMap<(usize, u32), Vec<u8>>,
     /// How many rows were searched for an unused time column. The search ends at `u8::MAX`.
     rows_searched: u8,
 }
@@ -71,6 +83,43 @@ impl Warnings {
         }
     }
 
+    /// Says which `reading` a state or a quantity in `column` gave, where that is not obvious.
+    pub(super) fn spelled(
+        &mut self,
+        sensor: &Sensor,
+        value: Value,
+        reading: f64,
+        (row, column): (&impl Row, usize),
+        out: &mut Decoded<'_>,
+    ) {
+        let (cell, name) = (row.get(column), || quoted(sensor.name()));
+        match value {
+            Value::Quantity(written, _) if written != reading && !self.saw_conversion => {
+                self.saw_conversion = true;
+                let (name, cell, place) = (name(), cell.quoted(), row.place());
+                let message = format!(
+                    "the unit of {name} changes, so {cell} on {place} is read as {reading}: each \
+                     sensor's values are converted to the unit of its first in this input"
+                );
+                self.warn(message, out);
+            }
+            Value::State(number @ 2..) if self.words.len() < MAX_WORDS => {
+                let word = cell.text();
+                let first = self.words.entry((column, number)).or_insert_with(|| {
+                    let note =
+                        format!("the state {} of {} is read as {number}", cell.quoted(), name());
+                    out.notes.push(Note::Understood(note));
+                    word.to_vec()
+                });
+                if word.is_ascii() && !first.eq_ignore_ascii_case(&word) {
+                    let (first, cell, name) = (quoted(first), cell.quoted(), name());
+                    self.warn(format!("{first} and {cell} of {name} are read as one state"), out);
+                }
+            }
+            _ => {}
+        }
+    }
+
     #[cold]
     pub(super) fn unlisted(&mut self, sensor: &Sensor, out: &mut Decoded<'_>) {
         if !mem::replace(&mut self.saw_unlisted, true) {
@@ -99,6 +148,7 @@ impl Warnings {
         }
         let Inference { roles, table, .. } = &inference;
         if repeats_time
+            && inference.times.rows as u64 > inference.surveyed
             && roles.machine.is_empty()
             && roles.sensor.is_empty()
             && !self.saw_repeated_time
@@ -110,7 +160,8 @@ impl Warnings {
         }
     }
 
-    /// In a table of one machine, a time that comes twice suggests that there are several.
+    /// In a table of one machine, a time that comes twice suggests that there are several. A
+    /// survey finds that out, but may not have seen this row.
     #[cold]
     fn repeated_time(&mut self, inference: &Inference, row: &impl Row, out: &mut Decoded<'_>) {
         self.saw_repeated_time = true;

@@ -5,7 +5,6 @@ use crate::{
     error::Result,
     format::{
         Context, Decoded, Decoder, Note, Reject,
-        lines::trim_line_ends,
         table::{Row, RowReader, error::RowError, schema::Naming},
     },
 };
@@ -47,7 +46,7 @@ impl TextDecoder {
                 let warning = lookahead.warning();
                 if let Some(file) = reopen {
                     lookahead.search_file(file, end_offset - text.len() as u64, reader)?;
-                } else if !lookahead.search_held(text, end, reader)? {
+                } else if !lookahead.search_held(text, (end, out.idle), reader)? {
                     out.notes.extend(warning.map(Note::Warning));
                     break;
                 }
@@ -66,14 +65,18 @@ impl TextDecoder {
             };
             match outcome {
                 Ok(()) => {}
+                // Comments also stand between rows, as before each table of an InfluxDB export.
+                Err(RowError::Bad(_))
+                    if matches!(records.source(start, text), [b'#', b' ' | b'a'..=b'z', ..]) => {}
                 Err(RowError::Bad(cause)) => {
-                    let text = trim_line_ends(&start[..start.len() - text.len()]).to_vec();
+                    let text = records.source(start, text).to_vec();
                     out.rejects.push(Reject { line: records.line, cause, text, after });
                 }
                 Err(RowError::Ambiguous(ambiguity)) => {
-                    (*text, records.lines) = (start, lines);
+                    *text = start;
+                    records.step_back(lines);
                     self.lookahead =
-                        Some(Lookahead::new(ambiguity, records.clone(), reopen.is_none()));
+                        Some(Lookahead::new(ambiguity, records.clone(), &self.context));
                 }
                 Err(RowError::Fatal(error)) => return Err(error.on_line(records.line)),
             }

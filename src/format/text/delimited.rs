@@ -24,6 +24,11 @@ pub(crate) fn cut(
     let Some(line) = count.take(&mut rest, end) else { return Ok(None) };
     // Files that were joined end to end keep their byte-order marks.
     let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+    // Parted at its spaces, `# time value` would have a cell too many.
+    let line = match line {
+        [b'#', b' ', first, ..] if delimiter == b' ' && first.is_ascii_alphabetic() => &line[2..],
+        _ => line,
+    };
     let mut outcome = Parsed::Row;
     if delimiter != b' ' && memchr(b'"', line).is_none() {
         cut_plain(line, delimiter, limits, row)?;

@@ -7,8 +7,9 @@ use std::cmp::Reverse;
 use super::{
     delimited,
     json::Json,
+    profile::{LineProfile, Position},
     record::{Limits, Parsed, Record},
-    records::{Records, header_cells},
+    records::Records,
 };
 use crate::{
     error::{Error, Result},
@@ -16,11 +17,6 @@ use crate::{
         Table,
         lines::{Lines, MAX_LINE_BYTES},
         printable::quoted,
-        table::{
-            Cell,
-            cell::Content,
-            vocabulary::{MAX_LOOKUPS, Meaning, is_unit, meaning},
-        },
     },
 };
 
@@ -29,86 +25,6 @@ const DELIMITERS: [u8; 4] = *b"\t;|,";
 /// How far to look for a first row of data.
 const MAX_LINES: usize = 200;
 const MAX_BYTES: usize = 4 * MAX_LINE_BYTES;
-
-/// The start of a line in the text that is being searched.
-#[derive(Clone, Debug, Default)]
-struct Position {
-    offset: usize,
-    lines: Lines,
-}
-
-/// What a line looks like under one delimiter.
-#[derive(Clone, Debug, Default)]
-struct LineProfile {
-    start: Position,
-    delimiter: u8,
-    cells: usize,
-    /// Cells up to the last that is not empty.
-    width: usize,
-    /// Cells that are not empty, and how many of them are numbers, times and units.
-    filled: usize,
-    numbers: usize,
-    times: usize,
-    units: usize,
-    /// How strongly its words suggest a header: 2 or more is sure.
-    header_score: usize,
-    begins_with_data: bool,
-    /// Whether the line is a comment, or a caption such as `Exported:`.
-    remark: bool,
-}
-
-impl LineProfile {
-    fn of(row: &Record, delimiter: u8, start: Position, table: &Table) -> Self {
-        let mut profile = Self {
-            start,
-            delimiter,
-            cells: row.fields.len(),
-            width: row.width(),
-            ..Self::default()
-        };
-        let first = row.texts().next().unwrap_or_default();
-        profile.remark =
-            first.starts_with(b"# ") || first.starts_with(b"//") || first.ends_with(b":");
-        for cell in header_cells(row).filter(|cell| !cell.is_empty()) {
-            let content = table.content_of(Cell::Text(cell));
-            let (number, time) = (content.is_number(), matches!(content, Content::Time(_)));
-            profile.begins_with_data |= profile.filled == 0 && (number || time);
-            profile.filled += 1;
-            if time {
-                profile.times += 1;
-            } else if number {
-                profile.numbers += 1;
-            } else if profile.filled <= MAX_LOOKUPS {
-                let name = String::from_utf8_lossy(cell);
-                profile.units += usize::from(is_unit(&name));
-                profile.header_score += match meaning(&name) {
-                    Meaning::Time(_) | Meaning::Value => 2,
-                    Meaning::Machine(_) | Meaning::Sensor(_) => 1,
-                    _ => 0,
-                };
-            }
-        }
-        profile
-    }
-
-    fn has_data(&self) -> bool {
-        self.numbers + self.times > 0
-    }
-
-    fn is_sure_header(&self) -> bool {
-        self.header_score >= 2
-    }
-
-    /// Whether this line could be the header of `row`.
-    fn fits_above(&self, row: &Self) -> bool {
-        // A header names most columns, or all but the first. A padded title does not.
-        let named = self.filled * 2 > self.width
-            || self.is_sure_header()
-            || self.filled + 1 == self.cells && self.width == self.cells;
-        let covers = row.width <= self.width || (self.filled > 1 && row.width <= self.cells);
-        self.delimiter == row.delimiter && self.width <= row.cells && covers && named
-    }
-}
 
 /// A line of data, and the header above it.
 type Start = (LineProfile, Option<LineProfile>);
@@ -126,6 +42,11 @@ pub(super) struct HeaderSearch {
     headers: Vec<LineProfile>,
     /// The first line that may be data, but could also be a part of the title.
     doubtful: Option<Start>,
+    /// Whether the search has started again with the space as the delimiter. That is the last
+    /// resort, since titles and names have spaces too.
+    by_spaces: bool,
+    /// How many lines in a row, up to the last, have held data only if spaces part their cells.
+    spaced_rows: usize,
 }
 
 impl HeaderSearch {
@@ -167,10 +88,23 @@ impl HeaderSearch {
             }
             let Some(profiles) = self.measure(text, end, table, &mut row)? else { return Ok(None) };
             self.first_line.get_or_insert_with(|| quoted(line));
+            if !self.by_spaces && table.delimiter.is_none() {
+                let is_plain = !profiles.iter().any(LineProfile::has_data);
+                let spaced =
+                    profile(line, b' ', table).filter(|it| is_plain && it.is_mostly_data());
+                self.spaced_rows = spaced.as_ref().map_or(0, |_| self.spaced_rows + 1);
+                let is_row = spaced.is_some_and(|it| it.begins_with_data);
+                if self.spaced_rows >= 2 && is_row && !self.has_sure_header() {
+                    return self.find_by_spaces(text, end, table);
+                }
+            }
             if let Some((data, header)) = self.judge(profiles, table) {
                 return start_records(text, Some(&data), header.as_ref(), table).map(Some);
             }
             self.seen += 1;
+        }
+        if self.spaced_rows > 0 && !self.has_sure_header() {
+            return self.find_by_spaces(text, end, table);
         }
         let sure = self
             .headers
@@ -192,6 +126,22 @@ impl HeaderSearch {
         }
     }
 
+    fn find_by_spaces(
+        &mut self,
+        text: &mut &[u8],
+        end: bool,
+        table: &Table,
+    ) -> Result<Option<Records>> {
+        let (skipped, lines) = (self.skipped.clone(), self.skipped.clone());
+        *self = Self {
+            skipped,
+            next: Position { offset: 0, lines },
+            by_spaces: true,
+            ..Self::default()
+        };
+        self.find(text, end, table)
+    }
+
     fn has_sure_header(&self) -> bool {
         self.headers
             .iter()
@@ -207,8 +157,8 @@ impl HeaderSearch {
         row: &mut Record,
     ) -> Result<Option<Vec<LineProfile>>> {
         let (mut profiles, mut next) = (Vec::new(), self.next.clone());
-        for &delimiter in
-            table.delimiter.as_ref().map_or(&DELIMITERS[..], |it| std::slice::from_ref(&it.0))
+        let guessed = if self.by_spaces { &b" "[..] } else { &DELIMITERS };
+        for &delimiter in table.delimiter.as_ref().map_or(guessed, |it| std::slice::from_ref(&it.0))
         {
             let (mut rest, mut lines) = (&text[self.next.offset..], self.next.lines.clone());
             let cut =
@@ -216,7 +166,10 @@ impl HeaderSearch {
             match cut.map_err(|error| error.on_line(self.next.lines.count() + 1))? {
                 None => return Ok(None),
                 Some(Parsed::Row) => {
-                    profiles.push(LineProfile::of(row, delimiter, self.next.clone(), table))
+                    let mut profile = LineProfile::of(row, delimiter, self.next.clone(), table);
+                    profile.begins_with_quote =
+                        text[self.next.offset..].trim_ascii_start().starts_with(b"\"");
+                    profiles.push(profile);
                 }
                 Some(_) => {}
             }
@@ -243,13 +196,24 @@ impl HeaderSearch {
             self.headers.extend(profiles.into_iter().filter(|profile| profile.filled > 0));
             return None;
         }
-        let data = profiles.into_iter().filter(|profile| profile.has_data() && !profile.remark);
+        // Parted at its spaces, a title such as `Line 3 export` has a number too.
+        let is_row =
+            |it: &LineProfile| if self.by_spaces { it.is_mostly_data() } else { it.has_data() };
+        let data = profiles.into_iter().filter(|profile| is_row(profile) && !profile.remark);
         let starts = data.map(|data| (self.header_above(&data).cloned(), data));
         // The best delimiter gives the surest header, and then the most numbers.
         let (header, data) = starts.min_by_key(|(header, data)| {
             let known = header.as_ref().map(|header| (header.is_sure_header(), header.filled > 1));
             Reverse((known, data.times > 0, data.numbers + data.times))
         })?;
+        let is_detail =
+            !data.begins_with_data && header.as_ref().is_some_and(LineProfile::is_detail);
+        if is_detail && table.header_row.is_none() && data.times == 0 {
+            // `X_Dimension,Time` and `Delta_X,0.001`: the table is further down.
+            self.headers.clear();
+            self.doubtful.get_or_insert((data, header));
+            return None;
+        }
         let sure = self.is_sure(&data, header.as_ref()) || table.header_row == Some(0);
         if !sure && self.doubtful.as_ref().is_none_or(|(_, had)| had.is_none() && header.is_some())
         {
@@ -278,9 +242,23 @@ impl HeaderSearch {
         self.headers.iter().filter(|header| header.fits_above(data)).max_by_key(|header| {
             let (sure, offset) = (header.is_sure_header(), header.start.offset as isize);
             let units = !sure && header.units * 2 > header.filled;
-            (sure, !units, header.filled, if sure { -offset } else { offset })
+            (
+                sure,
+                !units,
+                if sure { header.filled } else { header.names },
+                header.filled,
+                if sure { -offset } else { offset },
+            )
         })
     }
+}
+
+/// What a `line` with no line break in its quotes looks like under one `delimiter`.
+fn profile(mut line: &[u8], delimiter: u8, table: &Table) -> Option<LineProfile> {
+    let (mut row, syntax) = (Record::default(), (delimiter, Limits::of(table)));
+    let cut = delimited::cut(&mut line, true, &mut Lines::default(), syntax, &mut row);
+    matches!(cut, Ok(Some(Parsed::Row)))
+        .then(|| LineProfile::of(&row, delimiter, Position::default(), table))
 }
 
 /// A header has no data, unless a known name marks it: sensors may be named by numbers.
@@ -305,6 +283,9 @@ fn start_records(
     delimited::cut(&mut rest, true, &mut after, (delimiter, Limits::of(table)), &mut row)?;
     let mut records = if header.is_some() {
         *text = rest;
+        if data.is_some_and(|data| profile.lacks_first_name(data)) {
+            row.shift_right();
+        }
         Records::below(&row, delimiter, after, Limits::of(table))
     } else {
         Records::like(&row, delimiter, lines.clone(), Limits::of(table))

@@ -1,20 +1,26 @@
 //! Flattens JSON objects into rows: `{"a":{"b":1},"c":[2]}` has the columns `a.b` and `c[0]`.
-//!
-//! serde_json would refuse the `NaN` and `Infinity` that many loggers write, and with them the
-//! row's other values; nor would it keep every digit of a time such as `1706733000.123456789`.
+
+use std::{ops::Range, sync::Arc};
 
 use memchr::memchr2;
 
-use super::record::{Limits, Parsed, Record};
+use super::{
+    document::Document,
+    record::{Limits, Parsed, Record},
+    token::{JsonError, eat, member_key, peek, scalar, too_deep},
+    tree::Tree,
+};
 use crate::{
     error::{Error, Result},
     format::{
         lines::{Lines, MAX_LINE_BYTES},
-        numeral::Numeral,
         printable::quoted,
         table::schema::{MAX_NAME_BYTES, Schema},
     },
 };
+
+/// The longest object on several lines that may hold many rows.
+const MAX_DOCUMENT_BYTES: usize = 32 << 20;
 
 /// Reads objects that stand one after another, or in one array.
 #[derive(Clone, Debug, Default)]
@@ -23,13 +29,22 @@ pub(crate) struct Json {
     path: Vec<u8>,
     /// For each open object or array: its path's length, and for an array the next index.
     open: Vec<(usize, Option<usize>)>,
+    /// Whether arrays of objects or arrays hold rows. The first object that has an array decides.
+    arrays_hold_rows: Option<bool>,
+    /// The object whose rows are being given out. Its text is taken with its last row.
+    cursor: Option<Cursor>,
+    /// A long object that was not all there is parsed again once this much text is.
+    retry_at: usize,
 }
 
-enum JsonError {
-    /// The text ran out.
-    Short,
-    Expected(&'static str),
-    Limit(Error),
+#[derive(Clone, Debug)]
+struct Cursor {
+    document: Arc<Document>,
+    next: usize,
+    /// Where the document is in the text.
+    span: Range<usize>,
+    /// The last row's place in the text, and how many line ends come before it.
+    row: (Range<usize>, u64),
 }
 
 impl Json {
@@ -49,6 +64,10 @@ impl Json {
         row: &mut Record,
     ) -> Result<Option<Parsed>> {
         row.clear();
+        self.cursor.take_if(|cursor| cursor.next == cursor.document.rows());
+        if self.cursor.is_some() {
+            return self.next_of_document(text, lines, (schema, limits), row);
+        }
         let between = |byte: &&u8| b" \t,[]\xef\xbb\xbf".contains(byte);
         let mut rest = &text[text.iter().take_while(between).count()..];
         let outcome = match rest.first() {
@@ -59,7 +78,20 @@ impl Json {
                 *text = &rest[1..];
                 return Ok(Some(Parsed::Row));
             }
-            Some(b'{') => self.flatten(&mut rest, schema, limits, row),
+            Some(b'{') if text.len() < self.retry_at && !end => return Ok(None),
+            Some(b'{') => {
+                let (start, columns) = (text.len() - rest.len(), schema.names().len());
+                match self.object(&mut rest, schema, limits, row) {
+                    Ok(Some(document)) => {
+                        let (document, span) = (Arc::new(document), start..text.len() - rest.len());
+                        self.cursor = Some(Cursor { document, next: 0, span, row: (0..0, 0) });
+                        schema.truncate(columns);
+                        row.clear();
+                        return self.next_of_document(text, lines, (schema, limits), row);
+                    }
+                    outcome => outcome.map(drop),
+                }
+            }
             Some(_) => Err(JsonError::Expected("a JSON object")),
         };
         let mut read = &text[..text.len() - rest.len()];
@@ -67,6 +99,13 @@ impl Json {
         let too_long = read.len() > MAX_LINE_BYTES && !one_line;
         let cause = match outcome {
             Err(JsonError::Limit(error)) => return Err(error),
+            Err(JsonError::TooLarge) => {
+                return Err(Error::input(
+                    "the JSON object has more than 32 MiB or 2,000,000 values; write its rows as \
+                     JSON Lines, or in a bare array",
+                ));
+            }
+            Err(JsonError::Short) if !end && self.retry_at > 0 => return Ok(None),
             Ok(()) if !too_long => {
                 while lines.take(&mut read, false).is_some() {}
                 // Taking the usual line end here spares a call for an empty record.
@@ -87,21 +126,98 @@ impl Json {
         Ok(lines.take(text, end).map(|_| Parsed::Bad(cause)))
     }
 
+    /// Takes an object as one `row`, or else returns it as a document of many.
+    fn object(
+        &mut self,
+        text: &mut &[u8],
+        schema: &mut Schema,
+        limits: Limits,
+        row: &mut Record,
+    ) -> Result<Option<Document>, JsonError> {
+        let (start, columns) = (*text, schema.names().len());
+        self.retry_at = 0;
+        if self.flatten(text, schema, limits, row, self.arrays_hold_rows == Some(false))? {
+            return Ok(None);
+        }
+        *text = start;
+        let tree = Tree::parse(text, limits);
+        let length = start.len() - text.len();
+        match tree.map(Document::new) {
+            _ if length > MAX_DOCUMENT_BYTES => return Err(JsonError::TooLarge),
+            Ok(Some(document)) => {
+                self.arrays_hold_rows = Some(true);
+                return Ok(Some(document));
+            }
+            Ok(None) => _ = self.arrays_hold_rows.get_or_insert(false),
+            Err(JsonError::Expected(_)) => {}
+            Err(error) => {
+                self.retry_at = if length > MAX_LINE_BYTES / 4 { length + length / 4 } else { 0 };
+                return Err(error);
+            }
+        }
+        *text = start;
+        schema.truncate(columns);
+        row.clear();
+        self.flatten(text, schema, limits, row, true).map(|_| None)
+    }
+
+    fn next_of_document(
+        &mut self,
+        text: &mut &[u8],
+        lines: &mut Lines,
+        (schema, limits): (&mut Schema, Limits),
+        row: &mut Record,
+    ) -> Result<Option<Parsed>> {
+        // A second reader of the same file may not have got to the document's end yet.
+        let cursor = self.cursor.as_mut().filter(|cursor| cursor.span.end <= text.len());
+        let Some(cursor) = cursor else { return Ok(None) };
+        let (node, start) = (cursor.document.row(cursor.next, schema, row), cursor.span.start);
+        cursor.row = (start + node.source.start..start + node.source.end, node.lines);
+        cursor.next += 1;
+        limits.check_columns(schema.names().len())?;
+        if cursor.next == cursor.document.rows() {
+            let mut read;
+            (read, *text) = text.split_at(cursor.span.end);
+            while lines.take(&mut read, false).is_some() {}
+        }
+        Ok(Some(Parsed::Row))
+    }
+
+    /// If the last row was one of a document's: where it is in the text that [`cut`](Self::cut) was
+    /// given, and how many line ends come before it.
+    pub(super) fn place_in_document(&self) -> Option<(Range<usize>, u64)> {
+        self.cursor.as_ref().map(|cursor| cursor.row.clone())
+    }
+
+    /// Lets the last row come again, if its text is offered again.
+    pub(super) fn step_back(&mut self) {
+        if let Some(cursor) = &mut self.cursor {
+            cursor.next -= 1;
+        }
+    }
+
+    /// Takes an object as one `row`. Unless it may have `arrays`, stops at one, or at a key that
+    /// may be a time or an index, and returns false.
     fn flatten(
         &mut self,
         text: &mut &[u8],
         schema: &mut Schema,
         limits: Limits,
         row: &mut Record,
-    ) -> Result<(), JsonError> {
+        arrays: bool,
+    ) -> Result<bool, JsonError> {
         self.path.clear();
         self.open.clear();
         loop {
             let mut first = false;
             match peek(text)? {
+                _ if !arrays && self.key_is_number() => return Ok(false),
+                b'[' if !arrays && !text[1..].trim_ascii_start().starts_with(b"]") => {
+                    return Ok(false);
+                }
                 bracket @ (b'{' | b'[') => {
                     if self.open.len() >= limits.json_depth {
-                        return Err(JsonError::Limit(too_deep(limits)));
+                        return Err(too_deep(limits));
                     }
                     self.open.push((self.path.len(), (bracket == b'[').then_some(0)));
                     (*text, first) = (&text[1..], true);
@@ -119,9 +235,14 @@ impl Json {
                 }
             }
             if !self.step_to_next_value(text, first)? {
-                return Ok(());
+                return Ok(true);
             }
         }
+    }
+
+    fn key_is_number(&self) -> bool {
+        let start = self.open.last().map_or(0, |&(length, _)| length + usize::from(length > 0));
+        self.path.get(start).is_some_and(u8::is_ascii_digit)
     }
 
     /// Passes closing brackets, a comma and a key; false once the outermost object is closed.
@@ -148,87 +269,10 @@ impl Json {
             if *length > 0 {
                 self.path.push(b'.');
             }
-            if !eat(text, b'"')? {
-                return Err(JsonError::Expected("a key in quotes"));
-            }
-            unescape(text, &mut self.path)?;
-            return if eat(text, b':')? { Ok(true) } else { Err(JsonError::Expected("a colon")) };
+            return member_key(text, &mut self.path).map(|()| true);
         }
         Ok(false)
     }
-}
-
-fn too_deep(limits: Limits) -> Error {
-    let most = limits.json_depth;
-    Error::input(format!("JSON nests more than {most} deep; --max-json-depth raises the limit"))
-}
-
-#[inline]
-fn peek(text: &mut &[u8]) -> Result<u8, JsonError> {
-    *text = text.trim_ascii_start();
-    text.first().copied().ok_or(JsonError::Short)
-}
-
-#[inline]
-fn eat(text: &mut &[u8], byte: u8) -> Result<bool, JsonError> {
-    let found = peek(text)? == byte;
-    *text = &text[usize::from(found)..];
-    Ok(found)
-}
-
-/// Copies a string or a bare word, and says whether it was bare.
-fn scalar(text: &mut &[u8], out: &mut Vec<u8>) -> Result<bool, JsonError> {
-    if eat(text, b'"')? {
-        return unescape(text, out).map(|()| false);
-    }
-    let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'+' | b'.');
-    let (word, rest) = text.split_at(text.iter().take_while(in_word).count());
-    match word {
-        b"null" => {}
-        [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..] => out.extend_from_slice(word),
-        [_, ..] if Numeral::parse(word) != Numeral::Text => out.extend_from_slice(word),
-        _ => return Err(JsonError::Expected("a JSON value")),
-    }
-    *text = rest;
-    Ok(true)
-}
-
-/// Copies a string whose opening quote has been passed.
-#[inline(always)]
-fn unescape(text: &mut &[u8], out: &mut Vec<u8>) -> Result<(), JsonError> {
-    loop {
-        let stop = text.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'\n' | b'\r'));
-        let (plain, rest) = text.split_at(stop.unwrap_or(text.len()));
-        out.extend_from_slice(plain);
-        *text = rest;
-        let (character, length) = match rest {
-            [b'"', ..] => {
-                *text = &rest[1..];
-                return Ok(());
-            }
-            [b'\\', ..] => {
-                escape(rest).ok_or(JsonError::Expected("an escape such as \\n or \\u00e9"))?
-            }
-            _ => return Err(JsonError::Expected("a closing quote")),
-        };
-        out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-        *text = &rest[length..];
-    }
-}
-
-/// The character that the escape at the front of `text` stands for, and the escape's length.
-fn escape(text: &[u8]) -> Option<(char, usize)> {
-    let unit = |at: usize| {
-        let digits = text.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits
-            .iter()
-            .try_fold(0, |sum, &digit| Some(sum * 16 + char::from(digit).to_digit(16)? as u16))
-    };
-    if let Some(at) = b"\"\\/bfnrt".iter().position(|letter| Some(letter) == text.get(1)) {
-        return Some((b"\"\\/\x08\x0c\n\r\t"[at].into(), 2));
-    }
-    let character = char::decode_utf16([unit(0)?].into_iter().chain(unit(6))).next()?.ok()?;
-    Some((character, 6 * character.len_utf16()))
 }
 
 #[cfg(test)]
@@ -242,7 +286,7 @@ mod tests {
     fn cells(text: &str) -> Option<Vec<(String, String)>> {
         let (mut schema, mut row) = (Schema::default(), Record::default());
         let context = (&mut schema, Limits::of(&Table::new()));
-        let cut = Json::default().cut(
+        let cut = Json { arrays_hold_rows: Some(false), ..Json::default() }.cut(
             &mut text.as_bytes(),
             true,
             &mut Lines::default(),

@@ -1,21 +1,25 @@
 //! Looks past a row that could be read in two ways, for one that can be read in only one.
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read},
+    time::{Duration, Instant},
+};
 
 use super::{record::Parsed, records::Records};
 use crate::{
-    error::{Error, Result},
+    error::Result,
     format::{
-        DecimalMark, Reopen,
+        Context, Reopen,
         lines::LineBuffer,
-        table::{RowReader, error::Ambiguity},
+        table::{Place, RowReader, error::Ambiguity},
     },
 };
 
 /// How much of a pipe is held until an ambiguity is settled. A file is searched to its end.
 const MAX_HELD_BYTES: usize = 32 << 20;
-/// How many rows of a file are searched for a decimal comma, before `1.234` is a fraction.
-const POINT_ROWS: u64 = 10_000;
+/// How long a pipe's rows are held for a question that has a default answer. A file that is piped
+/// in shows enough rows by then, and a live feed is not kept waiting.
+const MAX_WAIT: Duration = Duration::from_secs(1);
 
 /// A second cursor, which runs ahead from the ambiguous row.
 #[derive(Debug)]
@@ -25,38 +29,41 @@ pub(super) struct Lookahead {
     /// The line of the ambiguous row, and how many bytes past its start have been searched.
     line: u64,
     offset: usize,
-    /// For `1.234`, how many more rows are searched before it is taken for a fraction.
-    rows_left: Option<u64>,
+    rows_left: u64,
+    /// When the search in a live input ends, if the ambiguity has a default.
+    deadline: Option<Instant>,
 }
 
 impl Lookahead {
     /// `records` must be about to read the ambiguous row.
-    pub(super) fn new(ambiguity: Ambiguity, records: Records, live: bool) -> Self {
-        // Most programs write points, so a live feed does not wait for proof of that.
-        let point = matches!(ambiguity, Ambiguity::DecimalMark { written: DecimalMark::Point, .. });
-        let rows_left = point.then_some(if live { 1 } else { POINT_ROWS });
-        Self { ambiguity, line: records.line, records, offset: 0, rows_left }
+    pub(super) fn new(ambiguity: Ambiguity, records: Records, context: &Context) -> Self {
+        let rows_left = ambiguity.max_rows(context.reopen.is_none());
+        let deadline =
+            (context.live && ambiguity.explain().is_none()).then(|| Instant::now() + MAX_WAIT);
+        Self { ambiguity, line: records.line, records, offset: 0, rows_left, deadline }
     }
 
     /// Until the search has begun, what to tell a user whose pipe may give no results for a while.
     pub(super) fn warning(&self) -> Option<String> {
-        (self.offset == 0 && self.rows_left.is_none()).then(|| {
-            let (line, (problem, flags)) = (self.line, self.ambiguity.explain());
+        let (line, (problem, flags)) = (self.line, self.ambiguity.explain()?);
+        (self.offset == 0).then(|| {
             format!("on line {line}, {problem}; rows are held until one settles it ({flags} spares the wait)")
         })
     }
 
     /// Searches a pipe's `text`, which begins with the ambiguous row. Says whether it is settled.
+    /// If the pipe is `idle`, no more text is at hand.
     pub(super) fn search_held(
         &mut self,
         text: &[u8],
-        end: bool,
+        (end, idle): (bool, bool),
         reader: &mut RowReader,
     ) -> Result<bool> {
         if self.search(&mut &text[self.offset..], end, MAX_HELD_BYTES, reader)? {
             return Ok(true);
         }
-        if end || self.offset >= MAX_HELD_BYTES {
+        let is_late = idle && self.deadline.is_some_and(|deadline| deadline <= Instant::now());
+        if end || is_late || self.offset >= MAX_HELD_BYTES {
             return self.give_up(reader).map(|()| true);
         }
         Ok(false)
@@ -100,11 +107,12 @@ impl Lookahead {
                 Err(_) => return self.give_up(reader).map(|()| true),
             };
             self.offset += length - text.len();
-            if matches!(parsed, Parsed::Row) && reader.settle(&self.ambiguity, &self.records) {
+            let is_row = matches!(parsed, Parsed::Row) && self.records.record.width() > 0;
+            if is_row && reader.settle(&self.ambiguity, &self.records) {
                 return Ok(true);
             }
-            self.rows_left = self.rows_left.map(|rows| rows - 1);
-            if self.rows_left == Some(0) {
+            self.rows_left -= 1;
+            if self.rows_left == 0 {
                 return self.give_up(reader).map(|()| true);
             }
         }
@@ -112,13 +120,7 @@ impl Lookahead {
     }
 
     fn give_up(&self, reader: &mut RowReader) -> Result<()> {
-        if self.rows_left.is_some() {
-            reader.trust_points();
-            return Ok(());
-        }
-        let (problem, flags) = self.ambiguity.explain();
-        let last = self.records.lines.count();
-        let cause = format!("{problem}, and no row up to line {last} settles it; pass {flags}");
-        Err(Error::input(cause).on_line(self.line))
+        let last = Place("line", self.records.lines.count());
+        reader.give_up(&self.ambiguity, last).map_err(|error| error.on_line(self.line))
     }
 }

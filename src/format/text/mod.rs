@@ -1,7 +1,8 @@
 //! Delimited text and JSON Lines, as rows for [`table`](super::table).
 //!
 //! `header` finds the syntax and the first row, and `records` cuts the text into rows by it. If a
-//! row could be read in two ways, `lookahead` searches for one that settles it.
+//! row could be read in two ways, `lookahead` searches for one that settles it. A JSON object that
+//! holds many rows is a `document`.
 
 pub(super) mod delimited;
 pub(super) mod json;
@@ -9,9 +10,13 @@ pub(super) mod record;
 pub(super) mod records;
 
 mod decoder;
+mod document;
 mod header;
 mod lookahead;
+mod profile;
 #[cfg(test)]
 mod tests;
+mod token;
+mod tree;
 
 pub(super) use decoder::TextDecoder;

@@ -48,6 +48,17 @@ impl Record {
         self.fields.push(Field { column, literal, span });
     }
 
+    /// Adds a field with this `text`.
+    pub(super) fn add(&mut self, column: usize, text: &[u8], literal: bool) {
+        self.text.extend_from_slice(text);
+        self.push(column, self.text.len() - text.len()..self.text.len(), literal);
+    }
+
+    /// Puts an empty field first, in a header that lacks one above the rows' own names.
+    pub(super) fn shift_right(&mut self) {
+        self.fields.insert(0, Field { column: 0, literal: false, span: 0..0 });
+    }
+
     #[inline]
     pub(super) fn text_of(&self, field: &Field) -> &[u8] {
         &self.text[field.span.clone()]

@@ -8,12 +8,12 @@ use super::{
 use crate::{
     error::Result,
     format::{
-        lines::Lines,
+        lines::{Lines, trim_line_ends},
         table::{
             Cell, Origin, Place, Row,
             cell::Content,
             schema::{Naming, Schema},
-            vocabulary::{MAX_LOOKUPS, Meaning, meaning},
+            vocabulary::{MAX_LOOKUPS, Meaning, is_comment, meaning},
         },
     },
 };
@@ -43,7 +43,7 @@ struct Header {
     delimiter: u8,
     /// The column at each position.
     columns: Vec<usize>,
-    /// How many cells a row must have: the header may end with empty ones.
+    /// How many cells a row must have: the header may end with empty ones, or with a remark.
     width: usize,
     /// The name by which a repeated header is recognised; `None` if the input has no header.
     landmark: Option<Vec<u8>>,
@@ -94,6 +94,7 @@ impl Records {
                 Some(',') => "comma-separated".to_owned(),
                 Some(';') => "semicolon-separated".to_owned(),
                 Some('\t') => "tab-separated".to_owned(),
+                Some(' ') => "space-separated".to_owned(),
                 Some(other) => format!("separated by {other:?}"),
             },
             format_of_one_column: delimiter.map(|_| "one column"),
@@ -120,7 +121,12 @@ impl Records {
             }
         };
         let mut parsed = parsed.map_err(|error| error.on_line(*line))?;
-        let read = &before[..before.len() - text.len()];
+        let mut read = &before[..before.len() - text.len()];
+        if let (Syntax::Json(json), Some(_)) = (&*syntax, &parsed)
+            && let Some((span, lines_before)) = json.place_in_document()
+        {
+            (read, *line) = (&before[span], *line + lines_before);
+        }
         if !read.is_ascii() && str::from_utf8(read).is_err() {
             let cause = "expected UTF-8, like the text before it (--encoding names another)";
             parsed = Some(Parsed::Bad(cause.to_owned()));
@@ -138,6 +144,22 @@ impl Records {
             return Ok(Some(Parsed::Header));
         }
         Ok(Some(header.assign_columns(record)))
+    }
+
+    /// The text of the current record, given all there was `before` it was taken and what is `left`.
+    pub(crate) fn source<'a>(&self, before: &'a [u8], left: &[u8]) -> &'a [u8] {
+        match &self.syntax {
+            Syntax::Json(json) if let Some((span, _)) = json.place_in_document() => &before[span],
+            _ => trim_line_ends(&before[..before.len() - left.len()]),
+        }
+    }
+
+    /// Lets the current record come again, when its text is offered again after these `lines`.
+    pub(super) fn step_back(&mut self, lines: Lines) {
+        self.lines = lines;
+        if let Syntax::Json(json) = &mut self.syntax {
+            json.step_back();
+        }
     }
 
     #[inline]
@@ -178,7 +200,7 @@ impl Header {
         Self {
             delimiter,
             columns: schema.columns_of_header(header_cells(row)),
-            width: row.width(),
+            width: row.width() - usize::from(ends_with_remark(row)),
             landmark: landmark.map(<[u8]>::to_vec),
             timed: time.is_some(),
         }
@@ -220,6 +242,12 @@ impl Header {
             && filled().count() >= self.width.min(2)
             && filled().all(is_name)
     }
+}
+
+/// Whether the last name in `header` is such as `Comment`, which rows often have no cell for.
+pub(super) fn ends_with_remark(header: &Record) -> bool {
+    let last = header.texts().take(header.width()).skip(2).last();
+    last.is_some_and(|name| is_comment(&String::from_utf8_lossy(name)))
 }
 
 fn names_a_time(cell: &[u8]) -> bool {

@@ -25,6 +25,7 @@ fn decode(text: &[u8], table: &Table, lines: usize, limit: usize) -> Outcome {
             let mut readings = Vec::new();
             let mut out = Decoded::new(&mut readings, limit);
             let used = decoder.decode(&text[start..end], end == text.len(), &mut out);
+            let rejected = !out.rejects.is_empty();
             outcome.missing += out.missing;
             outcome
                 .rejects
@@ -38,7 +39,7 @@ fn decode(text: &[u8], table: &Table, lines: usize, limit: usize) -> Outcome {
                 format!("{} {} {}", reading.sensor(), second % 1e5, reading.value())
             }));
             match used {
-                Ok(0) => break,
+                Ok(0) if readings.is_empty() && !rejected => break,
                 Ok(used) => start += used,
                 Err(error) => return Outcome { error: Some(error.to_string()), ..outcome },
             }
@@ -174,7 +175,7 @@ fn what_may_be_a_misreading_is_said() {
             "time,tag,value\n1,Oil,1\n2,oil,2\n",
             "\"machine/oil\" on line 3 is spelled almost as \"machine/Oil\"",
         ),
-        ("time,press,a,b\n1,x,1,2\n1,y,1,2\n", "left out (press) tells such rows apart"),
+        ("time,press,a,b\n1,x,1,2\n1,y,1,2\n", "1 of 2 rows at the start repeat a time"),
         ("when,a,b\n?,1,2\n@1,1,2\n", "\"when\" has a time on line 3"),
         (
             "{\"tag\":\"a\",\"value\":1}\n{\"tag\":\"a\",\"max\":1}\n",

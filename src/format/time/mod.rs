@@ -1,6 +1,7 @@
 //! Times as loggers and spreadsheets write them.
 
 mod epoch;
+mod order;
 mod parser;
 mod parts;
 #[cfg(test)]
@@ -8,6 +9,7 @@ mod tests;
 mod zone;
 
 pub use epoch::EpochUnit;
-pub(super) use parser::{TimeError, TimeKind, TimeParser, TimeStyle, order_proved_by};
+pub(super) use order::OrderEvidence;
+pub(super) use parser::{TimeError, TimeKind, TimeParser, TimeStyle};
 pub use parts::DateOrder;
-pub(super) use zone::Zone;
+pub(super) use zone::{Zone, zone_in_heading};

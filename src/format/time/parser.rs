@@ -8,7 +8,7 @@ use jiff::{
 
 use super::{
     epoch::{Epoch, EpochUnit, parse_compact},
-    parts::{DAY, DateOrder, Day, SECOND, TimeParts, date_in},
+    parts::{DAY, DateOrder, Day, SECOND, TimeParts, date_in, only_order},
 };
 use crate::event::Timestamp;
 
@@ -65,20 +65,17 @@ impl TimeKind {
             _ => TimeKind::DateTime,
         })
     }
-}
 
-/// The order that the date in `cell` proves, as `31/01/2024` does.
-pub(crate) fn order_proved_by(cell: &[u8]) -> Option<DateOrder> {
-    let Day::Numbers { numbers, .. } = TimeParts::parse(cell)?.day? else { return None };
-    only_order(numbers)
-}
-
-/// The order under which `numbers` are a date, if only day-first or only month-first is.
-fn only_order(numbers: [i16; 3]) -> Option<DateOrder> {
-    match (date_in(DateOrder::DayFirst, numbers), date_in(DateOrder::MonthFirst, numbers)) {
-        (Some(_), None) => Some(DateOrder::DayFirst),
-        (None, Some(_)) => Some(DateOrder::MonthFirst),
-        _ => None,
+    /// Whether `cell` is a time of day such as `18.00.00`, and if so, whether it is also a date.
+    pub(crate) fn of_dotted_clock(cell: &[u8]) -> Option<bool> {
+        let [_, _, b'.' | b'-', _, _, b'.' | b'-', ..] =
+            *[&b"0"[..usize::from(cell.len() == 7)], cell].concat()
+        else {
+            return None;
+        };
+        TimeParts::parse_any(&[b"2000-01-01 ", cell].concat())?;
+        let order = Some(DateOrder::DayFirst);
+        Some(TimeParser::new(TimeStyle { order, ..TimeStyle::default() }).parse(cell).is_ok())
     }
 }
 
@@ -141,6 +138,19 @@ impl TimeParser {
                 (self.resolve(parts)?, if numbers { Form::DayAndMonth } else { Form::Written })
             }
         };
+        self.advance(nanos, form)
+    }
+
+    /// The instant at which the zone's clocks show what `local` is in UTC.
+    #[inline]
+    pub(crate) fn localise(&mut self, local: Timestamp) -> Result<Timestamp, TimeError> {
+        if self.style.zone.is_none() {
+            return Ok(local);
+        }
+        self.advance(self.in_zone(local.as_nanos().into())?, Form::Written)
+    }
+
+    fn advance(&mut self, nanos: i128, form: Form) -> Result<Timestamp, TimeError> {
         let nanos = i64::try_from(nanos).map_err(|_| TimeError::OutOfRange)?;
         if let Some(last) = self.last.replace(nanos).filter(|&last| last != nanos) {
             self.falling = nanos < last;
@@ -193,7 +203,10 @@ impl TimeParser {
         let ambiguous = |error| if usual { error } else { TimeError::Stray };
         let order = match (self.style.order, separator) {
             (Some(order), _) => order,
-            (None, b'.') => DateOrder::DayFirst,
+            // Dotted dates are day-first by convention, unless the very first cannot be.
+            (None, b'.') if self.form.is_some() || only_order(numbers).is_none() => {
+                DateOrder::DayFirst
+            }
             (None, b'-') if date_in(DateOrder::YearFirst, numbers).is_some() => {
                 return Err(ambiguous(TimeError::DayOrYear));
             }

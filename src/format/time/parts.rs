@@ -53,6 +53,15 @@ pub(super) fn date_in(order: DateOrder, [a, b, c]: [i16; 3]) -> Option<Date> {
     }
 }
 
+/// The order under which `numbers` are a date, if only day-first or only month-first is.
+pub(super) fn only_order(numbers: [i16; 3]) -> Option<DateOrder> {
+    match (date_in(DateOrder::DayFirst, numbers), date_in(DateOrder::MonthFirst, numbers)) {
+        (Some(_), None) => Some(DateOrder::DayFirst),
+        (None, Some(_)) => Some(DateOrder::MonthFirst),
+        _ => None,
+    }
+}
+
 fn date(year: i16, month: i16, day: i16) -> Option<Date> {
     // As in POSIX, a two-digit year lies between 1969 and 2068.
     let century = match year {

@@ -1,0 +1,12 @@
+//! Checks the guesses that were made from a table's first row against the rows that follow.
+//!
+//! A [`Sample`] of rows is gathered ahead of the reader. `outcome` reads it by each guess, and
+//! takes the next guess where the result is absurd. `series` looks for the columns that tell series
+//! apart, and `words` for those that hold states.
+
+mod outcome;
+mod sample;
+mod series;
+mod words;
+
+pub(super) use self::{outcome::check, sample::Sample};

@@ -1,0 +1,262 @@
+//! Reads a sample by the current guesses, and takes the next guess while the result is absurd.
+
+use super::{
+    sample::Sample,
+    series::{Prior, Series},
+    words::Words,
+};
+use crate::{
+    error::{Error, Result},
+    format::{
+        Note,
+        printable::{list, quoted},
+        table::{
+            Row,
+            cell::Content,
+            findings::{Finding, Findings},
+            options::Table,
+            roles::Roles,
+            times::RowTimes,
+            vocabulary::{Meaning, clock_part, is_identifier, matches_any},
+        },
+        time::TimeKind,
+    },
+};
+
+/// How many guesses may be overturned.
+const MAX_ROUNDS: usize = 8;
+/// Fewer rows than this prove no guess wrong.
+const MIN_ROWS: usize = 20;
+/// More sensors than this with one reading each are worth a warning.
+const MANY_SENSORS: usize = 500;
+/// How many columns of text are examined for states.
+const MAX_TEXT_COLUMNS: usize = 1000;
+
+/// Adds to the `findings` what the `sample` shows, which begins with the row `first`. Returns the
+/// notes for the user.
+pub(crate) fn check(
+    sample: &Sample,
+    first: &impl Row,
+    table: &Table,
+    times: &RowTimes,
+    findings: &mut Findings,
+) -> Result<Vec<Note>> {
+    let mut survey = Survey { sample, first, table, times, findings, notes: Vec::new() };
+    survey.judge_words()?;
+    for _ in 0..MAX_ROUNDS {
+        let roles = survey.roles()?;
+        let series = survey.series(&roles);
+        let overturned = survey.rejects_time(&roles, &series)
+            || survey.rejects_name(&roles, &series)
+            || survey.finds_names(&roles, &series)
+            || survey.finds_clock(&roles, &series)?;
+        if !overturned {
+            survey.report_repeats(&roles, &series);
+            survey.report_single_readings(&roles, &series);
+            break;
+        }
+    }
+    Ok(survey.notes)
+}
+
+struct Survey<'a, R> {
+    sample: &'a Sample,
+    first: &'a R,
+    table: &'a Table,
+    times: &'a RowTimes,
+    findings: &'a mut Findings,
+    notes: Vec<Note>,
+}
+
+impl<'a, R: Row> Survey<'a, R> {
+    fn warn(&mut self, message: String) {
+        self.notes.push(Note::Warning(message));
+    }
+
+    fn roles(&self) -> Result<Roles> {
+        Roles::infer(self.first, self.table, self.findings)
+    }
+
+    fn series(&self, roles: &Roles) -> Series<'a> {
+        Series::new(self.sample, roles, self.times.under(roles, self.table))
+    }
+
+    fn name(&self, column: usize) -> &'a str {
+        self.first.schema().name(column)
+    }
+
+    fn content(&self, column: usize) -> Content {
+        self.table.content_of(self.first.get(column))
+    }
+
+    /// The first row's columns that have no role, and that the user does not leave out.
+    fn spare(&self, roles: &Roles) -> impl Iterator<Item = usize> {
+        self.first.cells().map(|(column, _)| column).filter(|&column| {
+            roles.columns().all(|taken| taken != column)
+                && !matches_any(&self.table.ignored, self.name(column))
+        })
+    }
+
+    fn judge_words(&mut self) -> Result<()> {
+        let roles = self.roles()?;
+        let is_text = |&it: &usize| matches!(self.content(it), Content::Text | Content::Missing);
+        let lone_value = roles.value.filter(|_| roles.sensor.is_empty());
+        let columns = self.spare(&roles).chain(lone_value).filter(is_text);
+        for column in columns.take(MAX_TEXT_COLUMNS).collect::<Vec<_>>() {
+            if let Some(finding) = Words::of(self.sample, column).finding(self.name(column)) {
+                self.findings.add(column, finding);
+            }
+        }
+        Ok(())
+    }
+
+    /// A measurement under a heading such as `time` goes up and down around one level.
+    fn rejects_time(&mut self, roles: &Roles, series: &Series<'_>) -> bool {
+        let ([column], true) = (&roles.time[..], self.table.time_columns.is_empty()) else {
+            return false;
+        };
+        if series.len() < MIN_ROWS || !matches!(self.content(*column), Content::Float { .. }) {
+            return false;
+        }
+        let (up, down) = series.steps();
+        // Times that were shuffled go up and down as well, but over a range that begins near 0.
+        let (least, most) = (series.times.iter().min(), series.times.iter().max());
+        let is_level = least.zip(most).is_some_and(|(&least, &most)| least > most / 4);
+        let wanders = is_level && 5 * up.min(down) > series.len();
+        if wanders {
+            self.findings.add(*column, Finding::NotTime);
+            self.warn(format!(
+                "{} is not taken for the time, since its numbers go up and down; --time-column \
+                 names the time",
+                quoted(self.name(*column))
+            ));
+        }
+        wanders
+    }
+
+    /// A column that was only guessed to hold names may hold one-off texts, or states.
+    fn rejects_name(&mut self, roles: &Roles, series: &Series<'_>) -> bool {
+        if series.len() < MIN_ROWS {
+            return false;
+        }
+        for &column in &roles.unsure {
+            let (words, name) = (Words::of(self.sample, column), quoted(self.name(column)));
+            let is_one_off = 10 * series.distinct_cells(column) > 9 * series.len();
+            // Where the times need it, it is a name, however few rows each has.
+            let finding = if is_one_off && 4 * series.repeats_without(column) < series.len() {
+                self.warn(format!(
+                    "{name} names no sensor or machine, since nearly every row has another; if it \
+                     is the time, pass --time-column and --time-format"
+                ));
+                Finding::NotName
+            } else if (words.are_known() || words.take_turns() && !roles.time.is_empty())
+                && 20 * series.clashes_without(column) < series.len()
+            {
+                Finding::States
+            } else {
+                continue;
+            };
+            self.findings.add(column, finding);
+            return true;
+        }
+        false
+    }
+
+    fn finds_names(&mut self, roles: &Roles, series: &Series<'_>) -> bool {
+        let Table { machine_columns, sensor_columns, .. } = self.table;
+        if roles.time.is_empty() || !(machine_columns.is_empty() || sensor_columns.is_empty()) {
+            return false;
+        }
+        let suspects = self.spare(roles).filter_map(|it| Some((it, self.prior(it, roles)?)));
+        let names = series.tell_apart(suspects.collect());
+        names.iter().for_each(|&column| self.findings.add(column, Finding::Name));
+        !names.is_empty()
+    }
+
+    fn prior(&self, column: usize, roles: &Roles) -> Option<Prior> {
+        use Meaning::*;
+        let (meaning, content) = (self.first.schema().meaning(column), self.content(column));
+        let is_state = self.findings.has(column, Finding::States);
+        let is_chosen = self.table.chosen.iter().any(|name| name == self.name(column));
+        Some(match (meaning, content) {
+            _ if self.first.schema().is_label(column) => Prior::Likely,
+            _ if is_chosen || !content.could_identify() => return None,
+            (Time(_) | Calendar | Label | Value, _) | (_, Content::Time(_)) => return None,
+            (Remark | Unit, Content::Text) => Prior::Unread,
+            (_, Content::Text) if is_state => Prior::Unread,
+            (_, Content::Text) | (Machine(_) | Sensor(_) | MaybeMachine | MaybeSensor, _) => {
+                Prior::Likely
+            }
+            _ if is_identifier(self.name(column)) => Prior::Likely,
+            (Other, _) if roles.value_only => Prior::Unread,
+            _ => Prior::Unlikely,
+        })
+    }
+
+    /// If dates alone put many readings at one midnight, the time of day is in other columns.
+    fn finds_clock(&mut self, roles: &Roles, series: &Series<'_>) -> Result<bool> {
+        let is_date = |it| self.content(it) == Content::Time(TimeKind::Date);
+        if !matches!(roles.time[..], [only] if is_date(only))
+            || !self.table.time_columns.is_empty()
+            || 4 * series.repeats() <= series.len()
+        {
+            return Ok(false);
+        }
+        let part = |part| self.spare(roles).find(|&it| clock_part(self.name(it)) == Some(part));
+        let mut columns: Vec<_> = (0..3).map_while(part).collect();
+        if columns.is_empty() {
+            let is_time = |&it: &usize| matches!(self.first.schema().meaning(it), Meaning::Time(_));
+            columns.extend(self.spare(roles).filter(is_time).find(|&it| !is_date(it)));
+        }
+        let Some(&clock) = columns.first() else { return Ok(false) };
+        for &column in &columns {
+            let digits = self.sample.rows().map(|row| row.get(column).text().len()).max();
+            self.findings.add(column, Finding::Clock(digits.unwrap_or(0).next_multiple_of(2)));
+        }
+        if 2 * self.series(&self.roles()?).len() > series.len() {
+            return Ok(true);
+        }
+        let (name, cell) = (quoted(self.name(clock)), self.first.get(clock).quoted());
+        Err(Error::input(format!(
+            "every reading would be at midnight, since {cell} in {name} is no known time of day; \
+             pass --time-column for the date and again for the time, with --time-format"
+        )))
+    }
+
+    /// No model learns from one reading, so a table that gives only those was likely misread.
+    fn report_single_readings(&mut self, roles: &Roles, series: &Series<'_>) {
+        let columns = self.first.schema().names().len();
+        let cause = if series.len() == 1 && columns > MANY_SENSORS {
+            format!("there is one row of {columns} columns; if they are times, transpose the table")
+        } else if series.len() > MANY_SENSORS
+            && series.count() == series.len()
+            && self.sample.is_whole()
+        {
+            let names = roles.machine.iter().chain(&roles.sensor).map(|&it| self.name(it));
+            format!("no two rows have the same {}; --ignore leaves a column out", list(names))
+        } else {
+            return;
+        };
+        self.warn(format!("each sensor has just one reading, since {cause}"));
+    }
+
+    fn report_repeats(&mut self, roles: &Roles, series: &Series<'_>) {
+        let (repeats, rows) = (series.repeats(), series.len());
+        // A repeated hour, or a row that was sent twice, is no sign of another series.
+        if 10 * repeats <= rows {
+            return;
+        }
+        let message = format!(
+            "{repeats} of {rows} rows at the start repeat a time of their series, and no column was \
+             found to tell them apart, so they are read as one series; if one does, pass \
+             --machine-column or --sensor-column"
+        );
+        // In a plain table whose times run one way, the clock may just be too coarse.
+        let (up, down) = series.steps();
+        let is_plain = self
+            .spare(roles)
+            .all(|it| self.prior(it, roles).is_none_or(|it| it == Prior::Unlikely));
+        let note = if is_plain && up.min(down) == 0 { Note::Understood } else { Note::Warning };
+        self.notes.push(note(message));
+    }
+}
