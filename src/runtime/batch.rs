@@ -19,6 +19,9 @@ pub struct Batch<S = Sensor, V = f64> {
     pub(crate) interrupted: bool,
     /// Whether the operator's answers to [`ticks`](crate::Operator::ticks) have changed.
     pub(crate) changes_ticks: bool,
+    /// Whether an earlier run has delivered these readings' results, so that only the models need
+    /// the readings.
+    pub(crate) replayed: bool,
     /// How long the source waited for input, if that does not follow from the due times.
     pub(crate) waited: Option<Duration>,
     pub(crate) origin: Origin,
@@ -47,6 +50,7 @@ impl<S, V> Batch<S, V> {
             idle_for: Duration::ZERO,
             interrupted: false,
             changes_ticks: false,
+            replayed: false,
             waited: None,
             origin: Origin::default(),
             partition: 0,
@@ -136,12 +140,13 @@ impl<S, V> Batch<S, V> {
             idle_for,
             interrupted,
             changes_ticks,
+            replayed,
             waited,
             origin,
             partition,
         } = self;
         (other.idle_for, other.interrupted) = (mem::take(idle_for), mem::take(interrupted));
-        other.changes_ticks = mem::take(changes_ticks);
+        (other.changes_ticks, other.replayed) = (mem::take(changes_ticks), mem::take(replayed));
         (other.waited, other.origin, other.partition) = (*waited, *origin, *partition);
     }
 

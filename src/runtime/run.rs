@@ -2,6 +2,7 @@
 
 use std::{
     fmt::{self, Debug},
+    mem,
     sync::{Arc, Mutex, MutexGuard},
     thread::Scope,
     time::{Duration, Instant},
@@ -147,7 +148,13 @@ where
         settings.check().and(calls.check())?;
         instruments.start(settings.threads);
         let running = Running(Arc::clone(&instruments));
-        let output = Output { merger, sink, written: 0, instruments: Arc::clone(&instruments) };
+        let output = Output {
+            merger,
+            sink,
+            written: 0,
+            muted: false,
+            instruments: Arc::clone(&instruments),
+        };
         let output = Arc::new(Mutex::new(output));
 
         let executor: Box<dyn Executor<S, V, P::Key, State = O::State> + Send> =
@@ -193,9 +200,17 @@ where
 
     /// Like [`push`](Self::push), with one batch of `source`. Says what follows that batch.
     pub fn step(&mut self, source: &mut dyn Source<S, V>) -> Result<Flow> {
+        let output = Arc::clone(&self.output);
         self.attempt(|ingest| {
             let asked = Instant::now();
             let flow = ingest.batch.fill_from(source, asked);
+            if mem::take(&mut ingest.batch.replayed) {
+                ingest.executor.settle()?;
+                lock(&output).muted = true;
+                let outcome = ingest.split(asked).and(ingest.executor.settle());
+                lock(&output).muted = false;
+                return outcome.and(flow);
+            }
             // The readings before a source's failure still count, and one of them may fail first.
             ingest.split(asked).and(flow).or_else(|error| ingest.executor.settle().and(Err(error)))
         })

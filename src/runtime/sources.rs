@@ -127,8 +127,16 @@ pub trait Partitions {
     /// Stops reading these partitions. Unless they were lost, their checkpoints are safe.
     fn on_revoke(&mut self, partitions: &[u32]) -> Result<()>;
 
-    /// How far a partition has been read. One that has not moved needs no new checkpoint.
+    /// How far a partition has been read. It never falls.
     fn position(&self, partition: u32) -> u64;
+
+    /// Whether a periodic checkpoint includes a partition whose last one was at position `saved`.
+    ///
+    /// By default it does if the partition has moved. A source that can read again what came
+    /// since may put it off. A partition that is handed over, or stopped, is always saved.
+    fn needs_checkpoint(&self, partition: u32, saved: u64) -> bool {
+        self.position(partition) != saved
+    }
 
     /// What a checkpoint must keep for a partition to go on after its last batch.
     fn save(&mut self, partition: u32) -> Result<Vec<u8>>;

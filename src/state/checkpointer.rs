@@ -86,7 +86,10 @@ where
         for &partition in partitions {
             let Some(&saved) = keeping.positions.get(&partition) else { continue };
             let position = source.partitions().map(|source| source.position(partition));
-            if flow == Flow::Commit && position.is_some() && position == saved {
+            if flow == Flow::Commit
+                && let Some((source, saved)) = source.partitions().zip(saved)
+                && !source.needs_checkpoint(partition, saved)
+            {
                 continue;
             }
             let header = Header {

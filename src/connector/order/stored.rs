@@ -10,7 +10,7 @@ use std::{
 };
 
 use foldhash::HashMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
     clock::{MachineClock, PendingJump, Timing},
@@ -137,7 +137,8 @@ forms! {
     struct Origin { number: usize, stored: bool, long: bool }
     enum Direction { Unknown(DirectionProbe), OldestFirst, NewestFirst { continues: bool } }
     struct DirectionProbe {
-        previous: Option<Reading>, sensors: HashMap<Sensor, (Timestamp, u32)>,
+        previous: Option<Reading>,
+        #[serde(serialize_with = "sorted")] sensors: HashMap<Sensor, (Timestamp, u32)>,
         ups: u32, downs: u32, readings: usize,
     }
     struct EventTimeTracker {
@@ -170,6 +171,11 @@ forms! {
     }
     struct ClockMark { now: Option<Timestamp>, heard: Duration }
     struct Held { place: (Timestamp, u64), reading: Reading }
+}
+
+/// So that the same state gives the same bytes, by which a store knows that it has not changed.
+fn sorted<S: Serializer>(map: &HashMap<Sensor, impl Serialize>, to: S) -> Result<S::Ok, S::Error> {
+    BTreeMap::from_iter(map).serialize(to)
 }
 
 /// Unlike a [`Streak`]'s own form, this one keeps all 32 bits of the length.
