@@ -48,10 +48,12 @@ impl Broker {
         let link = self.kafka_link()?;
         let mut open = || {
             let partitions = self.address.take("partitions", "a whole number")?;
+            let replicas = self.address.take("replicas", "a whole number")?;
             KafkaProducer::open(
                 &Cluster::new(&mut self.address)?,
                 link.clone(),
                 partitions.unwrap_or(PARTITIONS),
+                replicas,
             )
         };
         open().map_err(|error| error.at(link))

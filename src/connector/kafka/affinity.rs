@@ -16,12 +16,12 @@ pub(super) struct PartitionAffinity {
     /// Whether all of a machine's sensors must share a partition.
     pub(super) by_machine: bool,
     /// Where each was first seen; `None` once it has been warned of.
-    partitions: HashMap<Sensor, Option<i32>>,
+    partitions: HashMap<Sensor, Option<u32>>,
     warned: usize,
 }
 
 impl PartitionAffinity {
-    pub(super) fn check(&mut self, readings: &[Reading], partition: i32, link: &Link) {
+    pub(super) fn check(&mut self, readings: &[Reading], partition: u32, link: &Link) {
         if self.partitions.len() > REMEMBERED {
             self.partitions.clear();
         }

@@ -10,30 +10,27 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rdkafka::Message;
-
 use super::{
-    member::{Member, Polled, SKIP},
-    partition::{Decoding, Partition},
+    decoding::Decoding, gaps::Gaps, member::Member, partition::Partition, schedule::SnapshotSizes,
 };
 use crate::{
     connector::NoticeKind,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
+    metrics::lock,
     runtime::{
         Batch, Flow, Rebalance, Source,
         source::{POLL_TIMEOUT, Partitions},
     },
 };
 
-/// The most messages, and bytes of them, that are fetched before any is passed on.
-const MOST_FETCHED: (usize, usize) = (8192, 1 << 22);
-
 pub(crate) struct Consumer {
     pub(super) member: Member,
     pub(super) decoding: Decoding,
     pub(super) stop_at_end: bool,
-    /// Whether the user accepts a gap where messages have expired unread.
-    pub(super) skips_expired: bool,
+    pub(super) gaps: Gaps,
+    /// How long a message that was read may go without a snapshot.
+    pub(super) max_replay: Duration,
+    pub(super) snapshot_sizes: SnapshotSizes,
     pub(super) late: Arc<AtomicU64>,
     pub(super) owned: BTreeMap<u32, Partition>,
     /// The partitions that have something for the run. Each gets batches of its own.
@@ -47,30 +44,20 @@ impl Consumer {
         self.late.load(Relaxed)
     }
 
-    /// Queues the messages that are at hand in their partitions, up to any rebalance.
+    /// Queues the messages that are at hand in their partitions.
     fn fetch(&mut self) -> Result<()> {
-        let (mut timeout, mut messages, mut bytes) = (POLL_TIMEOUT, 0, 0);
-        while messages < MOST_FETCHED.0 && bytes < MOST_FETCHED.1 {
-            match self.member.poll(mem::take(&mut timeout))? {
-                Polled::Message(message) => {
-                    (messages, bytes) = (messages + 1, bytes + message.payload_len());
-                    if let Some(partition) = self.owned.get_mut(&(message.partition() as u32)) {
-                        partition.enqueue(message.detach());
-                    }
-                }
-                Polled::CaughtUp(number) => {
-                    if let Some(partition) = self.owned.get_mut(&number) {
-                        partition.caught_up = true;
-                    }
-                }
-                Polled::Nothing => break,
+        for (number, chunk) in self.member.fetch(!self.owned.is_empty())? {
+            if let Some(partition) = self.owned.get_mut(&number) {
+                partition.enqueue(chunk);
             }
         }
-        // Time spent on other work, or with the broker lost, is no sensor's silence.
+        // Time spent on other work, or with a partition out of reach, is no sensor's silence.
         let waited = mem::replace(&mut self.fetched_at, Instant::now()).elapsed();
-        let up = self.decoding.link.is_up();
-        let idle_for = if up { waited.min(2 * POLL_TIMEOUT) } else { Duration::ZERO };
+        let is_live = !self.stop_at_end && self.member.is_settled();
         for (&number, partition) in &mut self.owned {
+            let is_online = self.member.status(number).is_some_and(|it| it.offline_since.is_none());
+            let idle_for =
+                if is_live && is_online { waited.min(2 * POLL_TIMEOUT) } else { Duration::ZERO };
             if partition.prepare(idle_for) {
                 self.ready.push_back(number);
             }
@@ -78,25 +65,19 @@ impl Consumer {
         Ok(())
     }
 
-    /// Refuses to go on from an offset that the partition no longer has, unless the user allows it.
-    fn check_offset(&self, number: u32, partition: &mut Partition) -> Result<()> {
-        let Some(next) = partition.next else { return Ok(()) };
-        let Some((first, end)) = self.member.bounds(number) else { return Ok(()) };
-        if next > end {
-            let cause = format!(
-                "partition {number} was read up to offset {next}, but now ends at {end}; \
-                 if the topic was made anew, name a new group"
-            );
-            return Err(Error::new(ErrorKind::State, cause));
+    fn fill_from(&mut self, number: u32, batch: &mut Batch) -> Result<()> {
+        let Some(partition) = self.owned.get_mut(&number) else { return Ok(()) };
+        let (late, was_replaced) = (partition.late(), partition.replaced);
+        if partition.fill(batch, &mut self.decoding)? {
+            self.ready.push_front(number);
         }
-        if next < first {
-            let last = first - 1;
-            let gap = format!("offsets {next} to {last} of partition {number} have expired unread");
-            if !self.skips_expired {
-                return Err(Error::input(format!("{gap}; {SKIP}")).at(&self.decoding.link));
+        self.late.fetch_add(partition.late().saturating_sub(late), Relaxed);
+        if partition.replaced && !was_replaced {
+            // Without the bounds, the same is found again after rejoining.
+            if let Some(bounds) = self.member.bounds(&[number]).remove(&number) {
+                self.gaps.restart(partition, bounds, &self.member)?;
             }
-            self.decoding.link.warn(&gap);
-            partition.next = Some(first);
+            self.member.rejoin();
         }
         Ok(())
     }
@@ -114,26 +95,20 @@ impl Source for Consumer {
         if self.ready.is_empty() {
             self.fetch().map_err(|error| error.at(&self.decoding.link))?;
         }
-        if let Some(number) = self.ready.pop_front()
-            && let Some(partition) = self.owned.get_mut(&number)
-        {
-            batch.set_partition(number);
-            let late = partition.late();
-            if partition.fill(batch, &mut self.decoding)? {
-                self.ready.push_front(number);
-            }
-            self.late.fetch_add(partition.late().saturating_sub(late), Relaxed);
+        if let Some(number) = self.ready.pop_front() {
+            self.fill_from(number, batch)?;
         }
-        let at_end = self.ready.is_empty()
+        let at_end = self.stop_at_end
+            && self.ready.is_empty()
             && !self.owned.is_empty()
             && self.owned.values().all(|partition| partition.caught_up)
-            && self.member.rebalance().is_none();
-        Ok(if at_end && self.stop_at_end { Flow::End } else { Flow::More })
+            && self.member.is_settled();
+        Ok(if at_end { Flow::End } else { Flow::More })
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.member
-            .advertise(self.owned.iter().filter_map(|(&number, it)| Some((number, it.next?))));
+        let begun = self.owned.iter().filter(|(_, partition)| partition.cursor.next.is_some());
+        self.member.commit(begun.map(|(&number, partition)| (number, partition.delivered)));
         Ok(())
     }
 
@@ -148,14 +123,29 @@ impl Partitions for Consumer {
     }
 
     fn on_assign(&mut self, partitions: &[(u32, Option<&[u8]>)]) -> Result<()> {
+        let restored = partitions.iter().filter(|(_, saved)| saved.is_some());
+        let restored: Vec<_> = restored.map(|&(number, _)| number).collect();
+        let (bounds, committed) = match restored[..] {
+            [] => Default::default(),
+            _ => (self.member.bounds(&restored), self.member.committed(&restored)),
+        };
         for &(number, saved) in partitions {
-            let mut partition = Partition::open(&self.decoding, saved)?;
-            self.check_offset(number, &mut partition)?;
+            let mut partition = Partition::open(number, &self.decoding, saved)?;
+            let bounds = bounds.get(&number).copied();
+            if let Some(&mark) = committed.get(&number)
+                && mark.snapshot == partition.delivered.snapshot
+                && bounds.is_some_and(|(_, end)| mark.offset <= end)
+            {
+                partition.delivered = mark;
+            }
+            if let Some(bounds) = bounds {
+                self.gaps.check(&mut partition, bounds, &self.member)?;
+            }
             self.owned.insert(number, partition);
         }
-        let numbers: Vec<_> = partitions.iter().map(|&(number, _)| number).collect();
-        self.member.answer(|number| self.owned.get(&number)?.next)?;
-        self.tell("took on", &numbers);
+        let first = |number| bounds.get(&number).map_or(0, |&(first, _)| first);
+        self.member.answer(|number| self.owned.get(&number)?.cursor.start(first(number)))?;
+        self.tell("took on", &Vec::from_iter(partitions.iter().map(|&(number, _)| number)));
         Ok(())
     }
 
@@ -169,7 +159,14 @@ impl Partitions for Consumer {
     }
 
     fn position(&self, partition: u32) -> u64 {
-        self.owned.get(&partition).and_then(|it| it.next).map_or(0, i64::unsigned_abs)
+        self.owned.get(&partition).map_or(0, |it| it.cursor.position())
+    }
+
+    fn needs_checkpoint(&self, number: u32, _saved: u64) -> bool {
+        let Some(Partition { unsaved, .. }) = self.owned.get(&number) else { return false };
+        let size = lock(&self.snapshot_sizes).get(&number).copied().unwrap_or(0);
+        let first = self.member.status(number).map_or(0, |status| status.first);
+        unsaved.is_due(size, first, self.max_replay)
     }
 
     fn save(&mut self, partition: u32) -> Result<Vec<u8>> {

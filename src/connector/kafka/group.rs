@@ -10,11 +10,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::SignedDuration;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    affinity::PartitionAffinity, client::Cluster, consumer::Consumer, member::Member,
-    partition::Decoding, store::StateTopic,
+    affinity::PartitionAffinity, cluster::Cluster, consumer::Consumer, decoding::Decoding,
+    gaps::Gaps, health::Health, member::Member, store::StateTopic,
 };
 use crate::{
     connector::{
@@ -25,12 +26,15 @@ use crate::{
     },
     error::{Error, Result},
     event::Sensor,
-    format::Context,
+    format::{Context, TopicNames},
     learner::Operator,
     metrics::Summary,
     runtime::{Merger, Pipeline, Sink, Splitter},
     state::{Checkpoints, Signature},
 };
+
+/// Well within the retention of nearly any topic.
+const MAX_REPLAY: Duration = Duration::from_secs(3600);
 
 /// A Kafka consumer group, for [`Pipeline::run_in_group`](crate::Pipeline::run_in_group).
 ///
@@ -57,6 +61,7 @@ pub struct KafkaGroup {
     name: String,
     state_topic: String,
     stop_at_end: bool,
+    max_replay: Duration,
     decoding: Decoding,
     signature: Signature,
     every: Option<Duration>,
@@ -78,21 +83,30 @@ impl KafkaGroup {
             name.ok_or_else(|| Error::parameter("group", "given, as in ?group=plant", "none"))?;
         let state_topic = address.text("state-topic")?;
         let stop_at_end = address.switch("stop-at-end")?.unwrap_or(false);
+        let max_replay = match address.take::<SignedDuration>("max-replay", "a time such as 10m")? {
+            Some(span) => span.try_into().map_err(|_| {
+                Error::parameter("max-replay", "at least 0s", format_args!("{span:#}"))
+            })?,
+            None => MAX_REPLAY,
+        };
         let cluster = Cluster::new(address)?;
         Ok(Self {
             state_topic: state_topic.unwrap_or_else(|| format!("{}.{name}.state", cluster.topic)),
-            cluster,
             name,
             stop_at_end,
+            max_replay,
             decoding: Decoding {
                 link,
+                topic: cluster.topic.clone(),
                 rejects,
                 context,
                 header,
                 lateness: Lateness::default(),
                 max_held: MAX_HELD,
                 affinity: PartitionAffinity::default(),
+                names: TopicNames::default(),
             },
+            cluster,
             signature,
             every: None,
             stop: Arc::default(),
@@ -101,7 +115,10 @@ impl KafkaGroup {
         })
     }
 
-    /// The wall-clock time from one snapshot of the partitions to the next. Default: 10 s.
+    /// The wall-clock time from one checkpoint to the next. Default: 10 s.
+    ///
+    /// Each makes the results safe. A large snapshot of a partition's models is written only once
+    /// as many bytes of messages have been read, since a new owner can read those again.
     pub fn checkpoint_every(self, every: Duration) -> Self {
         Self { every: Some(every), ..self }
     }
@@ -142,32 +159,38 @@ impl KafkaGroup {
     pub(crate) fn open<K>(self) -> Result<(Consumer, Checkpoints<K>, i32)> {
         let Self { cluster, decoding, signature, stop, .. } = self;
         let named = |error: Error| error.at(&decoding.link);
-        let (member, partitions) =
-            Member::connect(&cluster, &self.name, decoding.link.clone()).map_err(named)?;
+        let health = Health::new(decoding.link.clone());
+        let (member, input) =
+            Member::connect(&cluster, &self.name, health.clone()).map_err(named)?;
+        let names = (&self.state_topic[..], &self.name[..]);
         let mut store =
-            StateTopic::open(&cluster, &decoding.link, self.state_topic, partitions, stop.clone())
-                .map_err(named)?;
+            StateTopic::open(&cluster, names, input, health, stop.clone()).map_err(named)?;
         match store.agree_on(&signature).and_then(|()| store.announce(&self.tuning)) {
             // It has been asked to stop, which the run does before it joins the group.
             Err(error) if error.is_interrupted() => {}
             outcome => outcome.map_err(named)?,
         }
-        let place = store.place();
+        let (place, snapshot_sizes) = (store.place(), Arc::clone(&store.sizes));
         let mut checkpoints = Checkpoints::new(Box::new(store), place, signature).stop_on(stop);
         if let Some(every) = self.every {
             checkpoints = checkpoints.every(every);
         }
         let consumer = Consumer {
             member,
+            gaps: Gaps {
+                accepted: cluster.setting("auto.offset.reset").is_some_and(|it| it != "error"),
+                link: decoding.link.clone(),
+            },
             decoding,
             stop_at_end: self.stop_at_end,
-            skips_expired: cluster.setting("auto.offset.reset").is_some_and(|it| it != "error"),
+            max_replay: self.max_replay,
+            snapshot_sizes,
             late: self.late,
             owned: BTreeMap::new(),
             ready: VecDeque::new(),
             fetched_at: Instant::now(),
         };
-        Ok((consumer, checkpoints, partitions))
+        Ok((consumer, checkpoints, input.partitions))
     }
 }
 

@@ -6,94 +6,104 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rdkafka::{Message, message::OwnedMessage};
-
-use super::affinity::PartitionAffinity;
+use super::{
+    chunk::Chunk,
+    cursor::{Cursor, Delivered, Seen},
+    decoding::Decoding,
+    schedule::Unsaved,
+};
 use crate::{
     codec::{self, Found, Tag},
-    connector::{InOrder, Lateness, broker::Link, reject_log::RejectLog},
+    connector::InOrder,
     error::{Error, ErrorKind, Result},
-    event::{Reading, Timestamp},
-    format::{Context, Decoded, Envelope, MessageDecoder, TopicNames},
+    event::Reading,
+    format::MessageDecoder,
     runtime::{Batch, Flow, Source},
 };
 
-const TAG: Tag = Tag { name: "kafka partition", version: 2 };
+const TAG: Tag = Tag { name: "kafka partition", version: 3 };
 
-/// The next offset, the decoder's headers and the held readings. The same in version 1.
-type Stored<'a> = (Option<i64>, &'a [u8], &'a [u8]);
-
-/// How every partition's messages become readings.
-pub(super) struct Decoding {
-    pub(super) link: Link,
-    pub(super) rejects: RejectLog,
-    pub(super) context: Context,
-    pub(super) header: Option<String>,
-    pub(super) lateness: Lateness,
-    pub(super) max_held: usize,
-    pub(super) affinity: PartitionAffinity,
-}
+/// The cursor, the decoder's headers and the held readings.
+type Stored<'a> = (Cursor, &'a [u8], &'a [u8]);
+/// Versions 1 and 2 had only the next offset for a cursor.
+type StoredV2<'a> = (Option<i64>, &'a [u8], &'a [u8]);
 
 pub(super) struct Partition {
-    /// The offset of the next message to decode, once there has been one.
-    pub(super) next: Option<i64>,
-    /// Whether the broker has no message after those that were fetched.
+    pub(super) number: u32,
+    pub(super) cursor: Cursor,
+    /// Whether the broker has no message after those that were read.
     pub(super) caught_up: bool,
+    /// Whether a message has shown that the log is not the one that the cursor was in.
+    pub(super) replaced: bool,
+    pub(super) unsaved: Unsaved,
+    /// How far results have been passed on. While the cursor is behind this, a former owner has
+    /// delivered them, and messages are read only for the models' sake.
+    pub(super) delivered: Delivered,
     /// Messages that are fetched but not decoded. No checkpoint counts them.
-    queue: VecDeque<OwnedMessage>,
+    queue: VecDeque<Chunk>,
     decoder: MessageDecoder,
     ordered: InOrder<Handover>,
     /// Whether `ordered` still has readings to give before it takes new ones.
     draining: bool,
+    /// Whether the results of the readings in `ordered` have been delivered before.
+    replaying: bool,
 }
 
 impl Partition {
     /// A partition that goes on from what was `saved` of it, or else from its start.
-    pub(super) fn open(decoding: &Decoding, saved: Option<&[u8]>) -> Result<Self> {
+    pub(super) fn open(number: u32, decoding: &Decoding, saved: Option<&[u8]>) -> Result<Self> {
         let link = decoding.link.clone();
-        let mut partition = Self {
-            next: None,
+        let mut decoder = MessageDecoder::new(decoding.context.clone(), decoding.header.clone());
+        let mut ordered = InOrder::new(Handover::default())
+            .max_lateness(decoding.lateness)
+            .max_held(decoding.max_held)
+            .on_warning(move |line| link.warn(line));
+        let mut cursor = Cursor::default();
+        if let Some((stored, headers, held)) = saved.map(load).transpose()? {
+            (cursor, *decoder.headers()) = (stored, codec::decode(headers)?);
+            ordered.restore(held)?;
+        }
+        Ok(Self {
+            number,
+            cursor,
             caught_up: false,
+            replaced: false,
+            unsaved: Unsaved::default(),
+            delivered: Delivered { offset: cursor.next.unwrap_or(0), snapshot: cursor.position() },
             queue: VecDeque::new(),
-            decoder: MessageDecoder::new(decoding.context.clone(), decoding.header.clone()),
-            ordered: InOrder::new(Handover::default())
-                .max_lateness(decoding.lateness)
-                .max_held(decoding.max_held)
-                .on_warning(move |line| link.warn(line)),
+            decoder,
+            ordered,
             draining: saved.is_some(),
-        };
-        let Some(saved) = saved else { return Ok(partition) };
-        let (next, headers, held): Stored<'_> = match TAG.open(saved)? {
-            Found::Own { form, .. } => codec::decode(form)?,
-            Found::Untagged => codec::decode(saved)?,
-            Found::Other { name } => {
-                let cause = format!("the state is that of \"{name}\", not of a Kafka partition");
-                return Err(Error::new(ErrorKind::State, cause));
-            }
-        };
-        partition.next = next;
-        *partition.decoder.headers() = codec::decode(headers)?;
-        partition.ordered.restore(held).map(|()| partition)
+            replaying: false,
+        })
     }
 
     pub(super) fn save(&mut self) -> Result<Vec<u8>> {
+        (self.unsaved, self.delivered.snapshot) = (Unsaved::default(), self.cursor.position());
         let (headers, held) = (codec::encode(self.decoder.headers())?, self.ordered.save()?);
-        TAG.encode::<Stored<'_>>(&(self.next, &headers, &held))
+        TAG.encode::<Stored<'_>>(&(self.cursor, &headers, &held))
     }
 
     pub(super) fn late(&self) -> u64 {
         self.ordered.report().late()
     }
 
-    pub(super) fn enqueue(&mut self, message: OwnedMessage) {
-        self.ordered.source_mut().due.get_or_insert_with(Instant::now);
-        self.queue.push_back(message);
-        self.caught_up = false;
+    /// Goes on at `offset` of a log that has replaced the one that it was reading.
+    pub(super) fn restart_at(&mut self, offset: i64) {
+        self.cursor.restart_at(offset);
+        (self.delivered.offset, self.unsaved.urgent) = (offset, true);
+    }
+
+    pub(super) fn enqueue(&mut self, chunk: Chunk) {
+        if !self.replaced {
+            self.queue.push_back(chunk);
+            self.caught_up = false;
+        }
     }
 
     /// Says whether it has anything for the run. If it is caught up, that is the time that passed.
     pub(super) fn prepare(&mut self, idle_for: Duration) -> bool {
-        let idle = self.queue.is_empty() && self.caught_up && !idle_for.is_zero();
+        let idle = self.caught_up && !idle_for.is_zero();
         if idle {
             self.ordered.source_mut().idle_for = idle_for;
         }
@@ -102,59 +112,63 @@ impl Partition {
 
     /// Fills `batch` from the queue, and says whether there is more.
     pub(super) fn fill(&mut self, batch: &mut Batch, decoding: &mut Decoding) -> Result<bool> {
-        let mut decoded = Ok(());
-        while !self.draining
-            && decoded.is_ok()
-            && self.ordered.source_mut().readings.len() < batch.room()
-            && let Some(message) = self.queue.pop_front()
-        {
-            decoded = self.decode(&message, decoding);
-        }
+        let decoded = if self.draining { Ok(()) } else { self.decode(batch.room(), decoding) };
+        batch.set_partition(self.number);
+        batch.replayed = self.replaying;
         self.draining = self.ordered.fill(batch)? == Flow::More;
-        if self.queue.is_empty() {
-            self.ordered.source_mut().due = None;
+        if !self.draining {
+            self.delivered.offset = self.delivered.offset.max(self.cursor.next.unwrap_or(0));
         }
         decoded.map(|()| self.draining || !self.queue.is_empty())
     }
 
-    fn decode(&mut self, message: &OwnedMessage, decoding: &mut Decoding) -> Result<()> {
-        // librdkafka may repeat messages after it has reset the offset.
-        if self.next.is_some_and(|next| message.offset() < next) {
-            return Ok(());
+    /// Decodes about `room` readings, which are either all replayed or all new.
+    fn decode(&mut self, room: usize, decoding: &mut Decoding) -> Result<()> {
+        let Handover { readings, due, .. } = self.ordered.source_mut();
+        *due = self.queue.front().map(|chunk| chunk.fetched_at);
+        let next = self.queue.iter().find_map(Chunk::next_offset);
+        self.replaying = next.is_some_and(|offset| offset < self.delivered.offset);
+        while readings.len() < room
+            && let Some(chunk) = self.queue.front_mut()
+        {
+            if self.replaying && chunk.next_offset() >= Some(self.delivered.offset) {
+                break;
+            }
+            let Some(message) = chunk.pop() else {
+                if let Some(marker) = self.cursor.skip_to(chunk.end.unwrap_or(0)) {
+                    self.unsaved.add(marker, 0);
+                }
+                self.caught_up = chunk.end.is_some() && self.queue.len() == 1;
+                self.queue.pop_front();
+                continue;
+            };
+            match self.cursor.read(&message) {
+                Seen::New => {
+                    self.unsaved.add(message.offset, message.bytes());
+                    decoding.decode(&mut self.decoder, self.number, &message, readings)?;
+                }
+                Seen::Again => {}
+                Seen::Replaced => {
+                    self.replaced = true;
+                    self.queue.clear();
+                }
+            }
         }
-        self.next = Some(message.offset() + 1);
-        let Some(payload) = message.payload() else { return Ok(()) };
-        let key = message.key().and_then(|key| str::from_utf8(key).ok()).unwrap_or_default();
-        let (machine, sensor) = key.split_once('/').unwrap_or(("", key));
-        let names = TopicNames {
-            machine: machine.into(),
-            sensor: sensor.into(),
-            whole: key.into(),
-            ..TopicNames::default()
-        };
-        // The message's own timestamp, unlike the time of arrival, is the same in a replay.
-        let millis = message.timestamp().to_millis().unwrap_or_default();
-        let arrived = Timestamp::from_nanos(millis.saturating_mul(1_000_000));
-
-        let Decoding { link, rejects, affinity, .. } = decoding;
-        let readings = &mut self.ordered.source_mut().readings;
-        let before = readings.len();
-        let mut out = Decoded::new(readings, usize::MAX);
-        self.decoder.decode(
-            payload,
-            &Envelope { topic: message.topic(), names, arrived },
-            &mut out,
-        );
-        if out.rejects.is_empty() {
-            rejects.record_message(link.name(), before, out)?;
-        } else {
-            let place =
-                format!("{link}, partition {}, offset {}", message.partition(), message.offset());
-            rejects.record_message(&place, before, out).map_err(|error| error.at(place))?;
-        }
-        affinity.check(&readings[before..], message.partition(), link);
         Ok(())
     }
+}
+
+fn load(saved: &[u8]) -> Result<Stored<'_>> {
+    let (next, headers, held): StoredV2<'_> = match TAG.open(saved)? {
+        Found::Own { version: 3, form } => return codec::decode(form),
+        Found::Own { form, .. } => codec::decode(form)?,
+        Found::Untagged => codec::decode(saved)?,
+        Found::Other { name } => {
+            let cause = format!("the state is that of \"{name}\", not of a Kafka partition");
+            return Err(Error::new(ErrorKind::State, cause));
+        }
+    };
+    Ok((Cursor::at(next), headers, held))
 }
 
 /// Hands the readings that have just been decoded to `InOrder`. It answers [`Flow::Commit`], which
@@ -162,14 +176,14 @@ impl Partition {
 #[derive(Default)]
 struct Handover {
     readings: Vec<Reading>,
-    /// When the oldest message in the queue was fetched.
+    /// When the oldest of them was fetched.
     due: Option<Instant>,
     idle_for: Duration,
 }
 
 impl Source for Handover {
     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
-        if let Some(due) = self.due {
+        if let Some(due) = self.due.take() {
             batch.set_due(due);
         }
         batch.extend(self.readings.drain(..));

@@ -3,24 +3,28 @@
 use std::{
     fmt,
     sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
     },
     thread,
     time::{Duration, Instant},
 };
 
 use rdkafka::{
-    admin::{NewTopic, TopicReplication},
     error::{KafkaError, RDKafkaErrorCode as Code},
-    producer::{BaseRecord, DeliveryResult, Producer as _, ProducerContext, ThreadedProducer},
+    producer::{BaseRecord, Producer as _, ThreadedProducer},
 };
 
-use super::client::{Cluster, Watcher, failure, watching};
+use super::{
+    client::Context,
+    cluster::{Cluster, failure},
+    deliveries::{Cargo, Deliveries},
+    health::Health,
+    topics::{self, Replicas, Topic, Wanted},
+};
 use crate::{
     connector::broker::Link,
     error::{Error, Result},
-    metrics::lock,
     runtime::Sink,
 };
 
@@ -33,56 +37,47 @@ const LAST_WAIT: Duration = Duration::from_secs(10);
 /// their order. While the broker is away they queue up, and then it blocks.
 /// [`save`](Sink::save) waits until the broker has acknowledged them all.
 pub struct KafkaProducer {
-    client: ThreadedProducer<Reports>,
+    client: ThreadedProducer<Context<Deliveries>>,
     topic: String,
     stop: Arc<AtomicBool>,
 }
 
-/// librdkafka reports once on every message that it has accepted: delivered, or failed for good.
-struct Reports {
-    watcher: Watcher,
-    awaited: AtomicUsize,
-    failure: Mutex<Option<KafkaError>>,
-}
-
-watching!(Reports);
-
-impl ProducerContext for Reports {
-    type DeliveryOpaque = ();
-
-    fn delivery(&self, report: &DeliveryResult<'_>, (): ()) {
-        if let Err((error, _)) = report {
-            lock(&self.failure).get_or_insert_with(|| error.clone());
-        }
-        self.awaited.fetch_sub(1, SeqCst);
-    }
-}
-
 impl KafkaProducer {
-    /// Connects, and makes the topic with this many `partitions` unless it is there.
+    /// Connects, and makes the topic with this many `partitions` and `replicas` unless it is there.
     pub(in crate::connector) fn open(
         cluster: &Cluster,
         link: Link,
         partitions: i32,
+        replicas: Option<i32>,
     ) -> Result<Self> {
-        let topic = NewTopic::new(&cluster.topic, partitions, TopicReplication::Fixed(-1));
-        Self::to(cluster, link, &topic).map(|(producer, _)| producer)
+        let replicas = replicas.map_or(Replicas::AtLeast(1), Replicas::Exactly);
+        let wanted = Wanted { name: &cluster.topic, partitions, replicas, settings: &[] };
+        Self::to(cluster, Health::new(link), &wanted, Cargo::Rows).map(|(producer, _)| producer)
     }
 
-    /// Also says how many partitions the topic has.
-    pub(super) fn to(cluster: &Cluster, link: Link, topic: &NewTopic<'_>) -> Result<(Self, i32)> {
-        let reports =
-            Reports { watcher: Watcher::new(link), awaited: 0.into(), failure: None.into() };
-        let config = cluster.config(&[
+    /// Also describes the topic.
+    pub(super) fn to(
+        cluster: &Cluster,
+        health: Health,
+        wanted: &Wanted<'_>,
+        cargo: Cargo,
+    ) -> Result<(Self, Topic)> {
+        let mut defaults = vec![
             // This keeps the order through retries, whatever the user sets `acks` to.
             ("max.in.flight.requests.per.connection", "1"),
             ("message.timeout.ms", "0"),
             // As the Java client does, so that both put a key in the same partition.
             ("partitioner", "murmur2_random"),
-        ]);
-        let client: ThreadedProducer<_> = config.create_with_context(reports).map_err(failure)?;
-        let partitions = cluster.ensure(client.client(), topic)?;
-        Ok((Self { client, topic: topic.name.to_owned(), stop: Arc::default() }, partitions))
+        ];
+        if cargo == Cargo::Snapshots {
+            // With the default of a gigabyte, it would hold a second copy of them.
+            defaults.push(("queue.buffering.max.kbytes", "16384"));
+        }
+        let context = Context::new(Deliveries::new(cargo), cluster, health);
+        let client: ThreadedProducer<_> =
+            cluster.config(&defaults).create_with_context(context).map_err(failure)?;
+        let topic = topics::ensure(cluster, client.client(), wanted)?;
+        Ok((Self { client, topic: wanted.name.to_owned(), stop: Arc::default() }, topic))
     }
 
     /// Once `stop` is set, fails rather than wait more than ten seconds for the broker.
@@ -94,7 +89,7 @@ impl KafkaProducer {
 
     /// A handle on the connection, which stays current after the sink is given to a pipeline.
     pub fn link(&self) -> Link {
-        self.client.context().watcher.link.clone()
+        self.client.context().health.link.clone()
     }
 
     /// Queues a message, by default for its key's partition. With no payload it deletes the key.
@@ -104,19 +99,22 @@ impl KafkaProducer {
         key: &[u8],
         payload: Option<&[u8]>,
     ) -> Result<()> {
-        let reports = self.client.context();
+        let deliveries = &self.client.context().role;
         self.wait_until(|| {
-            let record = BaseRecord { partition, payload, ..BaseRecord::to(&self.topic).key(key) };
-            reports.awaited.fetch_add(1, SeqCst);
-            let Err((error, _)) = self.client.send(record) else { return Ok(true) };
-            reports.awaited.fetch_sub(1, SeqCst);
+            let second = deliveries.begin();
+            let record = BaseRecord::with_opaque_to(&self.topic, second).key(key);
+            let Err((error, _)) = self.client.send(BaseRecord { partition, payload, ..record })
+            else {
+                return Ok(true);
+            };
+            deliveries.end(second);
             if error.rdkafka_error_code() == Some(Code::QueueFull) { Ok(false) } else { Err(error) }
         })
     }
 
     /// Waits until the broker has acknowledged every message.
     pub(crate) fn settle(&self) -> Result<()> {
-        self.wait_until(|| Ok(self.client.context().awaited.load(SeqCst) == 0))
+        self.wait_until(|| Ok(self.client.context().role.are_done()))
     }
 
     fn wait_until(&self, mut done: impl FnMut() -> Result<bool, KafkaError>) -> Result<()> {
@@ -126,7 +124,7 @@ impl KafkaProducer {
         loop {
             let done = done().map_err(lost)?;
             // A failure is noted before its message stops being awaited.
-            lock(&self.client.context().failure).clone().map_or(Ok(()), Err).map_err(lost)?;
+            self.client.context().role.failure().map_or(Ok(()), Err).map_err(lost)?;
             if done {
                 return Ok(());
             }

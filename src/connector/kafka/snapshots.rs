@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, fmt};
 /// Names a snapshot of a partition, and orders it among the others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Version {
-    /// The offset of the next message to read; 0 before the first.
+    /// The cursor's position, which as a rule is the offset of the next message to read.
     pub(super) offset: i64,
     /// Rises with every snapshot, even if the offset does not.
     pub(super) serial: u64,
@@ -65,7 +65,9 @@ impl SnapshotSet {
     /// The whole snapshots, the best first.
     pub(super) fn whole(&self) -> impl Iterator<Item = (Version, Vec<u8>)> {
         let whole = self.0.iter().rev().filter(|(version, pieces)| pieces.len() == version.pieces);
-        whole.map(|(&version, pieces)| (version, pieces.values().flatten().copied().collect()))
+        whole.map(|(&version, pieces)| {
+            (version, Vec::from_iter(pieces.values().map(Vec::as_slice)).concat())
+        })
     }
 
     pub(super) fn versions(&self) -> Vec<Version> {

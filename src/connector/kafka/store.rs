@@ -1,32 +1,27 @@
 //! The state topic. Its first partition holds the group's settings, and the others snapshots.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    io::{self, ErrorKind::Interrupted},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
-    },
+    collections::BTreeMap,
+    sync::{Arc, atomic::AtomicBool},
 };
 
-use rdkafka::{
-    Message, Offset, TopicPartitionList,
-    admin::{NewTopic, TopicReplication},
-    consumer::{BaseConsumer, Consumer},
-    error::KafkaError,
-};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{
     KafkaProducer,
-    client::{Cluster, failure},
-    member::is_final,
+    cluster::Cluster,
+    deliveries::Cargo,
+    health::Health,
+    reader::Reader,
+    schedule::SnapshotSizes,
     snapshots::{Key, SnapshotSet, Version},
+    topics::{Replicas, Topic, Wanted},
 };
 use crate::{
     codec::{self, Found, Tag},
     connector::broker::Link,
     error::{Error, ErrorKind, Result},
-    runtime::source::POLL_TIMEOUT,
+    metrics::lock,
     state::{
         Checkpoint, Signature, Store,
         envelope::{self, Unusable},
@@ -44,9 +39,9 @@ pub(super) struct StateTopic {
     partitions: i32,
     link: Link,
     producer: KafkaProducer,
-    reader: BaseConsumer,
+    reader: Reader,
     piece_bytes: usize,
-    stop: Arc<AtomicBool>,
+    pub(super) sizes: SnapshotSizes,
     /// Tells this instance's snapshots from any other's.
     writer: u64,
     /// The snapshots in the topic, for each partition that was loaded.
@@ -59,41 +54,49 @@ pub(super) struct StateTopic {
 struct Stored {
     /// The snapshot that the partition goes on from.
     current: Option<Version>,
+    /// The hash of its bytes.
+    hash: Option<u64>,
     all: Vec<Version>,
 }
 
 impl StateTopic {
-    /// Makes the topic unless it is there, for an input of this many `partitions`.
+    /// Makes the topic of a `group` unless it is there, to match the `input`.
     pub(super) fn open(
         cluster: &Cluster,
-        link: &Link,
-        topic: String,
-        partitions: i32,
+        (topic, group): (&str, &str),
+        input: Topic,
+        health: Health,
         stop: Arc<AtomicBool>,
     ) -> Result<Self> {
-        // Only closed segments are compacted, and a new owner reads all that is left.
-        let new = NewTopic::new(&topic, partitions + 1, TopicReplication::Fixed(-1))
-            .set("cleanup.policy", "compact")
-            .set("segment.bytes", "67108864")
-            .set("segment.ms", "600000");
-        // The group's consumer reports on the connection already, so this link has no listener.
-        let (producer, partitions) =
-            KafkaProducer::to(cluster, Link::new(link.to_string(), None), &new)?;
-        let mut config =
-            cluster.config(&[("fetch.wait.max.ms", "10"), ("fetch.queue.backoff.ms", "10")]);
-        // The reader joins no group, but librdkafka wants the name of one to assign partitions.
-        config.set("group.id", &topic).set("enable.auto.commit", "false");
-        config.set("enable.partition.eof", "true").set("auto.offset.reset", "earliest");
-        config.set("statistics.interval.ms", "0").remove("group.instance.id");
+        let wanted = Wanted {
+            name: topic,
+            partitions: input.partitions + 1,
+            replicas: Replicas::AtLeast(input.replicas),
+            // Only closed segments are compacted, and a new owner reads all that is left.
+            settings: &[
+                ("cleanup.policy", "compact"),
+                ("segment.bytes", "67108864"),
+                ("segment.ms", "600000"),
+            ],
+        };
+        let (producer, Topic { partitions, replicas }) =
+            KafkaProducer::to(cluster, health.clone(), &wanted, Cargo::Snapshots)?;
+        if replicas < input.replicas {
+            health.link.warn(&format!(
+                "the topic {topic} has a replication factor of {replicas}, and the input of {}; \
+                 raise it, or the models are lost sooner than the readings",
+                input.replicas
+            ));
+        }
         let largest = cluster.setting("message.max.bytes").and_then(|bytes| bytes.parse().ok());
         Ok(Self {
-            reader: config.create().map_err(failure)?,
-            producer: producer.give_up_on(Arc::clone(&stop)),
+            link: health.link.clone(),
+            reader: Reader::open(cluster, (topic, group), health, Arc::clone(&stop))?,
+            producer: producer.give_up_on(stop),
             piece_bytes: largest.unwrap_or(usize::MAX).min(1_000_000) / 2,
-            topic,
+            topic: topic.to_owned(),
             partitions,
-            link: link.clone(),
-            stop,
+            sizes: SnapshotSizes::default(),
             writer: fastrand::u64(..),
             stored: BTreeMap::new(),
             description: String::new(),
@@ -104,7 +107,7 @@ impl StateTopic {
     pub(super) fn agree_on(&mut self, signature: &Signature) -> Result<()> {
         let mut first = None;
         let first = loop {
-            self.read([0].into(), |key, payload| {
+            self.reader.read([0].into(), |key, payload| {
                 if key.starts_with(MODEL.as_bytes()) && first.is_none() {
                     first = payload.map(<[u8]>::to_vec);
                 }
@@ -134,7 +137,7 @@ impl StateTopic {
     /// Writes down settings that may change, and warns if the last instance to start had others.
     pub(super) fn announce(&self, tuning: &str) -> Result<()> {
         let mut last = None;
-        self.read([0].into(), |key, payload| {
+        self.reader.read([0].into(), |key, payload| {
             if key == b"tuning" {
                 last = payload.map(|text| String::from_utf8_lossy(text).into_owned());
             }
@@ -185,30 +188,6 @@ impl StateTopic {
     fn place_of(&self, partition: i32) -> i32 {
         partition.checked_rem(self.partitions - 1).map_or(0, |place| place + 1)
     }
-
-    /// Reads each of these partitions up to where it ends by then. An end that was fixed before
-    /// could lie between a snapshot that compaction removes meanwhile and its successor.
-    fn read(
-        &self,
-        mut unread: BTreeSet<i32>,
-        mut take: impl FnMut(&[u8], Option<&[u8]>),
-    ) -> Result<()> {
-        let mut list = TopicPartitionList::new();
-        for &place in &unread {
-            list.add_partition_offset(&self.topic, place, Offset::Beginning).map_err(failure)?;
-        }
-        self.reader.assign(&list).map_err(failure)?;
-        while !unread.is_empty() {
-            match self.reader.poll(POLL_TIMEOUT) {
-                Some(Ok(record)) => take(record.key().unwrap_or_default(), record.payload()),
-                Some(Err(KafkaError::PartitionEOF(place))) => _ = unread.remove(&place),
-                Some(Err(error)) if is_final(&error) => return Err(self.unfit(error.to_string())),
-                _ if self.stop.load(Relaxed) => return Err(io::Error::from(Interrupted).into()),
-                _ => {}
-            }
-        }
-        self.reader.unassign().map_err(failure)
-    }
 }
 
 impl Store for StateTopic {
@@ -216,7 +195,7 @@ impl Store for StateTopic {
         let partitions = || partitions.iter().map(|&partition| partition as i32);
         let mut sets: BTreeMap<_, _> =
             partitions().map(|it| (it, SnapshotSet::default())).collect();
-        self.read(partitions().map(|it| self.place_of(it)).collect(), |key, payload| {
+        self.reader.read(partitions().map(|it| self.place_of(it)).collect(), |key, payload| {
             if let Some(key) = Key::parse(key) {
                 sets.entry(key.partition).and_modify(|set| set.read(key, payload));
             }
@@ -224,18 +203,26 @@ impl Store for StateTopic {
         let load = |partition| {
             let set = sets.remove(&partition).unwrap_or_default();
             let (current, bytes) = self.choose(partition, &set)?.unzip();
-            self.stored.insert(partition, Stored { current, all: set.versions() });
+            lock(&self.sizes).insert(partition as u32, bytes.as_ref().map_or(0, Vec::len));
+            let hash = bytes.as_deref().map(xxh3_64);
+            self.stored.insert(partition, Stored { current, hash, all: set.versions() });
             Ok(bytes)
         };
         partitions().map(load).collect()
     }
 
-    /// Writes each snapshot in pieces. Only once all are safe does it delete the ones before.
+    /// Writes each snapshot that has changed, in pieces. Only once all are safe does it delete the
+    /// ones before.
     fn save(&mut self, checkpoints: Vec<Checkpoint>) -> Result<()> {
         let mut outdated = Vec::new();
         for Checkpoint { partition, position, bytes } in checkpoints {
+            lock(&self.sizes).insert(partition, bytes.len());
             let (partition, pieces) = (partition as i32, bytes.chunks(self.piece_bytes));
             let stored = self.stored.entry(partition).or_default();
+            let hash = xxh3_64(&bytes);
+            if stored.hash.replace(hash) == Some(hash) {
+                continue;
+            }
             let serial = stored.current.map_or(0, |current| current.serial + 1);
             let version = Version {
                 offset: position as i64,

@@ -1,24 +1,30 @@
-//! A broker from `scripts/brokers`, or the cluster that `STREAMLEARNER_KAFKA` names.
+//! Brokers from `scripts/brokers`, or the cluster that `STREAMLEARNER_KAFKA` names.
 
 use std::{
     collections::BTreeMap,
     env,
-    fs::File,
-    path::Path,
+    fs::{self, File},
+    path::{Path, PathBuf},
     process::Command,
-    time::{Duration, SystemTime},
+    thread,
+    time::{Duration, Instant, SystemTime},
 };
 
 use rdkafka::{
     ClientConfig, Message, Offset, TopicPartitionList,
-    admin::{AdminClient, AdminOptions, NewTopic, TopicReplication},
     consumer::{BaseConsumer, Consumer},
     error::KafkaError,
     producer::{BaseProducer, BaseRecord, Producer},
 };
 use streamlearner::{Sink, connector::Broker};
 
-use crate::{common::Run, needs};
+use crate::{
+    common::{Run, live},
+    needs,
+};
+
+/// Far more than a broker takes; it only turns a hang into a failure.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A message's key and payload.
 pub(crate) type Record = (String, Option<Vec<u8>>);
@@ -29,63 +35,85 @@ pub(crate) struct Cluster {
     settings: String,
     /// Keeps this test's topics apart from all others.
     prefix: String,
-    /// The folder of a broker of its own.
-    own: Option<tempfile::TempDir>,
+    /// The folder of brokers that this test may stop, and the lock that keeps other tests away.
+    own: Option<(PathBuf, File)>,
 }
 
 impl Cluster {
     /// The broker that tests share, since one is slow to start.
     pub(crate) fn open() -> Self {
-        Self::given().unwrap_or_else(|| {
-            let root = needs::brokers();
-            let turn = File::create(root.join("kafka.lock")).unwrap();
-            turn.lock().unwrap();
-            Self::start(&root.join("kafka"))
-        })
+        if let Ok(given) = env::var("STREAMLEARNER_KAFKA") {
+            let (server, settings) = given.split_once('?').unwrap_or((&given, ""));
+            return Self::at(server.into()).with(settings);
+        }
+        Self { own: None, ..Self::start("kafka", "kafka", "") }
     }
 
-    /// A broker that this test may [`restart`](Self::restart).
-    pub(crate) fn restartable() -> Self {
-        if let Some(given) = Self::given() {
-            if env::var_os("STREAMLEARNER_KAFKA_RESTART").is_none() {
-                needs::missing("STREAMLEARNER_KAFKA_RESTART");
-            }
-            return given;
-        }
-        let folder = tempfile::tempdir_in(needs::brokers()).unwrap();
-        let mut cluster = Self::start(folder.path());
-        cluster.own = Some(folder);
+    /// A broker 1, which this test may stop.
+    pub(crate) fn alone() -> Self {
+        Self::start("kafka", "kafka-alone", "1")
+    }
+
+    /// Three brokers, which this test may stop. Only broker 1 is a controller.
+    pub(crate) fn of_three() -> Self {
+        let cluster = Self::start("kafka-cluster", "kafka-cluster", "");
+        let client: BaseConsumer = cluster.config().create().unwrap();
+        let metadata = || client.fetch_metadata(Some("absent"), PATIENCE).unwrap();
+        until("three brokers", || metadata().brokers().len() == 3);
         cluster
     }
 
-    fn given() -> Option<Self> {
-        let given = env::var("STREAMLEARNER_KAFKA").ok()?;
-        let (server, settings) = given.split_once('?').unwrap_or((&given, ""));
-        Some(Self { server: server.into(), settings: settings.into(), prefix: prefix(), own: None })
-    }
-
-    fn start(folder: &Path) -> Self {
-        let server = format!("127.0.0.1:{}", script("start kafka", folder).trim());
-        Self { server, settings: String::new(), prefix: prefix(), own: None }
+    fn start(kind: &str, name: &str, within: &str) -> Self {
+        let folder = needs::brokers().join(name);
+        let turn = File::create(folder.with_extension("lock")).unwrap();
+        turn.lock().unwrap();
+        let port = script(&format!("start {kind}")).arg(folder.join(within)).run().ok().stdout;
+        Self { own: Some((folder, turn)), ..Self::at(format!("127.0.0.1:{}", port.trim())) }
     }
 
     pub(crate) fn at(server: String) -> Self {
-        Self { server, settings: String::new(), prefix: String::new(), own: None }
+        let prefix =
+            format!("streamlearner-test-{}-", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos());
+        Self { server, settings: String::new(), prefix, own: None }
     }
 
-    /// Restarts the broker, once `meanwhile` has seen it gone if it is this test's own.
-    pub(crate) fn restart(&self, meanwhile: impl FnOnce()) {
-        if let Some(folder) = &self.own {
-            script("stop", folder.path());
-            meanwhile();
-            script("start kafka", folder.path());
-        } else {
-            Command::new("sh")
-                .arg("-c")
-                .arg(env::var("STREAMLEARNER_KAFKA_RESTART").unwrap())
-                .run()
-                .ok();
-        }
+    fn with(self, settings: &str) -> Self {
+        Self { settings: settings.into(), ..self }
+    }
+
+    /// The same topics of the three brokers, as the user `plant` reaches them: with TLS and SCRAM.
+    pub(crate) fn as_user(&self, password: &str) -> Self {
+        let port = fs::read_to_string(self.folder().join("tls-port")).unwrap();
+        let cluster = Self::at(format!("127.0.0.1:{}", port.trim())).with(&format!(
+            "security.protocol=sasl_ssl&ssl.ca.location={}/ca.pem&sasl.mechanism=SCRAM-SHA-256\
+             &sasl.username=plant&sasl.password={password}",
+            self.folder().display()
+        ));
+        Self { prefix: self.prefix.clone(), ..cluster }
+    }
+
+    fn folder(&self) -> &Path {
+        &self.own.as_ref().expect("brokers of its own").0
+    }
+
+    /// Has a broker hand over its partitions and end.
+    pub(crate) fn stop(&self, broker: u32) {
+        script("stop").arg(self.folder().join(broker.to_string())).run().ok();
+    }
+
+    pub(crate) fn signal(&self, broker: u32, name: &str) {
+        let file = self.folder().join(format!("{broker}/kafka.process"));
+        let process = fs::read_to_string(file).unwrap();
+        live::signal(process.split(' ').next().unwrap().parse().unwrap(), name);
+    }
+
+    pub(crate) fn restart(&self, broker: u32) {
+        script("start kafka").arg(self.folder().join(broker.to_string())).run().ok();
+    }
+
+    /// One of Kafka's own tools, aimed at this cluster.
+    pub(crate) fn tool(&self, class: &str) -> Command {
+        script(&format!("kafka-tool {class} --bootstrap-server {}", self.server))
     }
 
     pub(crate) fn url(&self, topic: &str, options: &str) -> String {
@@ -110,17 +138,6 @@ impl Cluster {
         Sink::<(String, String)>::save(&mut producer).unwrap();
     }
 
-    /// Makes an empty topic with the given `cleanup.policy`.
-    pub(crate) fn create(&self, topic: &str, partitions: i32, policy: &str) {
-        let (admin, name): (AdminClient<_>, _) =
-            (self.config().create().unwrap(), self.name(topic));
-        let topic = NewTopic::new(&name, partitions, TopicReplication::Fixed(-1))
-            .set("cleanup.policy", policy);
-        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        let created = runtime.block_on(admin.create_topics([&topic], &AdminOptions::new()));
-        created.unwrap().remove(0).unwrap();
-    }
-
     /// Sends each record to the very partition that comes with it.
     pub(crate) fn put(&self, topic: &str, records: impl IntoIterator<Item = (i32, Record)>) {
         let producer: BaseProducer =
@@ -131,14 +148,14 @@ impl Cluster {
             record.payload = payload.as_ref();
             producer.send(record).unwrap();
         }
-        producer.flush(Duration::from_secs(60)).unwrap();
+        producer.flush(PATIENCE).unwrap();
     }
 
-    fn name(&self, topic: &str) -> String {
+    pub(crate) fn name(&self, topic: &str) -> String {
         format!("{}{}", self.prefix, topic.replace("{prefix}", &self.prefix))
     }
 
-    fn config(&self) -> ClientConfig {
+    pub(crate) fn config(&self) -> ClientConfig {
         let given = self.settings.split('&').filter_map(|pair| pair.split_once('='));
         let settings = given.chain([("bootstrap.servers", &self.server[..])]);
         settings.map(|(key, value)| (key.into(), value.into())).collect()
@@ -149,7 +166,7 @@ impl Cluster {
         let (topic, mut config) = (self.name(topic), self.config());
         config.set("group.id", &topic).set("enable.auto.commit", "false");
         let consumer: BaseConsumer = config.set("enable.partition.eof", "true").create().unwrap();
-        let metadata = consumer.fetch_metadata(Some(&topic), Duration::from_secs(60)).unwrap();
+        let metadata = consumer.fetch_metadata(Some(&topic), PATIENCE).unwrap();
         let mut unread: Vec<_> =
             metadata.topics()[0].partitions().iter().map(|it| it.id()).collect();
         let starts =
@@ -157,7 +174,7 @@ impl Cluster {
         consumer.assign(&TopicPartitionList::from_topic_map(&starts.collect()).unwrap()).unwrap();
         let mut messages = BTreeMap::new();
         while !unread.is_empty() {
-            match consumer.poll(Duration::from_secs(60)).expect("the broker answers") {
+            match consumer.poll(PATIENCE).expect("the broker answers") {
                 Ok(it) => {
                     let key = String::from_utf8_lossy(it.key().unwrap_or_default()).into_owned();
                     messages
@@ -171,19 +188,18 @@ impl Cluster {
     }
 }
 
-impl Drop for Cluster {
-    fn drop(&mut self) {
-        if let Some(folder) = &self.own {
-            script("stop", folder.path());
-        }
+/// Waits for something that no instance shows.
+#[track_caller]
+pub(crate) fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "waited for {what}");
+        thread::sleep(Duration::from_millis(200));
     }
 }
 
-fn prefix() -> String {
-    format!("streamlearner-test-{}-", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos())
-}
-
-fn script(words: &str, folder: &Path) -> String {
+fn script(words: &str) -> Command {
     let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/brokers"));
-    script.args(words.split(' ')).arg(folder).run().ok().stdout
+    script.args(words.split(' '));
+    script
 }

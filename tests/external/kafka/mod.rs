@@ -1,13 +1,19 @@
 //! Kafka, against a real broker: `scripts/brokers run cargo test --features kafka`.
 
+mod admin;
 mod cluster;
+mod gaps;
+mod models;
+mod outages;
+mod plant;
 mod release;
+mod rights;
 mod scenarios;
+mod snapshots;
 
-use std::{net::TcpListener, ops::Range};
+use std::{net::TcpListener, ops::Range, sync::mpsc, thread, time::Duration};
 
 use cluster::Cluster;
-use rdkafka::mocking::MockCluster;
 use streamlearner::{Pipeline, connector::Broker};
 
 use crate::common::{Ran, Run, live::Live, streamlearner};
@@ -22,8 +28,8 @@ tests![
     the_only_instance_is_killed_and_started_again_at_once,
     a_wrong_url_is_refused_with_no_secret_shown,
     a_broker_that_does_not_answer_is_an_error,
-    expired_offsets_are_an_error_unless_the_gap_is_accepted;
-    release, scenarios
+    a_blocked_output_does_not_cost_the_partitions;
+    gaps, models, outages, release, rights, scenarios, snapshots
 ];
 
 /// A message for each second, from each of these machines.
@@ -42,6 +48,19 @@ fn messages(machines: u32, seconds: Range<u32>) -> impl Iterator<Item = (String,
 fn detect(cluster: &Cluster, options: &str, words: &str) -> Ran {
     let url = cluster.url("readings", &format!("group=g&state-topic=state&stop-at-end&{options}"));
     streamlearner(&format!("detect --emit scores {words}")).arg(url).run()
+}
+
+/// An instance that runs until it is stopped, and has been given its partitions.
+fn start(cluster: &Cluster, options: &str, words: &str) -> Live {
+    let url = cluster.url("readings", &format!("group=g&state-topic=state&{options}"));
+    let live = Live::start(streamlearner(&format!("detect --metrics 0 {words}")).arg(url));
+    live.until_it_says("took on");
+    live
+}
+
+/// The `x` of these [`messages`] from one machine, as rows show it.
+fn values(seconds: Range<u32>) -> Vec<String> {
+    seconds.map(|second| format!("{second}.0")).collect()
 }
 
 fn a_users_own_model_goes_on_from_a_snapshot_that_is_larger_than_a_message() {
@@ -167,24 +186,25 @@ fn a_broker_that_does_not_answer_is_an_error() {
     detect(&cluster, "", "").fails(1, "cannot reach the broker");
 }
 
-/// librdkafka's own mock keeps 5 MB of a partition, so it can let offsets expire.
-fn expired_offsets_are_an_error_unless_the_gap_is_accepted() {
-    let mock = MockCluster::new(1).unwrap();
-    mock.create_topic("readings", 1, 1).unwrap();
-    mock.create_topic("state", 1, 1).unwrap();
-    let cluster = Cluster::at(mock.bootstrap_servers());
-    let options = "session.timeout.ms=3000";
-    cluster.send("readings", 1, messages(1, 0..3));
-    detect(&cluster, options, "").ok();
-
-    let padded = messages(1, 3..20).map(|(key, payload)| (key, payload + &" ".repeat(600_000)));
+fn a_blocked_output_does_not_cost_the_partitions() {
+    let cluster = Cluster::open();
+    // More than fits in the queues, so that fetching has to wait as well.
+    let padded = messages(1, 0..300).map(|(key, payload)| (key, payload + &" ".repeat(20_000)));
     cluster.send("readings", 1, padded);
-    detect(&cluster, options, "")
-        .fails(1, "of partition 0 have expired unread; add auto.offset.reset");
-    let ran = detect(&cluster, &format!("{options}&auto.offset.reset=earliest"), "").ok();
-    let ran = ran.says("warning: kafka").says("offsets 3 to ");
-    assert_eq!(
-        (&ran.column("index")[0][..], ran.column("value").pop()),
-        ("3", Some("19.0".into()))
-    );
+    let options = "group=g&stop-at-end&session.timeout.ms=6000&max.poll.interval.ms=6000";
+    let (notices, heard) = mpsc::channel();
+    let broker = Broker::new(&cluster.url("readings", options)).unwrap();
+    let broker = broker.on_notice(move |notice| _ = notices.send(notice.to_string()));
+    let mut count = 0;
+    let slow = streamlearner::sink::for_each(|value: f64| {
+        if count == 0 {
+            thread::sleep(Duration::from_secs(9));
+        }
+        assert_eq!(value, f64::from(count));
+        count += 1;
+    });
+    let pipeline = Pipeline::builder().threads(1).round_robin(|reading| Some(reading.value()));
+    pipeline.run_in_group(broker.join("copies").unwrap(), slow).unwrap();
+    let heard: Vec<_> = heard.try_iter().collect();
+    assert!(count == 300 && !heard.concat().contains("lost partitions"), "{count}: {heard:?}");
 }

@@ -2,7 +2,10 @@
 
 use std::{fs, ops::Range};
 
-use super::cluster::{Cluster, Record};
+use super::{
+    admin::Layout,
+    cluster::{Cluster, Record},
+};
 use crate::common::{
     Ran, Run,
     fixtures::{self, Format, SEEN, in_each_format, rows},
@@ -34,7 +37,7 @@ fn send(cluster: &Cluster, range: Range<u64>) {
 /// The readings that the fixtures have seen.
 fn monday() -> Cluster {
     let cluster = Cluster::open();
-    cluster.create("readings", 2, "delete");
+    cluster.create("readings", Layout::Partitions(2), "");
     send(&cluster, 0..SEEN);
     cluster
 }
@@ -44,7 +47,7 @@ fn upgraded(format: Format, name: &str) -> Cluster {
     let cluster = monday();
     let records: Vec<(i32, Record)> =
         postcard::from_bytes(&fs::read(format.fixture(name)).unwrap()).unwrap();
-    cluster.create("state", 3, "compact");
+    cluster.create("state", Layout::Partitions(3), "cleanup.policy=compact");
     cluster.put("state", records);
     send(&cluster, SEEN..910);
     cluster

@@ -1,8 +1,11 @@
 //! The challenge's `ten-w10` while instances come, go and die: always the same 404 anomalies.
 
-use std::{collections::BTreeMap, fs::File, path::PathBuf};
+use std::{fs::File, path::PathBuf};
 
-use super::cluster::Cluster;
+use super::{
+    cluster::{Cluster, until},
+    plant::Plant,
+};
 use crate::{
     common::{Run, column, live::Live, streamlearner},
     needs::shared,
@@ -16,86 +19,37 @@ tests![
     an_instance_is_killed,
     a_stalled_instance_wakes_up_after_it_has_been_replaced,
     the_broker_restarts,
+    a_leader_is_killed,
+    instances_come_and_go_with_the_new_group_protocol,
 ];
 
-const PARTITIONS: u32 = 6;
-
-struct Plant {
-    cluster: Cluster,
-    data: PathBuf,
-    rows: Vec<String>,
-    sent: usize,
+/// The challenge's rows, each keyed by its machine.
+fn challenge(cluster: Cluster) -> Plant {
+    let data = shared("debs2017");
+    let rows = unpack(data.join("generated/ten.csv.zst"));
+    let keyed = rows.lines().map(|row| (row.split(',').next().unwrap().into(), row.into()));
+    Plant::new(cluster, (data, "detect --metadata generated/ten.metadata.nt.zst"), keyed.collect())
 }
 
-impl Plant {
-    fn on(cluster: Cluster) -> Self {
-        let data = shared("debs2017");
-        let rows = unpack(data.join("generated/ten.csv.zst")).lines().map(String::from).collect();
-        cluster.send("readings", PARTITIONS, []);
-        Self { cluster, data, rows, sent: 0 }
-    }
-
-    /// Sends the rows up to this `share` of them all, each keyed by its machine.
-    fn send(&mut self, share: f64) {
-        let rows = &self.rows[self.sent..(self.rows.len() as f64 * share) as usize];
-        let keyed = rows.iter().map(|row| (row.split(',').next().unwrap().into(), row.clone()));
-        self.cluster.send("readings", PARTITIONS, keyed);
-        self.sent += rows.len();
-    }
-
-    fn start(&self, every: &str) -> Live {
-        let mut detect =
-            streamlearner("detect --metadata generated/ten.metadata.nt.zst --metrics 0");
-        let options = "group=plant&state-topic=state&session.timeout.ms=6000";
-        detect.arg(self.cluster.url("readings", options)).args(["--checkpoint-every", every]);
-        detect.arg("-o").arg(self.cluster.url("alerts", "partitions=2"));
-        let live = Live::start(detect.current_dir(&self.data));
-        live.until_it_says("took on partitions");
-        live
-    }
-
-    /// Sends the rest, waits until the `survivors` have read it, stops them, and checks the
-    /// anomalies. Returns how many came twice.
-    fn finish<const N: usize>(mut self, survivors: [Live; N]) -> usize {
-        self.send(1.0);
-        // Readings may be read twice, so their count cannot tell that the end has been reached. A
-        // malformed message at the end of each partition can.
-        let end = |partition| (partition as i32, ("end".into(), Some("{the end".into())));
-        self.cluster.put("readings", (0..PARTITIONS).map(end));
-        let total = |name| survivors.iter().map(|it| it.metric(name)).sum::<f64>();
-        let has_ended = || total("rejects_total") >= PARTITIONS.into();
-        // In steps, so that a stall fails the test and a slow machine does not.
-        while !has_ended() {
-            let goal = total("readings_total") + 50_000.0;
-            survivors[0].until("more readings", |_| has_ended() || total("readings_total") >= goal);
-        }
-        for survivor in survivors {
-            survivor.stop().ok();
-        }
-
-        let messages = self.cluster.read("alerts");
-        let mut alerts = BTreeMap::new();
-        for (_, payload) in messages.values() {
-            let text = String::from_utf8(payload.clone().unwrap()).unwrap();
-            let row: serde_json::Value = serde_json::from_str(&text).unwrap();
-            // As it was written: serde_json may read the last digit wrongly.
-            let probability =
-                text.split("\"probability\":").nth(1).unwrap().split(',').next().unwrap();
-            let [machine, sensor] = ["machine", "sensor"].map(|name| row[name].as_str().unwrap());
-            let alert = describe([machine, sensor, &row["start_index"].to_string(), probability]);
-            assert_eq!(alerts.entry(row["id"].to_string()).or_insert(alert.clone()), &alert);
-        }
-        let expected = unpack(self.data.join("expected/ten-w10.csv.zst"));
-        let cells =
-            ["machine", "sensor", "start_index", "probability"].map(|it| column(&expected, it));
-        let mut expected: Vec<_> =
-            (0..404).map(|row| describe(cells.each_ref().map(|it| &it[row][..]))).collect();
-        let mut found: Vec<_> = alerts.into_values().collect();
-        expected.sort();
-        found.sort();
-        assert_eq!(found, expected);
-        messages.len() - found.len()
-    }
+/// Has the `survivors` read the rest, and checks the anomalies. Returns how many came twice.
+fn finish<const N: usize>(plant: &mut Plant, survivors: [Live; N]) -> usize {
+    let (rows, repeats) = plant.finish(survivors);
+    let describe_row = |text: &String| {
+        let row: serde_json::Value = serde_json::from_str(text).unwrap();
+        // As it was written: serde_json may read the last digit wrongly.
+        let probability = text.split("\"probability\":").nth(1).unwrap().split(',').next().unwrap();
+        let [machine, sensor] = ["machine", "sensor"].map(|name| row[name].as_str().unwrap());
+        describe([machine, sensor, &row["start_index"].to_string(), probability])
+    };
+    let mut found: Vec<_> = rows.iter().map(describe_row).collect();
+    let expected = unpack(plant.folder.join("expected/ten-w10.csv.zst"));
+    let cells = ["machine", "sensor", "start_index", "probability"].map(|it| column(&expected, it));
+    let mut expected: Vec<_> =
+        (0..404).map(|row| describe(cells.each_ref().map(|it| &it[row][..]))).collect();
+    expected.sort();
+    found.sort();
+    assert_eq!(found, expected);
+    repeats
 }
 
 fn unpack(path: PathBuf) -> String {
@@ -107,27 +61,27 @@ fn describe([machine, sensor, start, probability]: [&str; 4]) -> String {
 }
 
 fn one_instance_fed_by_replay() {
-    let mut plant = Plant::on(Cluster::open());
+    let mut plant = challenge(Cluster::open());
     let mut replay =
         streamlearner("replay generated/ten.csv.zst --metadata generated/ten.metadata.nt.zst -o");
-    replay.arg(plant.cluster.url("readings", "")).current_dir(&plant.data).run().ok();
-    plant.sent = plant.rows.len();
+    replay.arg(plant.cluster.url("readings", "")).current_dir(&plant.folder).run().ok();
+    plant.unsent.clear();
     let instance = plant.start("10s");
-    assert_eq!(plant.finish([instance]), 0, "repeats");
+    assert_eq!(finish(&mut plant, [instance]), 0, "repeats");
 }
 
 fn three_instances() {
-    let mut plant = Plant::on(Cluster::open());
+    let mut plant = challenge(Cluster::open());
     let instances = [(); 3].map(|()| plant.start("1s"));
     plant.send(1.0);
     let readings = || instances.iter().map(|it| it.metric("readings_total")).collect::<Vec<_>>();
     instances[0].until("all readings", |_| readings().iter().sum::<f64>() >= 550_000.0);
     assert!(readings().iter().filter(|&&count| count > 0.0).count() > 1, "{:?}", readings());
-    plant.finish(instances);
+    finish(&mut plant, instances);
 }
 
 fn an_instance_joins_in_mid_stream() {
-    let mut plant = Plant::on(Cluster::open());
+    let mut plant = challenge(Cluster::open());
     // With no checkpoint in between, only the handing over can bring the models along.
     let first = plant.start("1h");
     plant.send(0.3);
@@ -136,20 +90,20 @@ fn an_instance_joins_in_mid_stream() {
     let second = plant.start("1h");
     assert!(!second.stderr().contains("with 0 models"), "{}", second.stderr());
     first.until_it_says("handed over");
-    plant.finish([first, second]);
+    finish(&mut plant, [first, second]);
 }
 
 fn an_instance_leaves() {
-    let mut plant = Plant::on(Cluster::open());
+    let mut plant = challenge(Cluster::open());
     let [staying, leaving] = [(); 2].map(|()| plant.start("1h"));
     plant.send(0.5);
     leaving.until_metric("readings_total", 1.0);
     leaving.stop().ok();
-    plant.finish([staying]);
+    finish(&mut plant, [staying]);
 }
 
 fn an_instance_is_killed() {
-    let mut plant = Plant::on(Cluster::open());
+    let mut plant = challenge(Cluster::open());
     let first = plant.start("1h");
     plant.send(0.3);
     first.until_metric("readings_total", 165_000.0);
@@ -162,11 +116,11 @@ fn an_instance_is_killed() {
     doomed.until_metric("results_total", 1.0).signal("KILL");
     plant.send(1.0);
     first.until_metric("readings_total", 550_000.0);
-    assert!(plant.finish([first]) > 0, "some results come twice");
+    assert!(finish(&mut plant, [first]) > 0, "some results come twice");
 }
 
 fn a_stalled_instance_wakes_up_after_it_has_been_replaced() {
-    let mut plant = Plant::on(Cluster::open());
+    let mut plant = challenge(Cluster::open());
     let [other, stalled] = [(); 2].map(|()| plant.start("100ms"));
     plant.send(0.4);
     stalled.until_metric("readings_total", 1.0).signal("STOP");
@@ -174,16 +128,49 @@ fn a_stalled_instance_wakes_up_after_it_has_been_replaced() {
     other.until("the takeover", |it| it.stderr().matches("took on").count() > 1);
     stalled.signal("CONT");
     stalled.until_it_says("lost partitions");
-    plant.finish([other, stalled]);
+    finish(&mut plant, [other, stalled]);
 }
 
 fn the_broker_restarts() {
-    let mut plant = Plant::on(Cluster::restartable());
+    let mut plant = challenge(Cluster::alone());
     let instance = plant.start("200ms");
     plant.send(0.5);
     instance.until_metric("readings_total", 1.0).until("health", |it| it.get("/health").0 == 200);
-    plant.cluster.restart(|| _ = instance.until("ill health", |it| it.get("/health").0 == 503));
+    plant.cluster.stop(1);
+    instance.until("ill health", |it| it.get("/health").0 == 503);
+    plant.cluster.restart(1);
     plant.send(1.0);
-    instance.until_metric("readings_total", 550_000.0);
-    plant.finish([instance]);
+    finish(&mut plant, [instance]);
+    plant.cluster.stop(1);
+}
+
+fn a_leader_is_killed() {
+    let mut plant = challenge(Cluster::of_three());
+    let [staying, leaving] = [(); 2].map(|()| plant.start("200ms"));
+    let placements = |plant: &Plant| ["readings", "state"].map(|it| plant.cluster.placement(it));
+    until("replicas in sync", || placements(&plant).iter().flatten().all(|it| it.in_sync == 3));
+    assert!(placements(&plant).iter().all(|topic| topic.iter().any(|it| it.leader == 2)));
+    plant.send(0.5);
+    staying.until_metric("readings_total", 1.0);
+    plant.cluster.signal(2, "KILL");
+    plant.send(0.8);
+    // Its models reach the other instance by way of the new leaders.
+    until("new leaders", || placements(&plant).iter().flatten().all(|it| it.leader != 2));
+    leaving.stop().ok();
+    finish(&mut plant, [staying]);
+}
+
+fn instances_come_and_go_with_the_new_group_protocol() {
+    let mut plant = challenge(Cluster::of_three());
+    plant.options = "group.protocol=consumer";
+    let leaving = plant.start("1h");
+    plant.send(0.3);
+    leaving.until_metric("readings_total", 1.0);
+    let [staying, doomed] = [(); 2].map(|()| plant.start("1h"));
+    leaving.until_it_says("handed over");
+    plant.send(0.6);
+    leaving.stop().ok();
+    plant.send(0.8);
+    doomed.until_metric("readings_total", 1.0).signal("KILL");
+    finish(&mut plant, [staying]);
 }
