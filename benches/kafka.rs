@@ -1,8 +1,12 @@
-//! Rates from Kafka beside those from a file, and the time to take over.
+//! One instance beside Kafka's own consumer benchmark, the gain from a second instance, the bytes
+//! of snapshots, and the time to take over.
 //!
-//! `scripts/brokers run cargo bench --features kafka --bench kafka`. It needs the challenge's data
-//! in `../shared`. `STREAMLEARNER_KAFKA` aims it at a cluster, as it does the tests.
+//! `scripts/brokers run cargo bench --features kafka --bench kafka`. `STREAMLEARNER_KAFKA` aims it
+//! at a cluster that needs no login.
 
+#[path = "../tests/external/kafka/admin.rs"]
+#[allow(dead_code)]
+mod admin;
 #[path = "../tests/external/kafka/cluster.rs"]
 #[allow(dead_code)]
 mod cluster;
@@ -12,113 +16,152 @@ mod common;
 #[allow(dead_code)]
 mod needs;
 
-use std::{collections::BTreeMap, fs, panic, path::Path, time::Instant};
-
-use cluster::Cluster;
-use common::{Run, live::Live, streamlearner};
-
-struct Case {
-    name: &'static str,
-    flags: &'static str,
-    readings: f64,
-}
-
-const TEN: Case = Case { name: "ten", flags: "--window 10", readings: 550_000.0 };
-const LONG: Case = Case {
-    name: "long",
-    flags: "--window 500 --max-iterations 1000 --threshold 0.0001",
-    readings: 275_000.0,
+use std::{
+    io::{BufRead, BufReader},
+    panic,
+    process::Stdio,
+    time::Instant,
 };
 
-impl Case {
-    fn detect(&self, folder: &Path, input: &str) -> std::process::Command {
-        let Self { name, flags, .. } = self;
-        let mut detect =
-            streamlearner(&format!("detect --metadata {name}.metadata.nt {flags} --threads 1"));
-        detect.args([input, "-o", "/dev/null"]).current_dir(folder);
-        detect
-    }
+use admin::Layout;
+use cluster::Cluster;
+use common::{Run, column, live::Live, streamlearner};
 
-    /// Sends every ten rows as eleven messages of five sensors, so that even one machine spreads
-    /// over the partitions. Returns the same readings as JSON Lines.
-    fn load(&self, cluster: &Cluster, folder: &Path) -> String {
-        let name = self.name;
-        let mut replay = streamlearner(&format!("replay {name}.csv --metadata {name}.metadata.nt"));
-        let lines = replay.current_dir(folder).run().ok().stdout;
-        let rows: Vec<_> = lines.lines().collect();
-        let messages = rows.chunks(55 * 10).flat_map(|rows| {
-            let mut keyed = BTreeMap::<_, Vec<_>>::new();
-            (0..)
-                .zip(rows)
-                .for_each(|(at, &line)| keyed.entry(at % 55 % 11).or_default().push(line));
-            keyed.into_iter().map(|(key, lines): (u32, _)| (key.to_string(), lines.join("\n")))
+const PARTITIONS: u32 = 6;
+const MACHINES: usize = 120;
+const SENSORS: usize = MACHINES * 10;
+const ROUNDS: usize = 3;
+
+const CHEAP: &str = "--model debs --window 10";
+const COSTLY: &str = "--model debs --window 500";
+
+/// A topic with one reading a message, as JSON, keyed by machine.
+struct Topic<'a> {
+    cluster: &'a Cluster,
+    name: &'static str,
+    messages: usize,
+    bytes: usize,
+}
+
+impl<'a> Topic<'a> {
+    fn fill(cluster: &'a Cluster, name: &'static str, rows: usize) -> Self {
+        let words = format!("--machines {MACHINES} --dimensions 10 --rows {rows}");
+        let mut generate = streamlearner(&format!("generate {words} --output-format wide"));
+        let mut generate = generate.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut replay = streamlearner("replay -");
+        replay.stdin(generate.stdout.take().unwrap()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut replay = replay.spawn().unwrap();
+
+        let (mut messages, mut bytes) = (0, 0);
+        let keyed = BufReader::new(replay.stdout.take().unwrap()).lines().map(|line| {
+            let line = line.unwrap();
+            let key = line.split_once(r#""machine":""#).unwrap().1.split('"').next().unwrap();
+            (messages, bytes) = (messages + 1, bytes + key.len() + line.len());
+            (key.to_owned(), line)
         });
-        cluster.send(name, 4, messages);
-        lines
+        cluster.send(name, PARTITIONS, keyed);
+        assert!(generate.wait().unwrap().success() && replay.wait().unwrap().success());
+        assert_eq!(messages, rows * SENSORS);
+        println!("{name}: {messages} messages of {} bytes, {SENSORS} sensors", bytes / messages);
+        Self { cluster, name, messages, bytes }
     }
 
-    /// Prints the readings a second of `count` instances together, from their first to their last.
-    fn rate(&self, cluster: &Cluster, folder: &Path, count: usize) {
-        let url = cluster.url(self.name, &format!("group={}{count}", self.name));
-        let instances: Vec<_> = (0..count)
-            .map(|_| Live::start(self.detect(folder, &url).args(["--metrics", "0"])))
-            .collect();
+    /// The messages a second of `kafka-consumer-perf-test`, without its time to join the group.
+    fn yardstick(&self) -> f64 {
+        let mut tool = self.cluster.tool("ConsumerPerformance");
+        tool.args(["--topic", &self.cluster.name(self.name), "--timeout", "60000"]);
+        let table = tool.args(["--messages", &self.messages.to_string()]).run().ok().stdout;
+        let cell = |name| column(&table.replace(", ", ","), name)[0].parse::<f64>().unwrap();
+        assert_eq!(cell("data.consumed.in.nMsg"), self.messages as f64, "{table}");
+        cell("fetch.nMsg.sec")
+    }
+
+    fn start(&self, group: &str, words: &str) -> Live {
+        let url = self.cluster.url(self.name, &format!("group={group}&state-topic={group}"));
+        let words = format!("detect {words} --threads 1 --metrics 0 -o /dev/null");
+        Live::start(streamlearner(&words).arg(url))
+    }
+
+    /// The messages a second of `count` instances together, from their first to their last, and the
+    /// microseconds of CPU that each message took.
+    fn rate(&self, group: &str, words: &str, count: usize) -> (f64, f64) {
+        let instances: Vec<_> = (0..count).map(|_| self.start(group, words)).collect();
         let read = || instances.iter().map(|it| it.metric("readings_total")).sum::<f64>();
         instances[0].until("a reading", |_| read() > 0.0);
-        let (started, before) = (Instant::now(), read());
-        instances[0].until("all readings", |_| read() >= self.readings);
-        let rate = (self.readings - before) / started.elapsed().as_secs_f64();
-        let shares: Vec<_> = instances.iter().map(|it| it.metric("readings_total")).collect();
-        println!(
-            "  {count} from Kafka: {rate:>9.0} readings/s; shares {shares:?}; {:.1} s of CPU",
-            instances.iter().map(Live::cpu_seconds).sum::<f64>()
-        );
+        let (started, before, all) = (Instant::now(), read(), self.messages as f64);
+        instances[0].until("all readings", |_| read() >= all);
+        let rate = (all - before) / started.elapsed().as_secs_f64();
+        assert_eq!(read(), all, "nothing is read twice");
+        let cpu = instances.iter().map(Live::cpu_seconds).sum::<f64>();
         instances.into_iter().for_each(|instance| _ = instance.stop().ok());
+        (rate, 1e6 * cpu / all)
+    }
+
+    fn beside_the_yardstick(&self) {
+        let mut ratios: Vec<_> = (0..ROUNDS)
+            .map(|round| {
+                let (theirs, (ours, cpu)) =
+                    (self.yardstick(), self.rate(&format!("alone{round}"), CHEAP, 1));
+                println!(
+                    "  kafka-consumer-perf-test {theirs:.0} messages/s; {CHEAP} {ours:.0} \
+                     messages/s, with {cpu:.2} µs of CPU each"
+                );
+                ours / theirs
+            })
+            .collect();
+        ratios.sort_by(f64::total_cmp);
+        println!("  median ratio: {:.2}", ratios[ROUNDS / 2]);
+    }
+
+    fn second_instance(&self, words: &str) {
+        let [one, two] = [1, 2].map(|it| self.rate(&format!("{}{it}", self.name), words, it).0);
+        println!(
+            "  {words}: one instance {one:.0} messages/s, two {two:.0}: {:.2} times",
+            two / one
+        );
+    }
+
+    fn snapshots(&self) {
+        // Uncompacted, it keeps all that was written.
+        self.cluster.create("kept", Layout::Partitions(1), "cleanup.policy=delete");
+        self.rate("kept", "--model adaptive --checkpoint-every 100ms", 1);
+        let records = self.cluster.read("kept").into_values();
+        let written: usize = records.map(|(_, payload)| payload.map_or(0, |it| it.len())).sum();
+        println!(
+            "  adaptive, with a checkpoint every 100 ms: {} MB of snapshots for {} MB of messages",
+            written / 1_000_000,
+            self.bytes / 1_000_000
+        );
+    }
+
+    /// From the signal until the heir has restored the models of the `group`, and reads on.
+    fn takeover(&self, group: &str, words: &str, signal: &str) {
+        let [heir, owner] = [(); 2].map(|()| {
+            let instance = self.start(group, words);
+            instance.until_it_says("took on");
+            instance
+        });
+        let takeovers = |instance: &Live| instance.stderr().matches("took on").count();
+        let (before, started) = (takeovers(&heir), Instant::now());
+        owner.signal(signal);
+        heir.until("the takeover", |it| takeovers(it) > before);
+        println!("  {words}: takeover after SIG{signal} in {:.2?}", started.elapsed());
+        heir.stop().ok();
     }
 }
 
 fn main() {
-    let Ok((data, cluster)) =
-        panic::catch_unwind(|| (needs::shared("debs2017/generated"), Cluster::open()))
-    else {
-        return eprintln!("kafka: not run, for want of ../shared or of `scripts/brokers run`");
+    let Ok(cluster) = panic::catch_unwind(Cluster::open) else {
+        return eprintln!("kafka: not run, for want of `scripts/brokers run`");
     };
-    let folder = tempfile::tempdir().unwrap();
-    for (case, counts) in [(TEN, &[1][..]), (LONG, &[1, 2])] {
-        for file in ["csv", "metadata.nt"].map(|ending| format!("{}.{ending}", case.name)) {
-            let packed = fs::File::open(data.join(format!("{file}.zst"))).unwrap();
-            fs::write(folder.path().join(file), zstd::decode_all(packed).unwrap()).unwrap();
-        }
-        let lines = case.load(&cluster, folder.path());
-        fs::write(folder.path().join("same.jsonl"), lines).unwrap();
-        println!("{} {}", case.name, case.flags);
-        for (input, what) in
-            [(format!("{}.csv", case.name), "CSV"), ("same.jsonl".into(), "JSON Lines")]
-        {
-            let started = Instant::now();
-            case.detect(folder.path(), &input).run().ok();
-            println!(
-                "  1 from a file: {:>9.0} readings/s ({what})",
-                case.readings / started.elapsed().as_secs_f64()
-            );
-        }
-        counts.iter().for_each(|&count| case.rate(&cluster, folder.path(), count));
-    }
+    let long = Topic::fill(&cluster, "long", 7000);
+    long.beside_the_yardstick();
+    long.second_instance(CHEAP);
+    long.takeover("alone0", CHEAP, "TERM");
+    long.takeover("alone0", CHEAP, "KILL");
 
-    for signal in ["TERM", "KILL"] {
-        let start = || {
-            let live = Live::start(&mut TEN.detect(
-                folder.path(),
-                &cluster.url("ten", &format!("group={signal}&state-topic=ten.ten1.state")),
-            ));
-            live.until_it_says("took on");
-            live
-        };
-        let (heir, owner) = (start(), start());
-        let (started, before) = (Instant::now(), heir.stderr().matches("took on").count());
-        owner.signal(signal);
-        heir.until("the takeover", |it| it.stderr().matches("took on").count() > before);
-        println!("takeover after SIG{signal}: {:.1?}", started.elapsed());
-        heir.stop().ok();
-    }
+    let short = Topic::fill(&cluster, "short", 1500);
+    short.second_instance(COSTLY);
+    short.snapshots();
+    short.takeover("kept", "--model adaptive", "TERM");
 }
