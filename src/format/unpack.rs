@@ -2,11 +2,11 @@
 
 use std::{
     fs::File,
-    io::{self, Cursor, Read},
+    io::{self, BufRead, BufReader, Cursor, Read},
     path::PathBuf,
 };
 
-use flate2::read::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use super::encoding::{Encoding, Utf8};
 use crate::error::{Error, Result};
@@ -29,6 +29,9 @@ const PACKINGS: &[(&[u8], Packing)] = &[
     (b"BZh91AY&SY", Packing::Unsupported("compressed with bzip2; unpack it first")),
     (b"PK\x03\x04", Packing::Unsupported("a zip archive or a workbook; unpack or save it as CSV")),
 ];
+
+/// The longest window that `zstd --long` writes. Only as much of it as the text fills takes memory.
+const ZSTD_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 
 /// A file whose text can be read a second time.
 #[derive(Clone, Debug)]
@@ -57,8 +60,12 @@ pub(crate) fn unpack<'a>(
     let (packing, reader) = recognise(Box::new(reader))?;
     let reader: Reader<'a> = match packing {
         None => reader,
-        Some(Packing::Gzip) => Box::new(Explained("gzip", MultiGzDecoder::new(reader))),
-        Some(Packing::Zstd) => Box::new(Explained("zstd", zstd::Decoder::new(reader)?)),
+        Some(Packing::Gzip) => Box::new(Explained("gzip", Gzip::new(reader))),
+        Some(Packing::Zstd) => {
+            let mut decoder = zstd::Decoder::new(reader)?;
+            decoder.window_log_max(ZSTD_WINDOW_LOG)?;
+            Box::new(Explained("zstd", decoder))
+        }
         Some(Packing::Unsupported(what)) => return Err(invalid(format!("this is {what}"))),
     };
     Ok(Box::new(Utf8::new(reader, encoding)?))
@@ -91,6 +98,33 @@ fn recognise(mut reader: Reader<'_>) -> io::Result<(Option<Packing>, Reader<'_>)
     Ok((found, Box::new(Cursor::new(head).chain(reader))))
 }
 
+/// Reads gzip's members one after another. Unlike `flate2`'s own reader of several, and like
+/// `gzip`, it accepts the zeros with which tapes, `tar` and `dd` fill up a block.
+struct Gzip<'a>(Option<GzDecoder<BufReader<Reader<'a>>>>);
+
+impl<'a> Gzip<'a> {
+    fn new(reader: Reader<'a>) -> Self {
+        Self(Some(GzDecoder::new(BufReader::with_capacity(32 << 10, reader))))
+    }
+}
+
+impl Read for Gzip<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = self.0.as_mut().filter(|_| !buffer.is_empty()) {
+            if let count @ 1.. = member.read(buffer)? {
+                return Ok(count);
+            }
+            let rest = member.get_mut().fill_buf()?;
+            match rest.iter().take_while(|&&byte| byte == 0).count() {
+                _ if rest.is_empty() => self.0 = None,
+                0 => self.0 = self.0.take().map(|member| GzDecoder::new(member.into_inner())),
+                zeros => member.get_mut().consume(zeros),
+            }
+        }
+        Ok(0)
+    }
+}
+
 /// A decompressor whose errors say what they mean for the file.
 struct Explained<R>(&'static str, R);
 
@@ -108,4 +142,37 @@ impl<R: Read> Read for Explained<R> {
 
 fn invalid(cause: String) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn text_of(bytes: &[u8]) -> io::Result<String> {
+        io::read_to_string(unpack(bytes, None)?)
+    }
+
+    #[test]
+    fn gzip_may_be_padded_with_zeros_but_not_followed_by_garbage() {
+        let mut member = Vec::new();
+        let mut encoder = flate2::read::GzEncoder::new(&b"a,b\n"[..], Default::default());
+        encoder.read_to_end(&mut member).unwrap();
+        let padded = [&member[..], &[0; 100_000]].concat();
+        assert_eq!(text_of(&[&padded[..], &member, &padded].concat()).unwrap(), "a,b\n".repeat(3));
+        let error = text_of(&[&padded[..], b"this is no gzip"].concat()).unwrap_err();
+        assert!(error.to_string().contains("damaged"), "{error}");
+    }
+
+    #[test]
+    fn zstd_may_have_its_longest_window() {
+        let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+        encoder.write_all(b"a,b\n").unwrap();
+        let mut frame = encoder.finish().unwrap();
+        // The window's descriptor follows the magic number and the frame's flags.
+        frame[5] = (ZSTD_WINDOW_LOG as u8 - 10) << 3;
+        assert!(zstd::decode_all(&frame[..]).is_err());
+        assert_eq!(text_of(&frame).unwrap(), "a,b\n");
+    }
 }
