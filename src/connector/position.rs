@@ -8,7 +8,10 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::order;
+use super::{
+    files::{FileV2, StoredFiles},
+    order,
+};
 use crate::{
     codec::{self, Found, Tag},
     error::Result,
@@ -20,6 +23,9 @@ pub(super) trait Position: Serialize + DeserializeOwned {
 
     /// The position in the untagged bytes of format 1, if they are of this kind.
     fn from_format_1(saved: &[u8]) -> Result<Option<Self>>;
+
+    /// The position in the `form` of a `version` from 2 on.
+    fn from_version(version: u32, form: &[u8]) -> Result<Self>;
 
     fn encode(&self) -> Result<Vec<u8>> {
         Self::TAG.encode(self)
@@ -41,7 +47,7 @@ pub(super) trait Position: Serialize + DeserializeOwned {
 
 fn decode<P: Position>(saved: &[u8]) -> Result<Option<P>> {
     match P::TAG.open(saved)? {
-        Found::Own { form, .. } => codec::decode(form).map(Some),
+        Found::Own { version, form } => P::from_version(version, form).map(Some),
         Found::Other { .. } => Ok(None),
         Found::Untagged => P::from_format_1(saved),
     }
@@ -52,32 +58,28 @@ fn describe(saved: &[u8]) -> Option<String> {
     if let Ok(Some(subscription)) = decode::<StoredSubscription>(saved) {
         return Some(format!("the subscription to {:?}", subscription.filter));
     }
-    match decode::<Vec<StoredFile>>(saved).ok().flatten().as_deref() {
+    let files = decode::<StoredFiles>(saved).ok().flatten();
+    match files.as_ref().map(StoredFiles::names).as_deref() {
         Some([]) => None,
-        Some([only]) => Some(format!("the file {:?}", only.name)),
-        Some([earlier @ .., last]) => Some(format!("{:?} and {} more", last.name, earlier.len())),
+        Some([only]) => Some(format!("the file {only:?}")),
+        Some([earlier @ .., last]) => Some(format!("{last:?} and {} more", earlier.len())),
         None => (!saved.is_empty()).then(|| "another kind of source".to_owned()),
     }
 }
 
-/// How far one file has been read.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct StoredFile {
-    pub(super) name: String,
-    /// The file's size when it was opened, and the hashes of those bytes and of their end.
-    pub(super) size: u64,
-    pub(super) hash: u64,
-    pub(super) tail_hash: u64,
-    pub(super) readings: u64,
-    pub(super) finished: bool,
-}
-
-impl Position for Vec<StoredFile> {
-    const TAG: Tag = Tag { name: "files", version: 2 };
+impl Position for StoredFiles {
+    const TAG: Tag = Tag { name: "files", version: 3 };
 
     /// Nothing marks a list of files in format 1, so what does not decode is another source's.
     fn from_format_1(saved: &[u8]) -> Result<Option<Self>> {
-        Ok(codec::decode(saved).ok())
+        Ok(Self::from_version(2, saved).ok())
+    }
+
+    fn from_version(version: u32, form: &[u8]) -> Result<Self> {
+        match version {
+            2 => codec::decode::<Vec<FileV2>>(form).map(Self::from),
+            _ => codec::decode(form),
+        }
     }
 }
 
@@ -101,5 +103,9 @@ impl Position for StoredSubscription {
         let Some(mut form) = saved.strip_prefix(b"\x0csubscriber 1") else { return Ok(None) };
         codec::take::<usize>(&mut form)?;
         codec::decode(form).map(Some)
+    }
+
+    fn from_version(_: u32, form: &[u8]) -> Result<Self> {
+        codec::decode(form)
     }
 }

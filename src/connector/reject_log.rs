@@ -1,8 +1,17 @@
 //! What becomes of bad rows, whatever their format.
 
-use std::{io::Write, sync::atomic::Ordering::Relaxed};
+use std::{
+    io::{self, Write},
+    path::Path,
+    sync::atomic::Ordering::Relaxed,
+};
 
-use super::{Notice, NoticeKind, Progress, notice::Listener, settings::ReadSettings};
+use super::{
+    Notice, NoticeKind, Progress,
+    notice::Listener,
+    settings::ReadSettings,
+    writer::{Mark, Opening, OutputFile},
+};
 use crate::{
     error::{Error, Result},
     format::{Decoded, Note, Reject},
@@ -12,11 +21,17 @@ use crate::{
 pub(super) struct RejectLog {
     pub(super) progress: Progress,
     /// Whether an input with no rows is sound, as the results of a detector that found nothing are.
-    may_be_empty: bool,
+    reads_results: bool,
     strict: bool,
     listener: Option<Listener>,
-    rejects: Option<Box<dyn Write + Send>>,
+    rejects: Option<Rejects>,
     counts: InputCounts,
+}
+
+/// Where rejected rows are written.
+enum Rejects {
+    Stream(Box<dyn Write + Send>),
+    File(OutputFile),
 }
 
 /// What has been found in the current input.
@@ -36,12 +51,30 @@ impl RejectLog {
     pub(super) fn new(progress: Progress, settings: &mut ReadSettings) -> Self {
         Self {
             progress,
-            may_be_empty: settings.context.table.results,
+            reads_results: settings.context.table.results,
             strict: settings.strict,
             listener: settings.listener.take(),
-            rejects: settings.rejects.take(),
+            rejects: settings.rejects.take().map(Rejects::Stream),
             counts: InputCounts::default(),
         }
+    }
+
+    /// Writes rejected rows to a file, which goes on from a checkpoint as an output does.
+    pub(super) fn write_to(&mut self, path: &Path, opening: Opening) -> Result<()> {
+        let file =
+            OutputFile::open(path, opening).map_err(|it| Error::from(it).at(path.display()))?;
+        self.rejects = Some(Rejects::File(file));
+        Ok(())
+    }
+
+    pub(super) fn save(&mut self) -> Result<Option<Mark>> {
+        let Some(Rejects::File(file)) = &mut self.rejects else { return Ok(None) };
+        file.write(b"", b"").and_then(|()| file.save()).map(Some).map_err(failed)
+    }
+
+    pub(super) fn restore(&mut self, mark: Option<Mark>) -> Result<()> {
+        let Some(Rejects::File(file)) = &mut self.rejects else { return Ok(()) };
+        file.restore(mark).map_err(failed)
     }
 
     /// Counts and reports what `decoded` has gained since it held `before` readings. In strict
@@ -91,12 +124,21 @@ impl RejectLog {
         self.record(input, before, decoded)
     }
 
-    /// Ends the current input, and fails if it had no usable reading.
-    pub(super) fn close(&mut self) -> Result<()> {
+    /// Ends the current `input`, and says whether it had readings or `is_sound` without.
+    ///
+    /// If not, that is an error. But where an input `may_be_empty`, one that merely has no values
+    /// gets a warning.
+    pub(super) fn close(
+        &mut self,
+        input: &str,
+        is_sound: bool,
+        may_be_empty: bool,
+    ) -> Result<bool> {
         let counts = std::mem::take(&mut self.counts);
-        if counts.readings > 0 {
-            return Ok(());
+        if counts.readings > 0 || is_sound {
+            return Ok(true);
         }
+        let is_empty = counts.unlisted == 0 && counts.first_reject.is_none();
         let mut causes = Vec::new();
         if counts.unlisted > 0 {
             causes.push("the metadata lists none of the data's sensors".to_owned());
@@ -109,12 +151,17 @@ impl RejectLog {
             causes.push(format!("rows are malformed ({count}), first on line {line}: {cause}"));
         }
         if causes.is_empty() {
-            if self.may_be_empty {
-                return Ok(());
+            if self.reads_results {
+                return Ok(true);
             }
             causes.push("it has no rows with a sensor's value".to_owned());
         }
-        Err(Error::input(format!("no usable reading: {}", causes.join(", and "))))
+        let cause = format!("no usable reading: {}", causes.join(", and "));
+        if is_empty && may_be_empty {
+            self.warn(input, &cause);
+            return Ok(false);
+        }
+        Err(Error::input(cause).at(input))
     }
 
     /// Says how an input is being read.
@@ -131,10 +178,13 @@ impl RejectLog {
         input: &str,
         Reject { line, cause, text, .. }: &Reject,
     ) -> Result<()> {
-        let Some(writer) = &mut self.rejects else { return Ok(()) };
+        let Some(rejects) = &mut self.rejects else { return Ok(()) };
         let entry = [format!("{input}\t{line}\t{cause}\t").as_bytes(), text, b"\n"].concat();
-        let written = writer.write_all(&entry).and_then(|()| writer.flush());
-        written.map_err(|error| Error::from(error).at("the file of rejected rows"))
+        let written = match rejects {
+            Rejects::Stream(stream) => stream.write_all(&entry).and_then(|()| stream.flush()),
+            Rejects::File(file) => file.write(b"", &entry),
+        };
+        written.map_err(failed)
     }
 
     fn tell(&mut self, notice: &Notice<'_>) {
@@ -142,4 +192,8 @@ impl RejectLog {
             listener(notice);
         }
     }
+}
+
+fn failed(error: io::Error) -> Error {
+    Error::from(error).at("the file of rejected rows")
 }

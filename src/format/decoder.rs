@@ -26,6 +26,14 @@ pub(crate) trait Decoder: Send {
     /// How many lines it has used.
     fn lines(&self) -> u64;
 
+    /// The position of its latest row, given that it has `used` the text up to there.
+    ///
+    /// A resumed run drops the rows up to a saved position. So positions must rise from row to row
+    /// and never depend on which readings are wanted, and `decode` must not stop within a row.
+    fn position(&self, used: u64) -> u64 {
+        used
+    }
+
     /// Whether each row has just one reading, so that readings at one time are not one row.
     fn is_long(&self) -> bool {
         false

@@ -1,7 +1,5 @@
 //! Opens a job's files, and puts readings in time order.
 
-use std::fs::File;
-
 use super::{Job, Messages, paths::url};
 use crate::{
     connector::{Files, InOrder, Notice, NoticeKind},
@@ -33,10 +31,7 @@ impl Job {
         if let Some(metadata) = metadata {
             files = files.metadata(metadata.clone());
         }
-        if let Some(path) = &self.rejects {
-            let file = File::create(path).map_err(|error| Error::from(error).at(path.display()))?;
-            files = files.rejects(file);
-        }
+        (files.is_resumable, files.rejects_file) = (self.state.is_some(), self.rejects.clone());
         files.open()
     }
 

@@ -31,6 +31,7 @@ mod release;
 mod replay;
 mod report;
 mod results;
+mod resume;
 mod rules;
 mod run;
 mod selections;

@@ -80,9 +80,12 @@ fn version_at(saved: &[u8], name: &str) -> usize {
     saved.windows(name.len()).position(|it| it == name.as_bytes()).unwrap() + name.len()
 }
 
-/// What release 0.1.0 saved for bare files: their form with no tag.
-fn files_in_format_1(saved: &[u8]) -> Vec<u8> {
-    saved[version_at(saved, "files") + 1..].to_vec()
+/// What release 0.1.0 saved for the bare file after `readings`. It is shorter than the tail that
+/// has a hash of its own.
+fn files_in_format_1(plant: &Plant, readings: usize) -> Vec<u8> {
+    let bytes = fs::read(plant.path()).unwrap();
+    let hash = xxhash_rust::xxh3::xxh3_64(&bytes);
+    postcard::to_stdvec(&vec![(plant.path(), bytes.len(), hash, hash, readings, false)]).unwrap()
 }
 
 /// What release 0.1.0 saved for an `InOrder` that had seen no reading: 23 empty fields.
@@ -95,7 +98,7 @@ fn files_go_on_with_or_without_in_order_in_either_format() {
     let plant = Plant::new();
     let [(count, bare), ordered] = plant.both().map(begin);
     assert!((1..100).contains(&count));
-    let old = files_in_format_1(&bare);
+    let old = files_in_format_1(&plant, count);
     for (count, saved) in [ordered, (count, order_in_format_1(&old)), (count, old), (count, bare)] {
         for source in plant.both() {
             assert_resumes(source, &saved, count);
@@ -261,7 +264,7 @@ mod subscriptions {
             assert_eq!(plant.take_warnings(), left(format!("the subscription to {filter:?}")));
         }
         let [(_, bare), (_, ordered)] = plant.both().map(begin);
-        for saved in [files_in_format_1(&bare), bare, ordered] {
+        for saved in [files_in_format_1(&plant, 40), bare, ordered] {
             for mut source in subscribers(&plant) {
                 source.restore(&saved).unwrap();
             }

@@ -7,7 +7,7 @@ use std::{
 use super::{Files, input::PendingInput, machines, offsets::FileOffsets, stream::StreamOptions};
 use crate::{
     connector::{
-        Notice, Progress,
+        Notice, Opening, Progress,
         reject_log::RejectLog,
         settings::{ReadSettings, read_setters},
     },
@@ -22,12 +22,23 @@ pub struct FilesBuilder {
     threads: usize,
     max_line_bytes: usize,
     settings: ReadSettings,
+    /// Whether the run has checkpoints. Otherwise that shows when the source is saved or restored.
+    pub(crate) is_resumable: bool,
+    /// A file for rejected rows, which unlike any other writer can go on from a checkpoint.
+    pub(crate) rejects_file: Option<PathBuf>,
 }
 
 impl Default for FilesBuilder {
     fn default() -> Self {
         let settings = ReadSettings::default();
-        Self { inputs: Vec::new(), threads: 1, max_line_bytes: MAX_LINE_BYTES, settings }
+        Self {
+            inputs: Vec::new(),
+            threads: 1,
+            max_line_bytes: MAX_LINE_BYTES,
+            settings,
+            is_resumable: false,
+            rejects_file: None,
+        }
     }
 }
 
@@ -87,7 +98,8 @@ impl FilesBuilder {
     /// # Errors
     /// If there is no input, a path is missing, unreadable or a folder, or a number is 0.
     pub fn open(self) -> Result<Files> {
-        let Self { mut inputs, threads, max_line_bytes, mut settings } = self;
+        let Self { mut inputs, threads, max_line_bytes, mut settings, is_resumable, rejects_file } =
+            self;
         for (name, number) in [
             ("the number of inputs", inputs.len()),
             ("threads", threads),
@@ -106,10 +118,20 @@ impl FilesBuilder {
             input.encoding = settings.context.table.encoding;
         }
         let progress = Progress::new(inputs.iter().map(|input| input.size).sum());
-        let log = RejectLog::new(progress, &mut settings);
+        let mut log = RejectLog::new(progress, &mut settings);
+        if let Some(path) = rejects_file {
+            log.write_to(&path, Opening { append: false, checkpointed: is_resumable })?;
+        }
         let options = StreamOptions { threads, max_line_bytes, context: settings.context };
-        let offsets = FileOffsets::new(inputs.iter().map(PendingInput::regular_file));
-        Ok(Files { waiting: inputs.into(), current: None, options, log, offsets })
+        let offsets = FileOffsets::new(is_resumable);
+        Ok(Files {
+            waiting: inputs.into(),
+            current: None,
+            options,
+            log,
+            offsets,
+            has_had_readings: false,
+        })
     }
 }
 

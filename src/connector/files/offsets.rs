@@ -1,148 +1,172 @@
 //! How far each file has been read, so that a later run goes on from there.
 //!
-//! A file is known by its content, not its name: one that was renamed is not read twice, a new
-//! one under an old name is read, and one that has grown is read on. A run goes back into a file
-//! by decoding it again and passing over readings, which works for every format and compression.
+//! A file is known by its content, not its name: one that was renamed or packed is not read twice,
+//! a new one under an old name is read, and of one that has grown the new rows are.
 
-use std::{
-    cmp::Reverse,
-    fs::File,
-    io::{self, Read, Seek, SeekFrom},
-    path::PathBuf,
+use std::{collections::VecDeque, fs::File, io, mem};
+
+use super::{
+    cursor::{Cursor, FirstRow},
+    fingerprint::{Body, Bytes},
+    input::PendingInput,
+    machines::is_rotation_of,
+    record::{self, FileRecord, Machine, Stage},
 };
-
-use xxhash_rust::xxh3::Xxh3Default;
-
 use crate::{
-    connector::position::StoredFile,
     error::{Error, Result},
-    event::Reading,
+    format::Reopen,
 };
 
-/// How many files of earlier runs are remembered.
+/// How many files are remembered besides those that a run is given.
 const REMEMBERED: usize = 1000;
-/// How much of a file's end has a hash of its own, which rules out most files cheaply.
-const TAIL_BYTES: u64 = 4096;
 
 #[derive(Debug)]
 pub(super) struct FileOffsets {
-    /// One for each input; `None` for a pipe.
-    inputs: Vec<Option<FileOffset>>,
-    /// The files of earlier runs that this run was not given, oldest first.
-    earlier: Vec<StoredFile>,
+    /// The files of earlier runs that this run has not come to, oldest first.
+    earlier: Vec<FileRecord>,
+    /// The files that this run has come to.
+    opened: Vec<OpenedFile>,
+    /// Whether the run has checkpoints, so that another may go on from it.
+    pub(super) is_resumable: bool,
 }
 
-/// How far a regular file of this run has been read.
-#[derive(Debug, Default)]
-pub(super) struct FileOffset {
-    path: PathBuf,
+#[derive(Debug)]
+struct OpenedFile {
+    record: FileRecord,
+    text: Reopen,
     size: u64,
-    /// The hashes of the file and of its tail. Only a run with checkpoints computes them.
-    hashes: Option<(u64, u64)>,
-    /// How many of the file's readings earlier runs have had, and how many this run has decoded.
-    resume_at: u64,
-    decoded: u64,
-    pub(super) finished: bool,
+    /// Whether the record's fingerprints are those of the file as it is now.
+    is_identified: bool,
+    first_row: Option<FirstRow>,
+    /// Whether no earlier run knew the file or its name.
+    is_new: bool,
+}
+
+/// How a file is to be read.
+pub(super) enum Start {
+    /// An earlier run has read all of it.
+    PassOver,
+    At {
+        cursor: Cursor,
+        /// How many readings earlier runs have had of it.
+        readings: u64,
+        /// Whether the last run left its last line for this one, and nothing was written since.
+        has_stood_still: bool,
+    },
 }
 
 impl FileOffsets {
-    /// Takes each input's path and size, if it is a regular file.
-    pub(super) fn new(files: impl Iterator<Item = Option<(PathBuf, u64)>>) -> Self {
-        let offset = |(path, size)| FileOffset { path, size, ..FileOffset::default() };
-        Self { inputs: files.map(|file| file.map(offset)).collect(), earlier: Vec::new() }
+    pub(super) fn new(is_resumable: bool) -> Self {
+        Self { earlier: Vec::new(), opened: Vec::new(), is_resumable }
     }
 
-    /// The offset of the input that has `waiting` others behind it, unless that is a pipe.
-    pub(super) fn get(&mut self, waiting: usize) -> Option<&mut FileOffset> {
-        self.inputs.iter_mut().nth_back(waiting)?.as_mut()
+    pub(super) fn restore(&mut self, saved: Vec<FileRecord>) {
+        (self.earlier, self.is_resumable) = (saved, true);
     }
 
-    pub(super) fn save(&mut self) -> Result<Vec<StoredFile>> {
-        let mut files = self.earlier[self.earlier.len().saturating_sub(REMEMBERED)..].to_vec();
-        for offset in self.inputs.iter_mut().flatten() {
-            files.push(offset.save().map_err(|error| offset.locate(error))?);
-        }
-        Ok(files)
-    }
-
-    /// Goes on from the `saved` files. Calls `tell` with a file's name and what becomes of it.
-    pub(super) fn restore(
+    /// Comes to a regular file, and gives it the machine that it had before. Files are looked up
+    /// only now, as one may be rotated while those before it are read.
+    pub(super) fn open(
         &mut self,
-        saved: Vec<StoredFile>,
-        mut tell: impl FnMut(&str, &str),
-    ) -> Result<()> {
-        self.earlier = saved;
-        for offset in self.inputs.iter_mut().flatten() {
-            let found = offset.find(&self.earlier).map_err(|error| offset.locate(error))?;
-            let Some(old) = found.map(|at| self.earlier.remove(at)) else { continue };
-            offset.finished = old.finished && old.size == offset.size;
-            offset.resume_at = old.readings;
-            let (name, count) = (offset.path.display().to_string(), old.readings);
-            if offset.finished {
-                tell(&name, "an earlier run has read all of it, so it is passed over");
-            } else {
-                tell(&name, &format!("going on after {count} readings of an earlier run"));
+        input: &mut PendingInput,
+        text: Reopen,
+        waiting: &VecDeque<PendingInput>,
+    ) -> io::Result<Start> {
+        let (name, size) = (text.path.display().to_string(), text.path.metadata()?.len());
+        // Two machines' files can be the same, and the one that was read keeps its record.
+        let is_free = |old: &FileRecord| {
+            let mut files = waiting
+                .iter()
+                .filter(|it| it.name == old.name)
+                .filter_map(PendingInput::regular_file);
+            old.name == name
+                || !files.any(|(path, size)| {
+                    File::open(path).and_then(|file| old.bytes.begin(&file, size)).unwrap_or(false)
+                })
+        };
+        let found = record::find(&self.earlier, (&name, size), &text, is_free)?;
+        let is_unchanged = found.as_ref().is_some_and(|found| found.is_unchanged);
+        let (mut record, covered) = match found {
+            Some(found) => (self.earlier.remove(found.number), found.covered),
+            None => (self.new_record(&name), Default::default()),
+        };
+        let is_new = record.machine == Machine::Unknown;
+        match &record.machine {
+            Machine::Unknown => {
+                record.machine = input.machine.clone().map_or(Machine::Default, Machine::Named);
             }
+            Machine::Default => input.machine = None,
+            Machine::Named(machine) => input.machine = Some(machine.clone()),
         }
-        let advice = "an earlier run stopped part of the way through; name it to read the rest";
-        for file in self.earlier.iter().filter(|file| !file.finished && file.readings > 0) {
-            tell(&file.name, advice);
+        record.name = name;
+        let start = match (is_unchanged, record.stage) {
+            (true, Stage::Finished) => Start::PassOver,
+            (_, stage) => Start::At {
+                cursor: Cursor::after(covered),
+                readings: record.readings,
+                has_stood_still: is_unchanged && stage == Stage::Waiting,
+            },
+        };
+        let is_identified = is_unchanged && record.body.is_some();
+        self.opened.push(OpenedFile { record, text, size, is_identified, first_row: None, is_new });
+        Ok(start)
+    }
+
+    /// The file that was opened last has given this many more `readings`.
+    pub(super) fn advance(&mut self, cursor: &Cursor, readings: usize, stage: Stage) -> Result<()> {
+        // Before its first row the record must stay as it was, with the fingerprints that fit it.
+        let (Some(file), Some(_)) = (self.opened.last_mut(), cursor.first_row) else {
+            return Ok(());
+        };
+        (file.record.covered, file.record.stage) = (cursor.covered(), stage);
+        file.record.readings += readings as u64;
+        file.first_row = cursor.first_row;
+        if self.is_resumable { file.identify() } else { Ok(()) }
+    }
+
+    /// The records to save, for a run that has yet to come to `waiting` more inputs.
+    pub(super) fn save(&mut self, waiting: usize) -> Result<Vec<FileRecord>> {
+        self.is_resumable = true;
+        let forgotten = self.earlier.len().saturating_sub(REMEMBERED + waiting);
+        let mut records = self.earlier[forgotten..].to_vec();
+        for file in &mut self.opened {
+            file.identify()?;
+            records.push(file.record.clone());
+        }
+        Ok(records)
+    }
+
+    /// The files that earlier runs left unfinished, and that this run was not given.
+    pub(super) fn unfinished(&self) -> impl Iterator<Item = &str> {
+        let is_unfinished =
+            |it: &&FileRecord| it.stage != Stage::Finished && !it.covered.is_empty();
+        self.earlier.iter().filter(is_unfinished).map(|it| &it.name[..])
+    }
+
+    /// A file under the name of an earlier one, or a rotated form of it, continues that machine.
+    fn new_record(&mut self, name: &str) -> FileRecord {
+        let known = self
+            .earlier
+            .iter()
+            .chain(self.opened.iter().filter(|file| !file.is_new).map(|file| &file.record));
+        let related = known.filter(|old| is_rotation_of(name, &old.first_name));
+        let (first_name, machine) = match related.max_by_key(|old| old.first_name.len()) {
+            Some(old) => (old.first_name.clone(), old.machine.clone()),
+            None => (name.to_owned(), Machine::Unknown),
+        };
+        self.earlier.retain(|old| old.name != name || !old.covered.is_empty());
+        FileRecord { name: name.to_owned(), first_name, machine, ..FileRecord::default() }
+    }
+}
+
+impl OpenedFile {
+    fn identify(&mut self) -> Result<()> {
+        let Some(first_row) = self.first_row else { return Ok(()) };
+        if !mem::replace(&mut self.is_identified, true) {
+            let bytes = File::open(&self.text.path).and_then(|file| Bytes::of(&file, self.size));
+            self.record.bytes = bytes.map_err(|error| Error::from(error).at(&self.record.name))?;
+            self.record.body = Body::of(&self.text, first_row);
         }
         Ok(())
     }
-}
-
-impl FileOffset {
-    /// Counts the readings from `start` on, and takes out those that an earlier run has had.
-    pub(super) fn advance(&mut self, readings: &mut Vec<Reading>, start: usize) {
-        let new = (readings.len() - start) as u64;
-        let repeated = self.resume_at.saturating_sub(self.decoded).min(new);
-        readings.drain(start..start + repeated as usize);
-        self.decoded += new;
-    }
-
-    fn save(&mut self) -> io::Result<StoredFile> {
-        let Self { size, finished, .. } = *self;
-        let (hash, tail_hash) = match self.hashes {
-            Some(hashes) => hashes,
-            None => {
-                let file = File::open(&self.path)?;
-                *self.hashes.insert((hash(&file, size, size)?, hash(&file, size, TAIL_BYTES)?))
-            }
-        };
-        let (name, readings) = (self.path.display().to_string(), self.resume_at.max(self.decoded));
-        Ok(StoredFile { name, size, hash, tail_hash, readings, finished })
-    }
-
-    /// The index of a `saved` file that this one begins with: of its name, or else the longest.
-    fn find(&self, saved: &[StoredFile]) -> io::Result<Option<usize>> {
-        let (name, file) = (self.path.display().to_string(), File::open(&self.path)?);
-        let mut candidates: Vec<_> = saved.iter().enumerate().collect();
-        candidates.retain(|(_, old)| old.size <= self.size && old.readings > 0);
-        candidates.sort_by_key(|(_, old)| (old.name != name, Reverse(old.size)));
-        for (at, old) in candidates {
-            if hash(&file, old.size, TAIL_BYTES)? == old.tail_hash
-                && hash(&file, old.size, old.size)? == old.hash
-            {
-                return Ok(Some(at));
-            }
-        }
-        Ok(None)
-    }
-
-    fn locate(&self, error: io::Error) -> Error {
-        Error::from(error).at(self.path.display())
-    }
-}
-
-/// The hash of up to `count` bytes before `end`.
-fn hash(mut file: &File, end: u64, count: u64) -> io::Result<u64> {
-    let count = count.min(end);
-    file.seek(SeekFrom::Start(end - count))?;
-    let (mut bytes, mut buffer) = (file.take(count), vec![0; count.min(1 << 16) as usize]);
-    let mut hasher = Xxh3Default::new();
-    while let read @ 1.. = bytes.read(&mut buffer)? {
-        hasher.update(&buffer[..read]);
-    }
-    Ok(hasher.digest())
 }

@@ -7,13 +7,16 @@ use std::{
 };
 
 use super::{
+    cursor::Cursor,
     input::PendingInput,
-    offsets::FileOffsets,
-    stream::{Step, Stream, StreamOptions},
+    offsets::{FileOffsets, Start},
+    record::Stage,
+    stored::StoredFiles,
+    stream::{LastLine, Step, Stream, StreamOptions},
 };
 use crate::{
     connector::{Progress, position::Position, reject_log::RejectLog},
-    error::Result,
+    error::{Error, Result},
     runtime::{Batch, Flow, Source},
 };
 
@@ -24,7 +27,8 @@ const POLL_TIMEOUT: Duration = Duration::from_millis(50);
 ///
 /// Each input's format is told from its content, and so is compression with gzip or zstd.
 /// A malformed row is skipped, counted in the [`Progress`] and reported as a
-/// [`Notice`](crate::connector::Notice). An input with no usable reading is an error.
+/// [`Notice`](crate::connector::Notice). An input with no usable reading is an error, unless it
+/// merely has no values and another input has.
 ///
 /// ```
 /// use streamlearner::{Batch, Flow, Source, connector::Files};
@@ -53,6 +57,8 @@ pub struct Files {
     pub(super) options: StreamOptions,
     pub(super) log: RejectLog,
     pub(super) offsets: FileOffsets,
+    /// Whether some input has had readings, in this run or an earlier one.
+    pub(super) has_had_readings: bool,
 }
 
 impl Files {
@@ -64,33 +70,68 @@ impl Files {
     fn read_into(&mut self, batch: &mut Batch) -> Result<Flow> {
         let deadline = Instant::now() + POLL_TIMEOUT;
         while !batch.is_full() && Instant::now() < deadline {
-            let stream = match &mut self.current {
-                Some(stream) => stream,
-                None => {
-                    let Some(input) = self.waiting.pop_front() else { return Ok(Flow::End) };
-                    if self.offsets.get(self.waiting.len()).is_some_and(|offset| offset.finished) {
-                        continue;
-                    }
-                    self.current.insert(Stream::open(input, &self.options, &self.log.progress)?)
-                }
+            let Some(stream) = &mut self.current else {
+                let Some(input) = self.waiting.pop_front() else { return Ok(self.end()) };
+                self.current = self.open_input(input)?;
+                continue;
             };
             let before = batch.readings.len();
             let step = stream.step(batch, &mut self.log, deadline);
-            if let Some(offset) = self.offsets.get(self.waiting.len()) {
-                offset.advance(&mut batch.readings, before);
-                offset.finished = matches!(step, Ok(Step::Finished));
-            }
             batch.origin = stream.origin(self.waiting.len());
+            let stage = match step {
+                Ok(Step::Ended(stage)) => stage,
+                _ => Stage::Begun,
+            };
+            if batch.origin.stored {
+                self.offsets.advance(&stream.cursor, batch.readings.len() - before, stage)?;
+            }
             match step? {
                 Step::Busy => {}
                 Step::Idle => break,
-                Step::Finished => {
+                Step::Ended(_) => {
+                    // The rows that an earlier run has had, or that wait, may be all there are.
+                    let is_sound = stream.cursor.is_resumed() || stage == Stage::Waiting;
+                    let may_be_empty = self.has_had_readings || !self.waiting.is_empty();
+                    self.has_had_readings |=
+                        self.log.close(stream.name(), is_sound, may_be_empty)?;
                     self.current = None;
-                    return Ok(if self.waiting.is_empty() { Flow::End } else { Flow::More });
+                    return Ok(if self.waiting.is_empty() { self.end() } else { Flow::More });
                 }
             }
         }
         Ok(Flow::More)
+    }
+
+    /// The stream of `input`, unless an earlier run has read all of it.
+    fn open_input(&mut self, mut input: PendingInput) -> Result<Option<Stream>> {
+        let (mut cursor, mut last_line) = (Cursor::default(), LastLine::Read);
+        if let Some(text) = input.reopen(self.options.max_line_bytes) {
+            let start = self.offsets.open(&mut input, text, &self.waiting);
+            let Start::At { cursor: at, readings, has_stood_still } =
+                start.map_err(|error| Error::from(error).at(&input.name))?
+            else {
+                self.log
+                    .note(&input.name, "an earlier run has read all of it, so it is passed over");
+                return Ok(None);
+            };
+            if at.is_resumed() {
+                let note = format!("going on after {readings} readings of an earlier run");
+                self.log.note(&input.name, &note);
+            }
+            cursor = at;
+            if self.offsets.is_resumable {
+                last_line = LastLine::MayWait { has_stood_still };
+            }
+        }
+        Stream::open(input, (cursor, last_line), &self.options, &self.log.progress).map(Some)
+    }
+
+    fn end(&mut self) -> Flow {
+        for name in self.offsets.unfinished() {
+            let advice = "an earlier run stopped part of the way through; name it to read the rest";
+            self.log.note(name, advice);
+        }
+        Flow::End
     }
 }
 
@@ -104,14 +145,18 @@ impl Source for Files {
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
-        self.offsets.save()?.encode()
+        let files = self.offsets.save(self.waiting.len())?;
+        StoredFiles { files, rejects: self.log.save()? }.encode()
     }
 
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
         let name = self.waiting.front().map_or("", |input| &input.name);
-        let files = Position::find(saved, |message| self.log.warn(name, message))?;
-        self.offsets
-            .restore(files.unwrap_or_default(), |input, message| self.log.note(input, message))
+        let found = Position::find(saved, |message| self.log.warn(name, message))?;
+        let StoredFiles { files, rejects } = found.unwrap_or_default();
+        // A log that has just been rotated has no rows yet.
+        self.has_had_readings = files.iter().any(|file| !file.covered.is_empty());
+        self.offsets.restore(files);
+        self.log.restore(rejects)
     }
 }
 

@@ -1,12 +1,18 @@
 //! One input while it is read: from bytes to lines, to a decoder, to a batch.
 
-use std::time::{Duration, Instant};
+use std::{
+    fs::File,
+    io,
+    time::{Duration, Instant},
+};
 
-use super::{input::PendingInput, text_reader::TextReader};
+use super::{
+    cursor::Cursor, input::PendingInput, last_line, record::Stage, text_reader::TextReader,
+};
 use crate::{
     connector::{Progress, reject_log::RejectLog},
     error::{Error, Result},
-    format::{Context, Decoded, Decoder, HEAD_BYTES, LineBuffer, refuse_binary, sniff},
+    format::{Context, Decoded, Decoder, HEAD_BYTES, LineBuffer, is_packed, refuse_binary, sniff},
     runtime::{Batch, Origin},
 };
 
@@ -28,7 +34,19 @@ pub(super) enum Step {
     Busy,
     /// Nothing more is at hand.
     Idle,
-    Finished,
+    Ended(Stage),
+}
+
+/// What becomes of a last line that has no line end.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LastLine {
+    Read,
+    /// A later run can read it, in case it is still being written.
+    MayWait {
+        has_stood_still: bool,
+    },
+    /// It is left for the next run, and has this many bytes.
+    Waits(usize),
 }
 
 pub(super) struct Stream {
@@ -39,11 +57,17 @@ pub(super) struct Stream {
     failure: Option<Error>,
     first_line_at: Option<Instant>,
     decoder: Option<Box<dyn Decoder>>,
+    pub(super) cursor: Cursor,
+    /// How much text the decoder has used, less the line ends after its last row. The writer may
+    /// have yet to add those.
+    used: u64,
+    last_line: LastLine,
 }
 
 impl Stream {
     pub(super) fn open(
         input: PendingInput,
+        (cursor, last_line): (Cursor, LastLine),
         options: &StreamOptions,
         progress: &Progress,
     ) -> Result<Self> {
@@ -57,7 +81,14 @@ impl Stream {
             failure: None,
             first_line_at: None,
             decoder: None,
+            cursor,
+            used: 0,
+            last_line,
         })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.context.name
     }
 
     pub(super) fn origin(&self, number: usize) -> Origin {
@@ -84,6 +115,7 @@ impl Stream {
         let wanted =
             if has_content(self.buffer.head(HEAD_BYTES)) { HEAD_BYTES } else { 64 * HEAD_BYTES };
         let head = self.buffer.head(wanted);
+        let head = &head[..head.len().min(self.whole_lines())];
         let due = (self.context.live && has_content(head))
             .then(|| *self.first_line_at.get_or_insert_with(Instant::now) + SNIFF_TIME);
         let enough = head.len() >= wanted
@@ -95,8 +127,7 @@ impl Stream {
         }
         refuse_binary(self.buffer.unused())?;
         if head.trim_ascii_start().is_empty() && head.len() < wanted {
-            self.raise_failure()?;
-            return log.close().map(|()| Step::Finished);
+            return self.end(log);
         }
         let sniffed = sniff(head, &self.context);
         let decoder = sniffed.or_else(|error| self.raise_failure().and(Err(error)))?;
@@ -114,8 +145,7 @@ impl Stream {
             return Ok(Step::Busy);
         }
         if last {
-            self.raise_failure()?;
-            return log.close().map(|()| Step::Finished);
+            return self.end(log);
         }
         if self.buffer.lines().len() > self.buffer.max_line().saturating_add(BACKLOG_BYTES) {
             let cause = "the record does not end; --max-line-bytes raises the limit";
@@ -133,33 +163,86 @@ impl Stream {
 
     /// Offers the lines at hand to the decoder, and says whether it used any or gave a result.
     fn decode(&mut self, batch: &mut Batch, log: &mut RejectLog, idle: bool) -> Result<bool> {
-        let Some(decoder) = &mut self.decoder else { return Ok(false) };
-        let (before, room) = (batch.readings().len(), batch.room());
-        if before == 0 && self.context.live {
+        if batch.readings().is_empty() && self.context.live {
             batch.set_due(Instant::now());
         }
-        let mut out = Decoded { idle, ..Decoded::new(&mut batch.readings, before + room) };
-        if let TextReader::Shared(text, parallel) = &mut self.reader
+        let went_on = self.decode_once(batch, log, idle)?;
+        let mut goes_on = went_on;
+        while goes_on && self.cursor.needs_single_rows() && !batch.is_full() {
+            goes_on = self.decode_once(batch, log, idle)?;
+        }
+        Ok(went_on)
+    }
+
+    fn decode_once(&mut self, batch: &mut Batch, log: &mut RejectLog, idle: bool) -> Result<bool> {
+        let (length, before) = (self.whole_lines(), batch.readings().len());
+        let Some(decoder) = &mut self.decoder else { return Ok(false) };
+        let single_rows = self.cursor.needs_single_rows() && !self.context.live;
+        let limit = before + if single_rows { 1 } else { batch.room() };
+        let mut out = Decoded { idle, ..Decoded::new(&mut batch.readings, limit) };
+        let went_on = if let TextReader::Shared(text, parallel) = &mut self.reader
             && text.is_verbatim()
             && self.failure.is_none()
+            && !single_rows
             && parallel.decode(&mut **decoder, &mut self.buffer, &mut out)?
         {
-            return log.record(&self.context.name, before, out).map(|()| true);
-        }
-        let used = decoder.decode(self.buffer.lines(), self.buffer.has_ended(), &mut out);
-        let found = out.readings.len() > before || !out.rejects.is_empty();
-        log.record(&self.context.name, before, out)?;
-        let used = used?;
-        self.buffer.consume(used);
-        Ok(found || used > 0)
+            self.used = self.buffer.span().start;
+            Ok(true)
+        } else {
+            let text = &self.buffer.lines()[..length];
+            let end = self.buffer.has_ended() && !matches!(self.last_line, LastLine::Waits(_));
+            let used = decoder.decode(text, end, &mut out);
+            let count = *used.as_ref().unwrap_or(&0);
+            if let Some(last) = text[..count].iter().rposition(|byte| !b"\r\n".contains(byte)) {
+                self.used = self.buffer.span().start + last as u64 + 1;
+            }
+            self.buffer.consume(count);
+            used.map(|used| used > 0 || out.readings.len() > before || !out.rejects.is_empty())
+        };
+        self.cursor.advance(self.used, decoder.position(self.used), before, &mut out);
+        log.record(&self.context.name, before, out).and(went_on)
+    }
+
+    /// How many bytes of the buffer's lines may be decoded.
+    fn whole_lines(&self) -> usize {
+        let waiting = if let LastLine::Waits(bytes) = self.last_line { bytes } else { 0 };
+        self.buffer.lines().len() - waiting
     }
 
     fn read(&mut self, deadline: Instant) -> Step {
         if !self.reader.wait(deadline) {
             return Step::Idle;
         }
-        self.failure = self.buffer.read_from(&mut self.reader).err();
+        let read = self.buffer.read_from(&mut self.reader);
+        self.failure = read.and_then(|()| Ok(self.judge_last_line()?)).err();
         Step::Busy
+    }
+
+    fn judge_last_line(&mut self) -> io::Result<()> {
+        if let (LastLine::MayWait { has_stood_still }, Some(file)) =
+            (self.last_line, &self.context.reopen)
+            && self.buffer.has_ended()
+            && let Some(line) = self.buffer.lines().rsplit(|byte| b"\r\n".contains(byte)).next()
+            && !line.trim_ascii().is_empty()
+            && !is_packed(File::open(&file.path)?)?
+            && last_line::is_unfinished(&file.path, line, has_stood_still)?
+        {
+            self.last_line = LastLine::Waits(line.len());
+        }
+        Ok(())
+    }
+
+    fn end(&mut self, log: &mut RejectLog) -> Result<Step> {
+        self.raise_failure()?;
+        if !matches!(self.last_line, LastLine::Waits(_)) {
+            return Ok(Step::Ended(Stage::Finished));
+        }
+        let line = self.buffer.next_line(self.lines_used());
+        let message = format!(
+            "line {line} has no line end and may still be being written, so it waits for the next run"
+        );
+        log.warn(&self.context.name, &message);
+        Ok(Step::Ended(Stage::Waiting))
     }
 
     fn raise_failure(&mut self) -> Result<()> {

@@ -30,12 +30,12 @@ pub(crate) struct Opening {
 
 /// A stored form: the file's length at a checkpoint, and a hash of its end by which to know it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Mark {
+pub(in crate::connector) struct Mark {
     length: u64,
     tail: u64,
 }
 
-pub(super) struct OutputFile {
+pub(in crate::connector) struct OutputFile {
     path: PathBuf,
     file: File,
     /// False for a pipe or a device, which can only be written to.
@@ -49,7 +49,7 @@ pub(super) struct OutputFile {
 }
 
 impl OutputFile {
-    pub(super) fn open(path: &Path, opening: Opening) -> io::Result<Self> {
+    pub(in crate::connector) fn open(path: &Path, opening: Opening) -> io::Result<Self> {
         let regular = !path.metadata().is_ok_and(|facts| !facts.is_file());
         let file = File::options().create(true).append(true).read(regular).open(path)?;
         let length = if regular { file.metadata()?.len() } else { 0 };
@@ -73,8 +73,17 @@ impl OutputFile {
         self.position < self.length
     }
 
+    /// Up to `count` bytes with which the file begins, if it is to be added to.
+    pub(super) fn kept_start(&mut self, count: usize) -> io::Result<Vec<u8>> {
+        if self.regular && !self.to_be_emptied {
+            self.read(0, count as u64)
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
     /// Adds whole rows, after the `header` if the file is empty.
-    pub(super) fn write(&mut self, header: &[u8], rows: &[u8]) -> io::Result<()> {
+    pub(in crate::connector) fn write(&mut self, header: &[u8], rows: &[u8]) -> io::Result<()> {
         self.start()?;
         if self.regular && self.checked_at.elapsed() >= ROTATION_CHECK {
             self.follow_rotation()?;
@@ -85,7 +94,7 @@ impl OutputFile {
         self.add(rows)
     }
 
-    pub(super) fn save(&mut self) -> io::Result<Mark> {
+    pub(in crate::connector) fn save(&mut self) -> io::Result<Mark> {
         if !(self.regular && self.checkpointed) {
             return Ok(Mark { length: 0, tail: 0 });
         }
@@ -95,7 +104,7 @@ impl OutputFile {
     }
 
     /// Goes back to `mark` if this is the file that it was made in. Any other is appended to.
-    pub(super) fn restore(&mut self, mark: Option<Mark>) -> io::Result<()> {
+    pub(in crate::connector) fn restore(&mut self, mark: Option<Mark>) -> io::Result<()> {
         self.to_be_emptied = false;
         match mark {
             Some(mark) if self.regular && self.mark(mark.length)? == mark => {

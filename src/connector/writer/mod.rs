@@ -9,11 +9,11 @@ use std::{
 };
 
 pub(crate) use self::file::Opening;
-use self::file::{Mark, OutputFile};
+pub(super) use self::file::{Mark, OutputFile};
 use crate::{
     codec::{self, Found, Tag},
     error::{Error, Result},
-    format::{Encoder, Row},
+    format::{Encoder, OutputFormat, Row},
     runtime::Sink,
 };
 
@@ -66,7 +66,8 @@ impl<'a> Writer<'a> {
     }
 
     /// Replaces the file at `path`, unless the run goes on from a checkpoint. It is then added to,
-    /// and rows that a killed run wrote after that checkpoint are not written twice.
+    /// and rows that a killed run wrote after that checkpoint are not written twice. A file with other
+    /// columns or in another format is not added to: the run fails.
     ///
     /// # Errors
     ///
@@ -78,7 +79,25 @@ impl<'a> Writer<'a> {
     pub(crate) fn file(path: &Path, opening: Opening, encoder: Encoder) -> Result<Self> {
         let name = path.display().to_string();
         let file = OutputFile::open(path, opening).map_err(|error| Error::from(error).at(&name))?;
-        Ok(Self::to(name, Target::File(file), encoder))
+        let mut writer = Self::to(name, Target::File(file), encoder);
+        writer.check_kind().map(|()| writer)
+    }
+
+    /// Refuses to add to a file that begins with another header, or is in another format.
+    fn check_kind(&mut self) -> Result<()> {
+        let expected = match self.encoder.format {
+            OutputFormat::Csv => self.header.clone(),
+            OutputFormat::Jsonl => b"{".to_vec(),
+            OutputFormat::Ntriples => b"<".to_vec(),
+        };
+        let found = self.with_file(|file| file.kept_start(expected.len()))?.unwrap_or_default();
+        // A killed run may have written only some of its header, and an editor may add a CR.
+        if expected.starts_with(found.trim_ascii_end()) {
+            return Ok(());
+        }
+        let cause = "this file holds other columns or another format than this run writes; \
+                     name another output, or move the file away";
+        Err(Error::usage(cause).at(&self.name))
     }
 
     fn to(name: String, target: Target<'a>, mut encoder: Encoder) -> Self {
@@ -133,7 +152,8 @@ impl<R: Row> Sink<R> for Writer<'_> {
             Found::Untagged => codec::decode(saved).unwrap_or_default(),
             Found::Other { .. } => Stored::default(),
         };
-        self.with_file(|file| file.restore(mark)).map(drop)
+        self.with_file(|file| file.restore(mark))?;
+        self.check_kind()
     }
 }
 

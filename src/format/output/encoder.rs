@@ -45,7 +45,7 @@ impl OutputFormat {
 /// ```
 #[derive(Debug)]
 pub struct Encoder {
-    format: OutputFormat,
+    pub(crate) format: OutputFormat,
     columns: Vec<String>,
     cells: Cells,
     /// N-Triples number their anomalies, so a resumed run must go on from here.

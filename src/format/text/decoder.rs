@@ -41,7 +41,8 @@ impl TextDecoder {
             });
         }
         let Some((records, reader)) = &mut self.rows else { return Ok(()) };
-        while !out.is_full() {
+        // The rows of a document share one position, so no checkpoint may fall between them.
+        while !out.is_full() || records.is_within_document() {
             if let Some(lookahead) = &mut self.lookahead {
                 let warning = lookahead.warning();
                 if let Some(file) = reopen {

@@ -189,6 +189,11 @@ impl Json {
         self.cursor.as_ref().map(|cursor| cursor.row.clone())
     }
 
+    /// Whether some of a document's rows have been taken, and others not.
+    pub(super) fn is_within_document(&self) -> bool {
+        self.cursor.as_ref().is_some_and(|it| (1..it.document.rows()).contains(&it.next))
+    }
+
     /// Lets the last row come again, if its text is offered again.
     pub(super) fn step_back(&mut self) {
         if let Some(cursor) = &mut self.cursor {

@@ -154,6 +154,11 @@ impl Records {
         }
     }
 
+    /// Whether the text of the current record holds more, and so has not been used yet.
+    pub(super) fn is_within_document(&self) -> bool {
+        matches!(&self.syntax, Syntax::Json(json) if json.is_within_document())
+    }
+
     /// Lets the current record come again, when its text is offered again after these `lines`.
     pub(super) fn step_back(&mut self, lines: Lines) {
         self.lines = lines;

@@ -70,6 +70,11 @@ impl Groups {
         self.facts.is_empty()
     }
 
+    /// Whether the group that is being read has been emitted already.
+    pub(super) fn is_emitted(&self) -> bool {
+        self.emitted > 0
+    }
+
     pub(super) fn template(&self) -> Option<Template> {
         Some(Template::new(self.sensors.clone(), self.usual?.width))
     }

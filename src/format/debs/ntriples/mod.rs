@@ -61,12 +61,18 @@ pub(super) struct NTriples {
     /// Made once the first group has shown how many dimensions a group has.
     template: Option<Template>,
     summarised: bool,
+    /// The first lines of the group that was closed last, and of the one after it.
+    starts: (u64, u64),
 }
 
 impl NTriples {
     pub(super) fn new(sensors: SensorSet) -> Self {
         let groups = Groups::new(sensors);
-        Self { lines: Lines::default(), groups, template: None, summarised: false }
+        Self { lines: Lines::default(), groups, template: None, summarised: false, starts: (0, 1) }
+    }
+
+    fn begin_next_group(&mut self) {
+        self.starts = (self.starts.1, self.lines.count() + 1);
     }
 
     /// Takes a whole group by the template, or else one line. Returns whether it took anything.
@@ -80,6 +86,7 @@ impl NTriples {
                 Some(Attempt::Taken { bytes, lines }) => {
                     *text = &text[bytes..];
                     self.lines.skip(lines);
+                    self.begin_next_group();
                     return Ok(true);
                 }
                 Some(Attempt::Short) if can_wait => return Ok(false),
@@ -95,6 +102,7 @@ impl NTriples {
             // The line is put back, so that the template can try the group that it begins.
             (*text, self.lines) = before;
             self.groups.close(out)?;
+            self.begin_next_group();
         }
         Ok(took)
     }
@@ -130,6 +138,13 @@ impl Decoder for NTriples {
 
     fn skip(&mut self, lines: u64) {
         self.lines.skip(lines);
+        // Any line of the last group will do for a position that is only saved.
+        self.starts = (self.lines.count(), self.lines.count() + 1);
+    }
+
+    /// A group may be emitted before its last line or only after it, so its first line counts.
+    fn position(&self, _: u64) -> u64 {
+        if self.groups.is_emitted() { self.starts.1 } else { self.starts.0 }
     }
 
     fn lines(&self) -> u64 {

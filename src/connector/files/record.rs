@@ -1,0 +1,107 @@
+//! What is remembered of a file from run to run, and how the file is found again.
+
+use std::{cmp::Reverse, fs::File, io};
+
+use super::{
+    cursor::Covered,
+    fingerprint::{Body, Bytes, find_bodies, find_unpacked},
+    machines::is_rotation_of,
+};
+use crate::format::{Reopen, is_packed};
+
+/// Rows that take this many bytes are in no other file by chance. Fewer count only at their old
+/// place below their old header, or under a related name if they hold at least a time and a value.
+const TELLING_BYTES: u64 = 4096;
+const ROW_BYTES: u64 = 12;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct FileRecord {
+    /// What the file was called when it was last given, and when it was first.
+    pub(super) name: String,
+    pub(super) first_name: String,
+    pub(super) machine: Machine,
+    pub(super) bytes: Bytes,
+    pub(super) body: Option<Body>,
+    pub(super) covered: Covered,
+    /// How many readings it has given, for messages.
+    pub(super) readings: u64,
+    pub(super) stage: Stage,
+}
+
+/// The machine of a file's rows that name none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) enum Machine {
+    /// An earlier version did not record it.
+    #[default]
+    Unknown,
+    /// That of a single input.
+    Default,
+    Named(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Stage {
+    #[default]
+    Begun,
+    /// All has been read but the last line, which seemed unfinished.
+    Waiting,
+    Finished,
+}
+
+/// A file that is the one of a record, or goes on from it.
+pub(super) struct Match {
+    /// The record's index.
+    pub(super) number: usize,
+    /// The rows that were read, at the positions that they have now.
+    pub(super) covered: Covered,
+    /// Whether the file has just the bytes that it had.
+    pub(super) is_unchanged: bool,
+}
+
+/// The record that fits the file `name`: that of its name, or else the longest.
+///
+/// `is_free` says whether a record may be taken for this file, and is asked only if it fits.
+pub(super) fn find(
+    records: &[FileRecord],
+    (name, size): (&str, u64),
+    text: &Reopen,
+    is_free: impl Fn(&FileRecord) -> bool,
+) -> io::Result<Option<Match>> {
+    let mut candidates: Vec<_> = records.iter().enumerate().collect();
+    candidates.retain(|(_, old)| !old.covered.is_empty());
+    candidates.sort_by_key(|(_, old)| (old.name != name, Reverse(old.bytes.size)));
+    let in_place = |number: usize, is_unchanged| {
+        Some(Match { number, covered: records[number].covered.clone(), is_unchanged })
+    };
+
+    let file = File::open(&text.path)?;
+    let packed = is_packed(&file)?;
+    for &(number, old) in &candidates {
+        if old.bytes.begin(&file, size)? && is_free(old) {
+            return Ok(in_place(number, old.bytes.size == size));
+        }
+    }
+
+    let bodies: Vec<_> = candidates.iter().filter_map(|&(at, old)| Some((at, old.body?))).collect();
+    let found = if bodies.is_empty() { Default::default() } else { find_bodies(text, &bodies) };
+    for (number, body) in bodies {
+        let (old, Some(&start)) = (&records[number], found.get(&number)) else { continue };
+        let least = if is_rotation_of(name, &old.first_name) { ROW_BYTES } else { TELLING_BYTES };
+        let can_move = body.is_movable || start.offset == body.start.offset;
+        if (start == body.start || can_move && body.length >= least) && is_free(old) {
+            let covered = old.covered.clone().moved(body.start.offset, start.offset);
+            return Ok(Some(Match { number, covered, is_unchanged: false }));
+        }
+    }
+
+    // A record of an earlier version has no body, but its file may have been packed since.
+    candidates.retain(|(_, old)| packed && old.body.is_none());
+    if candidates.is_empty() {
+        return Ok(None);
+    }
+    let plain = candidates.iter().map(|&(number, old)| (number, old.bytes)).collect();
+    // The decoder will report damage, with its line.
+    let found = find_unpacked(text, plain).unwrap_or_default();
+    let fits = candidates.into_iter().find(|(number, old)| found.contains(number) && is_free(old));
+    Ok(fits.and_then(|(number, _)| in_place(number, false)))
+}
