@@ -115,6 +115,7 @@ impl TableArgs {
         let trimmed =
             |patterns: &[String]| patterns.iter().map(|it| it.trim().to_owned()).collect();
         Ok(Table {
+            ignore_log: Default::default(),
             layout: self.layout,
             time_columns: self.time_column.clone(),
             no_time_column: self.no_time_column,

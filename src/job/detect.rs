@@ -1,6 +1,10 @@
 //! A job that runs a detector.
 
-use std::{fs::File, path::Path};
+use std::{
+    fs::File,
+    path::Path,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
 use super::{Models, Rows, feed::Needs, session::Session, with_detector};
 use crate::{
@@ -49,9 +53,12 @@ pub(super) fn run(mut session: Session<'_>) -> Result<Summary> {
     let mut made = emit;
     if let Some((_, page)) = &mut page {
         // The page needs every reading, and the outputs only the rows that were asked for.
+        let written = Arc::clone(session.status.written.insert(Arc::default()));
         let gather = move |finding: Finding| {
             page.add(&finding);
-            is_among(&finding, emit).then_some(finding)
+            let is_wanted = is_among(&finding, emit);
+            written.fetch_add(is_wanted.into(), Relaxed);
+            is_wanted.then_some(finding)
         };
         (sinks, made) = (Tee::new().and(sink::filter_map(Box::new(sinks), gather)), Emit::Trace);
     }

@@ -54,6 +54,9 @@ impl Session<'_> {
             .threads(job.threads())
             .max_sensors(job.max_sensors)
             .monitor(&self.status.monitor);
+        if let Some(written) = &self.status.written {
+            self.status.monitor.count_results_by(written);
+        }
         if let Some(idle) = job.evict_after {
             pipeline = pipeline.evict_after(idle);
         }
@@ -76,7 +79,11 @@ impl Session<'_> {
     }
 
     /// Says why a run that went well has ended early, and how many idle `keys` it dropped.
+    /// Warns of the patterns that the whole run did not match.
     pub(super) fn report_end(&self, summary: &Summary, keys: &str) {
+        for pattern in self.job.table.ignore_log.unmatched() {
+            self.messages.warn(format_args!("--ignore {pattern:?} matched no column or sensor"));
+        }
         if self.stop.load(Relaxed) {
             self.messages.say(format_args!("stopped {}", self.stopped_by));
         }

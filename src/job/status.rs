@@ -15,6 +15,8 @@ pub(crate) struct Status {
     /// `None` for a source of the caller's own.
     pub(crate) progress: Option<Progress>,
     pub(crate) late: Arc<AtomicU64>,
+    /// How many rows were written, if the pipeline makes more than the outputs get.
+    pub(crate) written: Option<Arc<AtomicU64>>,
     /// `None` for rules.
     pub(crate) tally: Option<Arc<DetectionCounts>>,
     /// When the latest checkpoint was saved.

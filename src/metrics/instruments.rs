@@ -3,7 +3,10 @@
 use std::{
     iter::Sum,
     mem,
-    sync::Mutex,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     time::{Duration, Instant},
 };
 
@@ -75,6 +78,8 @@ impl Meter {
 
 #[derive(Debug, Default)]
 struct Gauges {
+    /// Counts the results in the sink's place.
+    written: Option<Arc<AtomicU64>>,
     splitter: Meter,
     tubes: Vec<Meter>,
     merger: Meter,
@@ -175,11 +180,16 @@ impl Instruments {
         lock(&self.0).blocked += span;
     }
 
+    pub(super) fn count_results_by(&self, written: Arc<AtomicU64>) {
+        lock(&self.0).written = Some(written);
+    }
+
     /// The sink has taken a round's results by `now`. `results` is the total of the run so far.
     pub(crate) fn merged(&self, usage: Usage, arrivals: &[Arrival], results: u64, now: Instant) {
         let mut gauges = lock(&self.0);
         let busy = usage.busy.saturating_sub(mem::take(&mut gauges.blocked));
         gauges.merger.add(Usage { busy, ..usage });
+        let results = gauges.written.as_ref().map_or(results, |written| written.load(Relaxed));
         (gauges.summary.results, gauges.due) = (results, None);
         for &Arrival { due, readings } in arrivals {
             gauges.summary.latency.record(now - due, readings as u64);

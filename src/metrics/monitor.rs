@@ -1,6 +1,6 @@
 //! Reading the instruments during a run.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, atomic::AtomicU64};
 
 use super::{Instruments, Summary, lock};
 
@@ -36,6 +36,11 @@ impl Monitor {
     /// The run so far: all zeros before it starts, and its final summary once it has ended.
     pub fn summary(&self) -> Summary {
         Summary::of_chain(lock(&self.stages).iter().map(|stage| stage.summary()).collect())
+    }
+
+    /// Takes the number of results from `written`, for a sink that passes on only some.
+    pub(crate) fn count_results_by(&self, written: &Arc<AtomicU64>) {
+        lock(&self.stages).iter().for_each(|stage| stage.count_results_by(Arc::clone(written)));
     }
 
     pub(crate) fn watch(&self, stages: Vec<Arc<Instruments>>) {

@@ -46,3 +46,15 @@ fn silent_and_rude_clients_block_nobody() {
     assert!(answer.starts_with("HTTP/1.1 400"));
     streamlearner(&format!("detect --metrics {}", live.address())).run().fails(1, "in use");
 }
+
+#[test]
+fn a_report_adds_no_results() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = streamlearner("detect --metrics 0 --report");
+    let mut live = Live::start(command.arg(folder.path().join("report.html")));
+    write!(live.stdin(), "{}", crate::common::fixtures::rows(0, 399)).unwrap();
+    live.until_metric("latency_seconds_count", 3.0 * 399.0);
+    let rows = live.stdout().lines().count() - 1;
+    assert!(rows > 0);
+    assert_eq!(live.metric("results_total"), rows as f64);
+}

@@ -297,3 +297,31 @@ fn the_example_finds_the_level_shift() {
     // It lasts from 3:51 to 5:11, so in only one minute is it over 5% of the strokes.
     assert_eq!(times, ["2017-01-01T00:05:00Z"]);
 }
+
+#[test]
+fn a_name_that_csv_has_guarded_is_read_without_the_apostrophe() {
+    let rules = Rules::new("[[rule]]; name = 'r'; machine = '=m'");
+    let readings = format!("{HEADER}1,=m,-s,1\n");
+    for writer in ["replay --output-format csv", "detect --emit scores"] {
+        let csv = streamlearner(writer).feed(&readings).ok().stdout;
+        assert!(csv.contains("'=m,'-s"), "{csv}");
+        let rows = rules.command("--output-format jsonl").feed(csv).ok().stdout;
+        assert!(rows.contains(r#""machine":"=m","sensor":"-s.r""#), "{rows}");
+    }
+}
+
+#[test]
+fn a_rule_or_an_ignored_name_that_matched_nothing_gets_a_warning() {
+    let rules = Rules::new(
+        "[[rule]]; name = 'slip'; sensor = 'oli'; [[rule]]; name = 'calm'; where = 'value > 9'",
+    );
+    let events = [event(0, "m", "oil", 1.0), event(0, "m", "flow", 1.0)];
+    let said =
+        rules.over(&events, "--ignore fl* --ignore flow --ignore m/flow --ignore nil").stderr;
+    let warnings: Vec<_> = said.lines().filter_map(|it| it.strip_prefix("warning: ")).collect();
+    let expected = [
+        r#"the names in the rule "slip" matched no event"#,
+        r#"--ignore "nil" matched no column or sensor"#,
+    ];
+    assert_eq!(warnings, expected);
+}

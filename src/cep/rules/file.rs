@@ -178,6 +178,7 @@ fn rule(entry: &Keys, labels: &Labels, earlier: &[Rule]) -> Checked<Rule> {
         windows: windows.collect::<Result<_>>().map_err(failed)?,
         output,
         condition,
+        has_matched: false.into(),
         every: entry.get("every", duration)?.unwrap_or_default(),
     })
 }

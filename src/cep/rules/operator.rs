@@ -68,6 +68,11 @@ impl Rules {
         *self.in_force.write().unwrap_or_else(PoisonError::into_inner) = rules;
     }
 
+    /// The names of the rules in force that have matched no event.
+    pub(crate) fn unmatched(&self) -> Vec<String> {
+        self.in_force.read().unwrap_or_else(PoisonError::into_inner).unmatched()
+    }
+
     /// Has the group do `work`, and emits or counts what comes of it.
     fn run(
         &self,

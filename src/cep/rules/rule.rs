@@ -1,6 +1,9 @@
 //! A rule that has been checked, and the events that it sees.
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use wildmatch::WildMatch;
 
@@ -73,12 +76,17 @@ pub(super) struct Filter {
 
 impl Filter {
     pub(super) fn passes(&self, event: &Event<'_>) -> bool {
-        let Attributes { status, rule, .. } = event.attributes;
+        self.names(event)
+            && self.status.as_ref().is_none_or(|wanted| *wanted == event.attributes.status)
+            && self.test.as_ref().is_none_or(|it| it.value(|field| event.get(field)).abs() > 0.0)
+    }
+
+    /// Whether the filter's patterns match the event's names, whatever its status and numbers.
+    fn names(&self, event: &Event<'_>) -> bool {
+        let rule = &event.attributes.rule;
         self.sensor.matches(event.sensor)
             && self.machine.matches(event.machine)
-            && self.status.as_ref().is_none_or(|wanted| wanted == status)
             && (self.from.0.is_empty() || (!rule.is_empty() && self.from.matches(rule)))
-            && self.test.as_ref().is_none_or(|it| it.value(|field| event.get(field)).abs() > 0.0)
     }
 }
 
@@ -141,10 +149,18 @@ pub(crate) struct Rule {
     pub(super) output: Output,
     pub(super) condition: Option<Formula<Term>>,
     pub(super) every: Duration,
+    /// Whether its names have matched an event. Only a warning depends on it, never a result.
+    pub(super) has_matched: AtomicBool,
 }
 
 impl Rule {
     pub(super) fn takes(&self, event: &Event<'_>) -> bool {
+        if !self.has_matched.load(Relaxed)
+            && self.filter.names(event)
+            && (self.streams.is_empty() || self.streams.iter().any(|stream| stream.names(event)))
+        {
+            self.has_matched.store(true, Relaxed);
+        }
         (event.attributes.rule != HEARTBEAT || !self.filter.from.0.is_empty())
             && self.filter.passes(event)
             && (self.streams.is_empty() || self.streams.iter().any(|stream| stream.passes(event)))

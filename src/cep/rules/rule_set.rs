@@ -1,6 +1,10 @@
 //! The rules in force, and the groups that an event goes to.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use itertools::Itertools;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
@@ -59,6 +63,7 @@ impl RuleSet {
             let old = self.rules.iter().find(|old| old.name == rule.name);
             if let Some(same) = old.filter(|old| old.definition == rule.definition) {
                 rule.serial = same.serial;
+                rule.has_matched = same.has_matched.load(Relaxed).into();
                 unchanged.push(rule.name.clone());
             } else {
                 // A hash, so that every instance of a Kafka group gives the rule the same.
@@ -105,6 +110,12 @@ impl RuleSet {
 
     pub(super) fn get(&self, serial: u64) -> Option<&Rule> {
         Some(&self.rules[*self.places.get(&serial)?])
+    }
+
+    /// The rules whose machines, sensors and sources have matched no event.
+    pub(super) fn unmatched(&self) -> Vec<String> {
+        let unmatched = self.rules.iter().filter(|rule| !rule.has_matched.load(Relaxed));
+        unmatched.map(|rule| rule.name.clone()).collect()
     }
 
     /// The name of a rule whose groups hold several machines, if there is one.

@@ -211,6 +211,7 @@ impl RowLayout {
                 [] => {
                     Err(format!("expected a name in {}, found none", quoted(schema.name(column))))
                 }
+                cell if table.results => Ok(normalise(result::unguarded(cell, schema))),
                 cell => Ok(normalise(cell)),
             });
             cells.collect::<Result<Vec<_>, _>>().map(|cells| cells.join("."))
@@ -252,12 +253,13 @@ impl RowNames {
             (sensor, None) => sensor,
             (sensor, Some(column)) => &format!("{sensor}.{column}"),
         };
-        let matches = |patterns| {
+        let matches = |patterns: &[String]| {
             let matches =
                 |it| matches_any(patterns, it) || matches_in_full(patterns, &self.machine, it);
             matches(name) || matches(&self.sensor)
         };
-        let wanted = !matches(&table.ignored) && (!self.chooses || matches(&table.chosen));
+        let wanted = !table.ignore_log.any(&table.ignored, matches)
+            && (!self.chooses || matches(&table.chosen));
         wanted.then(|| Sensor::new(&self.machine, name))
     }
 }

@@ -64,9 +64,10 @@ impl Column {
         let pandas_index =
             number == 0 && schema.naming != Naming::Positions && name == default_name(1);
         let is_named = table.chosen.iter().any(|chosen| eq_ignore_case(chosen, name));
+        let is_ignored = table.ignore_log.any(&table.ignored, |it| matches_any(it, name));
         let usage = match schema.meaning(number) {
             _ if roles.keys().any(|key| key == number) => Usage::Key,
-            _ if matches_any(&table.ignored, name) => Usage::LeftOut("ignored"),
+            _ if is_ignored => Usage::LeftOut("ignored"),
             _ if is_named => Usage::Values,
             _ if roles.sensor.is_empty()
                 && !table.chosen.is_empty()

@@ -20,6 +20,7 @@ pub(super) mod times;
 pub(super) mod vocabulary;
 
 mod candidates;
+mod ignored;
 mod inference;
 mod quantity;
 mod summary;

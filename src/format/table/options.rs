@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::cell::{Cell, Content};
+use super::{
+    cell::{Cell, Content},
+    ignored::IgnoreLog,
+};
 use crate::{
     error::{Error, Result},
     format::{
@@ -65,6 +68,8 @@ pub struct Table {
     pub(crate) chosen: Vec<String>,
     #[serde(rename = "ignore", deserialize_with = "one_or_many")]
     pub(crate) ignored: Vec<String>,
+    #[serde(skip)]
+    pub(crate) ignore_log: IgnoreLog,
     pub(crate) machine: Option<String>,
     pub(crate) delimiter: Option<Delimiter>,
     pub(crate) header_row: Option<u64>,

@@ -2,7 +2,7 @@
 
 use super::{
     Row,
-    schema::{MAX_NAME_BYTES, Naming, normalise},
+    schema::{MAX_NAME_BYTES, Naming, Schema, normalise},
 };
 use crate::event::{Attributes, Reading, Sensor, Timestamp};
 
@@ -20,8 +20,7 @@ pub(crate) fn read(row: &impl Row, time: Timestamp) -> Option<Reading> {
     [OF_DETECT, OF_RULES].into_iter().find(begins_with)?;
     let cell = |name| {
         let text = columns.iter().position(|it| it == name).map(|at| row.get(at).text());
-        let text = text.as_deref().unwrap_or_default();
-        let text = if row.schema().naming == Naming::Keys { text } else { unguarded(text) };
+        let text = unguarded(text.as_deref().unwrap_or_default(), row.schema());
         (text.len() <= 2 * MAX_NAME_BYTES).then(|| normalise(text))
     };
     let named = |name| cell(name).filter(|text| !text.is_empty());
@@ -36,9 +35,12 @@ pub(crate) fn read(row: &impl Row, time: Timestamp) -> Option<Reading> {
 }
 
 /// Takes off the apostrophe that the CSV writer adds, lest a spreadsheet run a name as a formula.
-fn unguarded(text: &[u8]) -> &[u8] {
+pub(crate) fn unguarded<'a>(text: &'a [u8], schema: &Schema) -> &'a [u8] {
     match text {
-        [b'\'', rest @ ..] if matches!(rest, [b'=' | b'+' | b'-' | b'@', ..]) => rest,
+        [b'\'', rest @ ..] if schema.naming != Naming::Keys => match rest.trim_ascii_start() {
+            [b'=' | b'+' | b'-' | b'@', ..] => rest,
+            _ => text,
+        },
         _ => text,
     }
 }

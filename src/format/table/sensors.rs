@@ -8,7 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 use super::{
     Row,
     column::Notation,
+    ignored::IgnoreLog,
     options::Table,
+    result::unguarded,
     roles::Roles,
     schema::{MAX_NAME_BYTES, normalise},
     vocabulary::{eq_ignore_case, matches_any, matches_in_full},
@@ -40,6 +42,8 @@ pub(super) enum Lookup {
 #[derive(Debug, Default)]
 pub(super) struct SensorCache {
     factory: SensorFactory,
+    /// Whether the input may be this program's own CSV, which guards names.
+    reads_results: bool,
     /// The machine and the sensor that the current row names.
     key: Vec<u8>,
     /// The number of `key` in `key_ids`, so that the names are hashed once a row, not once a cell.
@@ -60,6 +64,7 @@ struct SensorFactory {
     /// The chosen patterns of a wide table, if some of them hold for certain machines only.
     chosen_by_machine: Vec<String>,
     ignored: Vec<String>,
+    ignore_log: IgnoreLog,
     /// Sensors by their names in lower case and with no final dot, to find `lookalikes`.
     spellings: HashMap<[String; 2], Sensor>,
     lookalikes: Option<[Sensor; 2]>,
@@ -85,6 +90,8 @@ impl SensorCache {
         let by_machine = self.factory.chosen.iter().any(|pattern| pattern.contains('/'));
         self.factory.chosen_by_machine = if by_machine { table.chosen.clone() } else { Vec::new() };
         self.factory.ignored.clone_from(&table.ignored);
+        self.factory.ignore_log = table.ignore_log.clone();
+        self.reads_results = table.results;
     }
 
     fn forget(&mut self) {
@@ -101,6 +108,7 @@ impl SensorCache {
             let start = self.key.len();
             for &column in columns {
                 let name = row.get(column).text();
+                let name = if self.reads_results { unguarded(&name, row.schema()) } else { &name };
                 if !(1..=MAX_NAME_BYTES).contains(&name.len()) {
                     if name.is_empty() && roles.may_be_empty(column) {
                         continue;
@@ -110,7 +118,7 @@ impl SensorCache {
                 if self.key.len() > start {
                     self.key.push(b'.');
                 }
-                self.key.extend_from_slice(&name);
+                self.key.extend_from_slice(name);
             }
             self.key.push(SEPARATOR);
         }
@@ -169,12 +177,12 @@ impl SensorFactory {
             None => in_row.clone(),
         };
         let owner = if machine.is_empty() { &self.machine } else { &machine };
-        let matches = |patterns| {
+        let matches = |patterns: &[String]| {
             let mut names = [&in_row, &name].into_iter().filter(|name| !name.is_empty());
             names.any(|name| matches_any(patterns, name) || matches_in_full(patterns, owner, name))
         };
         let chosen = if in_row.is_empty() { &self.chosen_by_machine } else { &self.chosen };
-        if matches(&self.ignored) || !(chosen.is_empty() || matches(chosen)) {
+        if self.ignore_log.any(&self.ignored, matches) || !(chosen.is_empty() || matches(chosen)) {
             return Lookup::Ignored;
         }
         let sensor = Sensor::new(owner, &name);

@@ -49,15 +49,17 @@ pub(in crate::job) fn run(mut session: Session<'_>, place: &Path) -> Result<Summ
     if let Some(own) = session.sink.take() {
         sinks = sinks.and(sink::filter_map(own, |result: RuleResult| Some(result.into())));
     }
-    let counts = rules.counts.clone();
     let pipeline = Pipeline::builder_for().clock_by(|group: &Sensor| group.machine().to_owned());
-    let pipeline = pipeline.tick(tick).operator(rules);
+    let pipeline = pipeline.tick(tick).operator(rules.clone());
     let outcome =
         session.run(pipeline, &mut stage.after(&mut feed.source), sinks, feed.checkpoints);
 
     session.report_input(&*feed.source);
-    report(&session.messages, &counts, stage.unlabelled);
+    report(&session.messages, &rules.counts, stage.unlabelled);
     let summary = outcome?;
+    for rule in rules.unmatched().iter().filter(|_| stage.events > 0) {
+        session.messages.warn(format_args!("the names in the rule {rule:?} matched no event"));
+    }
     session.report_end(&summary, "idle group");
     let seconds = summary.elapsed().as_secs_f64();
     session.messages.say(format_args!(
