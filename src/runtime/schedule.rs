@@ -151,7 +151,7 @@ impl<K: Clone + Eq + Hash> Schedule<'_, K> {
     /// Evicts and ticks the keys that are due. The `heard` clock is about to get a reading, so it
     /// is kept even if it has no keys left.
     fn serve(&mut self, ticks: &[Tick], heard: Option<ClockId>) {
-        for &Tick { clock, now, unaltered } in ticks {
+        for &Tick { clock, now, unaltered, previous } in ticks {
             let agenda = self.table.agendas.get(&clock).into_iter();
             let listed = agenda.flat_map(|agenda| agenda.range(..=(unaltered, Slot::MAX)));
             let stands_at = self.table.clocks.now(clock);
@@ -167,7 +167,7 @@ impl<K: Clone + Eq + Hash> Schedule<'_, K> {
                 self.keys.get(slot).entry.seen.get_or_insert(now);
                 let is_idle = self.is_idle(slot, now);
                 if is_idle {
-                    self.evict(slot, now);
+                    self.evict(slot, previous);
                 }
                 !is_idle
             });

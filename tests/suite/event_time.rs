@@ -174,7 +174,10 @@ fn silences(readings: &[Reading], ticks: Option<Ticks>) -> (Vec<String>, u64) {
     let (count, mut rows) = (AtomicU64::new(0), Vec::<Finding>::new());
     let detect = Detect::new(|_| Ok(Adaptive::default())).emit(Emit::Incidents);
     let detect = detect.silence(|sensor| sensor.name().parse().ok().map(secs));
-    let pipeline = Pipeline::builder().tick(secs(5)).operator(Counted(detect, &count, ticks));
+    let pipeline = Pipeline::builder()
+        .tick(secs(5))
+        .evict_after(secs(300))
+        .operator(Counted(detect, &count, ticks));
     pipeline.run(source::iter(readings.to_vec()), &mut rows).unwrap();
     let tell = |row: &Finding| format!("{} {} {:?}", row.sensor(), row.id(), row.incident());
     (rows.iter().map(tell).collect(), count.into_inner())

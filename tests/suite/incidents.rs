@@ -207,17 +207,18 @@ fn a_file_that_is_sorted_by_sensor_has_no_silence() {
 
 #[test]
 fn machines_that_join_with_clocks_ahead_silence_and_evict_none() {
-    for (apart, step) in [(3_600, 1), (8, 1), (40, 25)] {
+    for (apart, step, stops) in [(3_600, 1, 7), (3_600, 1, 49), (8, 1, 0), (40, 25, 49)] {
         let row = |(round, machine): (i64, i64)| {
             let time = Timestamp::from_secs(round * step + machine * apart);
-            // Machine 0 is there before the others, and machine 7 really stops.
-            let is_heard = (round >= 5 || machine == 0) && (round < 50 || machine != 7);
+            // Machine 0 is there before the others, and one machine really stops.
+            let is_heard = (round >= 5 || machine == 0) && (round < 50 || machine != stops);
             is_heard.then(|| Reading::new(Sensor::new(&machine.to_string(), "a"), time, 1.0))
         };
         let readings = itertools::iproduct!(0..400, 0..50).filter_map(row).collect();
         let pipeline = Pipeline::builder().tick(secs(15)).evict_after(secs(120));
         let found = rows(pipeline, LIMIT, Some(secs(60)), readings);
-        assert_eq!(Vec::from_iter(found.iter().map(|row| row.sensor().machine())), ["7", "7"]);
+        let machines = found.iter().map(|row| row.sensor().machine().parse::<i64>().unwrap());
+        assert_eq!(Vec::from_iter(machines), [stops; 2]);
     }
 }
 

@@ -4,14 +4,20 @@ use std::time::Duration;
 
 use crate::event::{Patience, Streak, Timestamp};
 
+/// The standing of a clock that has shown that it runs beside the others.
+const TRUSTED: u8 = 9;
+/// A step of more periods than this is a gap. Silences are checked as often within their limit.
+const GAP_PERIODS: u32 = 4;
+
 #[derive(Clone, Debug)]
 pub(super) struct MachineClock {
     pub(super) now: Timestamp,
     /// How much time had passed for the stream at this clock's latest reading.
     pub(super) heard_at: Duration,
     pub(super) behind: Streak,
-    /// Whether the clock has ever moved, which shows that its machine is no one-off name.
-    pub(super) has_moved: bool,
+    /// 0 until the clock has moved, which shows that its machine is no one-off name. Then 1, and
+    /// one more for each step in a row that it has kept pace with the stream, up to [`TRUSTED`].
+    pub(super) standing: u8,
     /// The time of the latest tick that the clock's own readings caused.
     pub(super) ticked: Timestamp,
     /// The latest time that the clock was carried to while its machine was silent.
@@ -55,7 +61,7 @@ impl MachineClock {
             now,
             heard_at,
             behind: Streak::default(),
-            has_moved: false,
+            standing: 0,
             ticked: Timestamp::MIN,
             carried_to: Timestamp::MIN,
             detour: None,
@@ -82,7 +88,7 @@ impl MachineClock {
         } else {
             return movement;
         }
-        (self.now, self.has_moved) = (time, true);
+        (self.now, self.standing) = (time, self.standing.max(1));
         if let Some(detour) = &mut self.detour {
             detour.end = time;
         }
@@ -90,6 +96,26 @@ impl MachineClock {
             self.ticked = time;
         }
         Movement { now: time, ..movement }
+    }
+
+    /// Takes the clock's latest `step`, during which `passed` went by for the stream. Says whether
+    /// the clock runs beside the others, rather than going over their past as a backlog does.
+    pub(super) fn keeps_pace(
+        &mut self,
+        step: Duration,
+        passed: Duration,
+        period: Duration,
+    ) -> bool {
+        if step.is_zero() {
+            return false;
+        }
+        self.standing = match self.standing {
+            _ if passed > step.saturating_add(period) => 1,
+            TRUSTED.. => TRUSTED,
+            standing if passed >= step / 2 => standing + 1,
+            _ => 1,
+        };
+        self.standing == TRUSTED && step / GAP_PERIODS <= period
     }
 
     /// How far the clock is behind the time that it left when it was set back.

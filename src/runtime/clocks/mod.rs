@@ -8,6 +8,7 @@ mod stored;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    mem,
     time::Duration,
 };
 
@@ -26,6 +27,8 @@ pub(super) struct Tick {
     pub(super) now: Timestamp,
     /// For a silent clock that was set back: the time for keys last heard before that.
     pub(super) unaltered: Timestamp,
+    /// The time of the clock's tick before this one.
+    pub(super) previous: Timestamp,
 }
 
 /// Says which clocks have passed a multiple of a period.
@@ -64,23 +67,27 @@ impl Clocks {
             self.unmoved.insert((time, id));
             MachineClock::new(time, self.elapsed)
         });
-        if let Some(carried) = carried(clock, self.carried_at, period) {
-            clock.carried_to = clock.carried_to.max(carried);
-        }
-        let (before, had_moved) = (clock.now, clock.has_moved);
+        let carried = carried(clock, self.carried_at, period);
+        clock.carried_to = clock.carried_to.max(carried.unwrap_or(Timestamp::MIN));
+        let previous = carried.unwrap_or(clock.ticked);
+        let (before, had_moved) = (clock.now, clock.standing > 0);
         let movement = clock.observe(time, period);
-        if clock.has_moved && !had_moved {
+        if clock.standing > 0 && !had_moved {
             self.unmoved.remove(&(before, id));
         }
         if movement.has_ticked {
-            ticks.push(Tick { clock: id, now: time, unaltered: time });
+            ticks.push(Tick { clock: id, now: time, unaltered: time, previous });
         }
 
-        // The step counts as far as other machines' steps have not covered it. It counts only
-        // beyond the front, since a file that is sorted by machine goes over the same time again.
-        // And it counts for at most a period, since a clock that jumps ahead silences no other.
+        // The step counts as far as other machines' steps have not covered it. Unless the clock
+        // keeps pace, it counts only beyond the front, since a file that is sorted by machine goes
+        // over the same time again. And it counts for at most a period, since a clock that jumps
+        // ahead silences no other.
         let uncovered = clock.heard_at.saturating_add(movement.step).saturating_sub(self.elapsed);
-        let passed = uncovered.min(time.since(*front)).min(period);
+        let keeps_pace =
+            clock.keeps_pace(movement.step, self.elapsed.saturating_sub(clock.heard_at), period);
+        let passed =
+            uncovered.min(if keeps_pace { period } else { time.since(*front).min(period) });
         if !movement.step.is_zero() {
             *front = time.max(*front);
         }
@@ -98,18 +105,16 @@ impl Clocks {
         {
             return;
         }
-        self.carried_at = self.elapsed;
+        let last_carried_at = mem::replace(&mut self.carried_at, self.elapsed);
         let start = ticks.len();
         self.alarms
             .extract_if(..=(self.elapsed, ClockId::MAX), |&(_, id)| {
                 let Some(clock) = self.clocks.get_mut(&id) else { return true };
                 let Some(now) = carried(clock, self.carried_at, period) else { return false };
                 clock.alarm = None;
-                ticks.push(Tick {
-                    clock: id,
-                    now,
-                    unaltered: now.saturating_add(clock.set_back_by()),
-                });
+                let unaltered = now.saturating_add(clock.set_back_by());
+                let previous = carried(clock, last_carried_at, period).unwrap_or(clock.ticked);
+                ticks.push(Tick { clock: id, now, unaltered, previous });
                 true
             })
             .for_each(drop);
@@ -217,6 +222,24 @@ mod tests {
             }
             assert_eq!(clocks.elapsed, Duration::from_secs(4));
         }
+    }
+
+    #[test]
+    fn a_backlog_is_no_time_however_it_is_mixed_with_live_readings() {
+        let mut clocks = Clocks::default();
+        let mut hear =
+            |id, second| clocks.observe(id, Timestamp::from_secs(second), PERIOD, &mut Vec::new());
+        for second in 0..1000 {
+            hear(1, second);
+            // The second machine is cut off for a while, and then sends 30 rows for each new one.
+            let backlog = 20 + (second - 900) * 30..second.min(50 + (second - 900) * 30);
+            for old in if second < 20 { second..second + 1 } else { backlog } {
+                if second < 20 || second >= 900 {
+                    hear(2, old);
+                }
+            }
+        }
+        assert_eq!(clocks.elapsed, Duration::from_secs(999));
     }
 
     #[test]

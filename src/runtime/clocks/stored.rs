@@ -26,7 +26,7 @@ impl Clocks {
                 Found::Own { form, .. } => return codec::decode::<ClocksV2>(form).map(Self::from),
                 _ => return Err(Error::new(ErrorKind::State, "the state has no clocks")),
             };
-        let unmoved = clocks.iter().filter(|(_, clock)| !clock.has_moved);
+        let unmoved = clocks.iter().filter(|(_, clock)| clock.standing == 0);
         let unmoved = unmoved.map(|(&id, clock)| (clock.now, id)).collect();
         Ok(Self { clocks, front, elapsed, carried_at, unmoved, ..Self::default() })
     }
@@ -37,7 +37,7 @@ forms! {
         now: Timestamp,
         heard_at: Duration,
         behind: Streak,
-        has_moved: bool,
+        standing: u8,
         ticked: Timestamp,
         carried_to: Timestamp,
         detour: Option<Detour>,
@@ -63,7 +63,7 @@ impl From<ClocksV2> for Clocks {
     fn from(ClocksV2 { clocks, front, elapsed, .. }: ClocksV2) -> Self {
         // Ticks were not recorded. With none to go by, every key that is due gets the next.
         let clocks = clocks.into_iter().map(|(id, (now, heard_at, behind))| {
-            (id, MachineClock { behind, has_moved: true, ..MachineClock::new(now, heard_at) })
+            (id, MachineClock { behind, standing: 1, ..MachineClock::new(now, heard_at) })
         });
         Self { clocks: clocks.collect(), front, elapsed, ..Self::default() }
     }
