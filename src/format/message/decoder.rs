@@ -4,6 +4,7 @@ use std::{borrow::Cow, io::Read};
 
 use super::{
     Envelope,
+    fast::{SeriesCache, Setting},
     headers::{Headers, TopicHeaders},
     layout::LayoutCache,
 };
@@ -21,12 +22,18 @@ pub(crate) struct MessageDecoder {
     context: Context,
     headers: TopicHeaders,
     layouts: LayoutCache,
+    series: SeriesCache,
 }
 
 impl MessageDecoder {
     /// `header` names the cells of rows on any topic that has not sent a header of its own.
     pub(crate) fn new(context: Context, header: Option<String>) -> Self {
-        Self { context, headers: TopicHeaders::new(header), layouts: LayoutCache::default() }
+        Self {
+            context,
+            headers: TopicHeaders::new(header),
+            layouts: LayoutCache::default(),
+            series: SeriesCache::default(),
+        }
     }
 
     /// Each topic's last header, which is all that a checkpoint must keep.
@@ -87,10 +94,18 @@ impl MessageDecoder {
             out.rejects = rejects;
             return outcome.map(|_| true);
         }
-        self.decode_rows(text.trim_ascii(), envelope, out)
+        let text = text.trim_ascii();
+        let setting = Setting { envelope, context: &self.context, layouts: &mut self.layouts };
+        if text.starts_with(b"{")
+            && let Some(timed) = self.series.read(text, setting, out)
+        {
+            return Ok(timed);
+        }
+        self.decode_rows(text, envelope, out)
     }
 
-    fn decode_rows(
+    /// The plain path.
+    pub(super) fn decode_rows(
         &mut self,
         mut text: &[u8],
         envelope: &Envelope<'_>,

@@ -2,14 +2,17 @@
 
 use foldhash::HashMap;
 
-use super::{Envelope, TopicNames};
+use super::{
+    Envelope, TopicNames,
+    plan::{Plan, Target},
+};
 use crate::{
-    event::{Reading, Sensor},
+    event::Sensor,
     format::{
         Context, Decoded, Note, Table,
         printable::{list, quoted},
         table::{
-            Row,
+            Cell, Row,
             cell::Content,
             column::{Column, DecimalMarks, Spellings, Usage, Value},
             error::RowError,
@@ -58,17 +61,7 @@ impl LayoutCache {
                 let has_meaning = schema.meaning(column) != Meaning::Other;
                 *self.has_meaning.entry(name.to_owned()).or_insert(has_meaning)
             });
-            let class = match table.content_of(cell) {
-                Content::Text if cell.spells_value() => {
-                    10 + u8::from(cell.text()[0].is_ascii_digit())
-                }
-                Content::Text => 1 + u8::from(cell.text().len() > MAX_GUESSED_NAME_BYTES),
-                Content::Missing if has_meaning || schema.naming == Naming::Positions => 3,
-                Content::Float { whole } if has_meaning => 4 + u8::from(whole),
-                Content::Time(kind) => 6 + kind as u8,
-                // These share a class, or a wide row would have a layout for every mix of them.
-                Content::Integer | Content::Float { .. } | Content::Missing => 0,
-            };
+            let class = class(cell, has_meaning, schema.naming, table);
             self.key.extend(column.to_le_bytes());
             // No UTF-8 text holds the byte that ends the name.
             self.key.extend(name.bytes().chain([0xFF, class]));
@@ -80,6 +73,20 @@ impl LayoutCache {
             self.known.insert(self.key.clone(), layout);
         }
         Ok(&self.known[&self.key])
+    }
+}
+
+/// The kind of a `cell`: all of it that a layout depends on.
+#[inline]
+pub(super) fn class(cell: Cell<'_>, has_meaning: bool, naming: Naming, table: &Table) -> u8 {
+    match table.content_of(cell) {
+        Content::Text if cell.spells_value() => 10 + u8::from(cell.text()[0].is_ascii_digit()),
+        Content::Text => 1 + u8::from(cell.text().len() > MAX_GUESSED_NAME_BYTES),
+        Content::Missing if has_meaning || naming == Naming::Positions => 3,
+        Content::Float { whole } if has_meaning => 4 + u8::from(whole),
+        Content::Time(kind) => 6 + kind as u8,
+        // These share a class, or a wide row would have a layout for every mix of them.
+        Content::Integer | Content::Float { .. } | Content::Missing => 0,
     }
 }
 
@@ -151,13 +158,13 @@ impl RowLayout {
         &self,
         row: &impl Row,
         envelope: &Envelope<'_>,
-        Context { table, metadata, .. }: &Context,
+        context: &Context,
         out: &mut Decoded<'_>,
     ) -> Result<bool, String> {
-        let mut times = RowTimes::new(table.time_style()).under(&self.roles, table);
+        let table = &context.table;
         let time = match &self.roles.time[..] {
             [] => envelope.arrived,
-            _ => times.time(row, &self.roles).map_err(|error| match error {
+            _ => self.times(table).time(row, &self.roles).map_err(|error| match error {
                 RowError::Bad(cause) => cause,
                 RowError::Fatal(error) => error.to_string(),
                 RowError::Ambiguous(_) => "the date is ambiguous; pass --date-order".to_owned(),
@@ -191,16 +198,51 @@ impl RowLayout {
                 }
                 _ => return Err(format!("pass --decimal to say how to read {}", cell.quoted())),
             };
-            let name = (self.roles.value != Some(column)).then(|| row.schema().name(column));
-            match names.sensor(name, table) {
-                Some(sensor) if metadata.as_ref().is_some_and(|it| it.get(&sensor).is_none()) => {
-                    out.unlisted += 1;
-                }
-                Some(sensor) => out.readings.push(Reading::new(sensor, time, value)),
-                None => {}
-            }
+            self.target(&names, row, column, context).take(time, value, out);
         }
         Ok(!self.roles.time.is_empty())
+    }
+
+    /// The columns whose text decides which sensors a row is about.
+    pub(super) fn name_columns(&self) -> impl Iterator<Item = usize> {
+        self.roles.machine.iter().chain(&self.roles.sensor).copied()
+    }
+
+    /// What [`read`](Self::read) would do with any row that has the names of this `row`, whose
+    /// columns are in order. `None` if that cannot be said in advance.
+    pub(super) fn plan(
+        &self,
+        row: &impl Row,
+        topic: &TopicNames,
+        context: &Context,
+    ) -> Option<Plan> {
+        let table = &context.table;
+        let time = match self.roles.time[..] {
+            _ if table.results && result::could_be(row) => return None,
+            [] => None,
+            [column] => Some((column, self.times(table).parser)),
+            _ => return None,
+        };
+        let names = self.names(row, topic, table).ok()?;
+        let values = self.is_value.iter().enumerate().filter_map(|(column, spellings)| {
+            Some((column, (*spellings)?, self.target(&names, row, column, context)))
+        });
+        Some(Plan { time, values: values.collect() })
+    }
+
+    fn times(&self, table: &Table) -> RowTimes {
+        RowTimes::new(table.time_style()).under(&self.roles, table)
+    }
+
+    fn target(&self, names: &RowNames, row: &impl Row, column: usize, context: &Context) -> Target {
+        let name = (self.roles.value != Some(column)).then(|| row.schema().name(column));
+        let is_unlisted =
+            |sensor: &Sensor| context.metadata.as_ref().is_some_and(|it| it.get(sensor).is_none());
+        match names.sensor(name, &context.table) {
+            Some(sensor) if is_unlisted(&sensor) => Target::Unlisted,
+            Some(sensor) => Target::Sensor(sensor),
+            None => Target::Ignored,
+        }
     }
 
     /// The machine and the sensor that the user, the row or the topic names.

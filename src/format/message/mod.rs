@@ -5,8 +5,11 @@
 
 mod decoder;
 mod envelope;
+mod fast;
 mod headers;
 mod layout;
+mod plan;
+mod scan;
 
 pub(crate) use decoder::MessageDecoder;
 pub(crate) use envelope::{Envelope, TopicNames};

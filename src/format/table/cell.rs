@@ -100,13 +100,15 @@ impl<'a> Cell<'a> {
             // A number too may be a time: an epoch, or a date such as 20240131.
             _ => TimeKind::of(&text, time_format),
         };
+        if let Some(kind) = time {
+            return Content::Time(kind);
+        }
         let is_float = matches!(self, Self::Float(_));
-        match (time, self.numeral()) {
-            (Some(kind), _) => Content::Time(kind),
-            (None, Numeral::Missing) => Content::Missing,
-            (None, Numeral::Text) => Content::Text,
-            (None, Numeral::Plain(value)) if value.fract() == 0.0 && !is_float => Content::Integer,
-            (None, _) => Content::Float { whole: text.ends_with(b".0") },
+        match self.numeral() {
+            Numeral::Missing => Content::Missing,
+            Numeral::Text => Content::Text,
+            Numeral::Plain(value) if value.fract() == 0.0 && !is_float => Content::Integer,
+            _ => Content::Float { whole: text.ends_with(b".0") },
         }
     }
 }

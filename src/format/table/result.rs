@@ -10,14 +10,20 @@ const OF_DETECT: &[&str] = &["timestamp", "machine", "sensor", "index", "value",
 /// The columns that `rules` writes.
 pub(crate) const OF_RULES: &[&str] = &["timestamp", "machine", "sensor", "value", "rule", "id"];
 
+/// Whether `row` has the columns of a result.
+pub(crate) fn could_be(row: &impl Row) -> bool {
+    [OF_DETECT, OF_RULES].into_iter().any(|known| {
+        let names = row.cells().map(|(column, _)| &row.schema().names()[column]);
+        names.take(known.len()).eq(known)
+    })
+}
+
 /// `row` as a reading, if it is a valid result. Its value is NaN if it has none, as in a silence.
 pub(crate) fn read(row: &impl Row, time: Timestamp) -> Option<Reading> {
+    if !could_be(row) {
+        return None;
+    }
     let columns = row.schema().names();
-    let begins_with = |known: &&[&str]| {
-        let names = row.cells().map(|(column, _)| &columns[column]);
-        names.take(known.len()).eq(known.iter())
-    };
-    [OF_DETECT, OF_RULES].into_iter().find(begins_with)?;
     let cell = |name| {
         let text = columns.iter().position(|it| it == name).map(|at| row.get(at).text());
         let text = unguarded(text.as_deref().unwrap_or_default(), row.schema());
