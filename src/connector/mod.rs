@@ -13,8 +13,10 @@ mod notice;
 mod order;
 mod position;
 mod progress;
+mod recorder;
 mod reject_log;
 mod settings;
+mod subscription;
 mod writer;
 
 #[cfg(feature = "_broker")]
@@ -32,5 +34,8 @@ pub use notice::{Notice, NoticeKind};
 pub(crate) use order::MAX_HELD;
 pub use order::{InOrder, Lateness, OrderReport};
 pub use progress::Progress;
+#[cfg(test)]
+pub(crate) use recorder::Recorder;
+pub(crate) use recorder::replaying;
 pub(crate) use writer::Opening;
 pub use writer::Writer;

@@ -3,14 +3,12 @@
 //! Version 2 of each form has the fields of format 1, behind a tag. To change a form, keep it
 //! here for the versions that have it, and convert it to the new one.
 
-use std::collections::BTreeMap;
-
-use foldhash::HashMap;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     files::{FileV2, StoredFiles},
     order,
+    subscription::{StoredSubscription, SubscriptionV2},
 };
 use crate::{
     codec::{self, Found, Tag},
@@ -56,7 +54,7 @@ fn decode<P: Position>(saved: &[u8]) -> Result<Option<P>> {
 /// Names the input that `saved` is a position in. A pipe or an iterator has no position.
 fn describe(saved: &[u8]) -> Option<String> {
     if let Ok(Some(subscription)) = decode::<StoredSubscription>(saved) {
-        return Some(format!("the subscription to {:?}", subscription.filter));
+        return Some(format!("the subscription to {:?}", subscription.session.filter));
     }
     let files = decode::<StoredFiles>(saved).ok().flatten();
     match files.as_ref().map(StoredFiles::names).as_deref() {
@@ -83,29 +81,20 @@ impl Position for StoredFiles {
     }
 }
 
-/// A subscriber's session, the messages that may be delivered again, and each topic's header row.
-#[derive(Serialize, Deserialize)]
-pub(super) struct StoredSubscription {
-    pub(super) client: String,
-    pub(super) filter: String,
-    pub(super) persistent: bool,
-    pub(super) has_connected: bool,
-    /// Fingerprints of messages: not acknowledged, acknowledged last, and of earlier connections.
-    pub(super) repeats: (Vec<u64>, Vec<u64>, HashMap<u64, u32>),
-    pub(super) headers: BTreeMap<String, Vec<u8>>,
-}
-
 impl Position for StoredSubscription {
-    const TAG: Tag = Tag { name: "subscriber", version: 2 };
+    const TAG: Tag = Tag { name: "subscriber", version: 3 };
 
     /// Format 1 has a marker, and then the length of the fields before `headers`.
     fn from_format_1(saved: &[u8]) -> Result<Option<Self>> {
         let Some(mut form) = saved.strip_prefix(b"\x0csubscriber 1") else { return Ok(None) };
         codec::take::<usize>(&mut form)?;
-        codec::decode(form).map(Some)
+        Self::from_version(2, form).map(Some)
     }
 
-    fn from_version(_: u32, form: &[u8]) -> Result<Self> {
-        codec::decode(form)
+    fn from_version(version: u32, form: &[u8]) -> Result<Self> {
+        match version {
+            2 => codec::decode::<SubscriptionV2>(form).map(Self::from),
+            _ => codec::decode(form),
+        }
     }
 }

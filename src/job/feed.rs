@@ -12,7 +12,7 @@ use wildmatch::WildMatch;
 
 use super::{Messages, left_out, paths::url, session::Session};
 use crate::{
-    connector::{InOrder, Lateness},
+    connector::{InOrder, Lateness, replaying},
     error::{Error, Result},
     event::Sensor,
     format::debs::Metadata,
@@ -98,7 +98,7 @@ impl<'a> Session<'a> {
         };
         // With no checkpoint to keep held readings and open windows, a stop ends the input.
         let stop = if checkpoints.is_none() { Arc::clone(&self.stop) } else { Arc::default() };
-        let mut source = until(source, stop);
+        let mut source = until(replaying(source), stop);
         if source.partitions().is_some() {
             if job.max_lateness != Lateness::default() {
                 return Err(Error::usage("a source with partitions must put them in order itself"));
@@ -134,7 +134,7 @@ impl<'a> Session<'a> {
         checkpoints.stop_on(Arc::clone(&self.stop)).on_event(move |event| match event {
             Event::Saved(_) => *lock(&saved_at) = Some(Instant::now()),
             Event::Reset(0) => messages.warn("--reset matches no sensor in the state"),
-            Event::Damaged { .. } | Event::AlreadyReset => messages.warn(event),
+            _ if event.is_loss() || event == Event::AlreadyReset => messages.warn(event),
             _ => messages.say(format_args!("{place}: {event}")),
         })
     }

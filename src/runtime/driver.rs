@@ -39,6 +39,11 @@ where
         partitions: &[u32],
         flow: Flow,
     ) -> Result<()>;
+
+    /// Goes on, for a moment, with a checkpoint that is being written while the stream runs.
+    fn advance(&mut self, _: &mut Run<'_, S, V, P, O, M>) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Keeps nothing for a later run, so the models are finished when the input ends.
@@ -168,6 +173,7 @@ where
         if let Flow::End | Flow::Stop = flow {
             return Ok(());
         }
+        checkpointer.advance(run)?;
         flow = run.step(source)?;
         rebalance = guard("source", || Ok(source.partitions().and_then(|it| it.rebalance())))?;
     }

@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Batch, Flow, Source, source::Partitions};
+use super::{
+    Batch, Flow, Journaling, Recording, Source,
+    source::{Journal, Partitions},
+};
 use crate::{
     codec::{self, Found, Tag},
     error::{Result, guard},
@@ -44,9 +47,14 @@ pub(crate) trait FanOut<S, V> {
         codec::decode(saved)
     }
 
+    /// Whether the stage, as it was last saved, would make the same of its readings again.
+    fn is_replayable(&self) -> bool {
+        false
+    }
+
     /// Puts the stage between `source` and a pipeline.
     fn after(&mut self, source: impl Source<S, V>) -> impl Source<Self::Key, Self::Value> {
-        FannedOut { stage: self, source, input: None }
+        FannedOut { stage: self, source, input: None, is_replaying: false }
     }
 }
 
@@ -55,6 +63,8 @@ struct FannedOut<'a, S, V, F: ?Sized, I> {
     source: I,
     /// The buffer for the source's readings, with the fan-out that it is sized for.
     input: Option<(usize, Batch<S, V>)>,
+    /// During a replay the stage is given only the readings, so that it stays as it was saved.
+    is_replaying: bool,
 }
 
 impl<S, V, F, I> Source<F::Key, F::Value> for FannedOut<'_, S, V, F, I>
@@ -63,7 +73,7 @@ where
     I: Source<S, V>,
 {
     fn fill(&mut self, out: &mut Batch<F::Key, F::Value>) -> Result<Flow> {
-        let copies = self.stage.begin()?;
+        let copies = if self.is_replaying { 1 } else { self.stage.begin()? };
         if copies == 0 {
             return self.stage.end(Duration::ZERO, Flow::More, out);
         }
@@ -79,7 +89,12 @@ where
                 readings.by_ref().take(arrival.readings).for_each(|it| self.stage.process(it, out));
             }
             input.readings.clear();
-            self.stage.end(out.idle_for, flow?, out)
+            let flow = flow?;
+            if self.is_replaying {
+                self.is_replaying = flow == Flow::More;
+                return Ok(flow);
+            }
+            self.stage.end(out.idle_for, flow, out)
         })
     }
 
@@ -103,5 +118,25 @@ where
 
     fn partitions(&mut self) -> Option<&mut dyn Partitions> {
         self.source.partitions()
+    }
+
+    fn journal(&mut self) -> Option<Journal<'_>> {
+        self.source.journal().is_some().then_some(Journal(self))
+    }
+}
+
+impl<S, V, F: FanOut<S, V> + ?Sized, I: Source<S, V>> Journaling for FannedOut<'_, S, V, F, I> {
+    fn is_complete(&mut self) -> bool {
+        self.stage.is_replayable() && self.source.journal().is_some_and(|it| it.0.is_complete())
+    }
+
+    fn take(&mut self, had_effects: bool) -> Result<Option<Recording>> {
+        self.source.journal().map_or(Ok(None), |it| it.0.take(had_effects))
+    }
+
+    fn replay(&mut self, recording: &[u8]) -> Result<()> {
+        let Some(journal) = self.source.journal() else { return Ok(()) };
+        self.is_replaying = true;
+        journal.0.replay(recording)
     }
 }

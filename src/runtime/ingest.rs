@@ -10,6 +10,7 @@ use super::{
     route::Route,
     router::Router,
     shard::{Signal, blame},
+    snapshot::Snapshot,
     splitter::Splitter,
 };
 use crate::{
@@ -48,6 +49,8 @@ pub(super) struct Ingest<'a, S, V, P: Splitter<S, V>, T> {
     pub(super) route: Route<P::Key>,
     pub(super) executor: Box<dyn Executor<S, V, P::Key, State = T> + Send + 'a>,
     pub(super) instruments: Arc<Instruments>,
+    /// The snapshot that is under way, and the size that batches go back to after it.
+    pub(super) snapshot: Option<(Snapshot<P::Key, T>, usize)>,
 }
 
 impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
@@ -136,6 +139,9 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
     }
 
     fn send(&mut self, now: Instant) -> Result<()> {
+        if let Some((snapshot, _)) = &mut self.snapshot {
+            snapshot.copy_before(&self.route, &mut *self.executor)?;
+        }
         let (readings, routed) = (&mut self.batch.readings, self.route.slots.len());
         let outcome = if routed == readings.len() {
             self.executor.run(readings, &mut self.route, now)

@@ -1,6 +1,9 @@
 //! A source adapter that looks at each batch, and can end the input early.
 
-use super::{Batch, Flow, Source, source::Partitions};
+use super::{
+    Batch, Flow, Source,
+    source::{Journal, Partitions},
+};
 use crate::error::Result;
 
 /// Wraps `source`, and shows `look` each batch that it fills, with the [`Flow`] to change.
@@ -37,5 +40,9 @@ impl<S, V, T: Source<S, V>, F: FnMut(&Batch<S, V>, &mut Flow)> Source<S, V> for 
 
     fn partitions(&mut self) -> Option<&mut dyn Partitions> {
         self.source.partitions()
+    }
+
+    fn journal(&mut self) -> Option<Journal<'_>> {
+        self.source.journal()
     }
 }

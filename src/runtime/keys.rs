@@ -11,7 +11,7 @@ use crate::event::Timestamp;
 pub(super) type Slot = u32;
 
 /// What a checkpoint keeps of a key, besides its state.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct KeyEntry<K> {
     pub(crate) key: K,
     /// The partition in which the key was first seen.

@@ -21,6 +21,7 @@ mod fan_out;
 mod ingest;
 mod inline;
 mod inspect;
+mod journal;
 mod keys;
 mod merger;
 mod output;
@@ -31,10 +32,12 @@ mod round_robin;
 mod route;
 mod router;
 mod run;
+mod saving;
 mod schedule;
 mod settings;
 mod shard;
 pub mod sink;
+mod snapshot;
 mod sources;
 mod splitter;
 mod threads;
@@ -45,6 +48,7 @@ mod tubes;
 pub mod source {
     pub(crate) use super::sources::{POLL_TIMEOUT, refuse_partitions};
     pub use super::{
+        journal::Journal,
         pace::{Arrivals, paced},
         sources::{Flow, Partitions, Rebalance, Source, channel, iter},
     };
@@ -65,7 +69,9 @@ pub(crate) use self::{
     driver::Checkpointer,
     fan_out::FanOut,
     inspect::inspect,
+    journal::{Journaling, Recording},
     keys::KeyEntry,
+    saving::Tally,
     settings::{MAX_THREADS, shards},
     shard::blame,
     sources::Rebalance,

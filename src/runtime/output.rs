@@ -26,8 +26,8 @@ pub(super) struct Output<'a, M, U> {
     pub(super) merger: M,
     pub(super) sink: Box<dyn Sink<U> + Send + 'a>,
     pub(super) written: u64,
-    /// Whether results are dropped, since the sink had them in an earlier run.
-    pub(super) muted: bool,
+    /// How many of the next results are dropped, since the sink had them in an earlier run.
+    pub(super) to_skip: u64,
     pub(super) instruments: Arc<Instruments>,
 }
 
@@ -59,8 +59,10 @@ impl<M, U> Output<'_, M, U> {
         let outcome = steps.try_for_each(|step| {
             let out = &mut Emitter::new(&mut merged);
             let outcome = guard("merger", || merge(&mut self.merger, step, out));
-            if self.muted {
-                merged.clear();
+            if self.to_skip > 0 {
+                let skipped = self.to_skip.min(merged.len() as u64);
+                self.to_skip -= skipped;
+                merged.drain(..skipped as usize);
             }
             self.written += merged.len() as u64;
             guard("sink", || merged.drain(..).try_for_each(|it| self.sink.write(it))).and(outcome)

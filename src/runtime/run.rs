@@ -65,7 +65,7 @@ where
     O: Operator<S, V, P::Key>,
     M: Merger<O::Output>,
 {
-    ingest: Ingest<'a, S, V, P, O::State>,
+    pub(super) ingest: Ingest<'a, S, V, P, O::State>,
     operator: SharedOperator<'a, O>,
     output: Arc<Mutex<Output<'a, M, M::Output>>>,
     failed: bool,
@@ -148,13 +148,8 @@ where
         settings.check().and(calls.check())?;
         instruments.start(settings.threads);
         let running = Running(Arc::clone(&instruments));
-        let output = Output {
-            merger,
-            sink,
-            written: 0,
-            muted: false,
-            instruments: Arc::clone(&instruments),
-        };
+        let output =
+            Output { merger, sink, written: 0, to_skip: 0, instruments: Arc::clone(&instruments) };
         let output = Arc::new(Mutex::new(output));
 
         let executor: Box<dyn Executor<S, V, P::Key, State = O::State> + Send> =
@@ -179,6 +174,7 @@ where
             route: Route::new(),
             executor,
             instruments,
+            snapshot: None,
         };
         Ok(Run { ingest, operator, output, failed: false, instruments: running })
     }
@@ -206,9 +202,9 @@ where
             let flow = ingest.batch.fill_from(source, asked);
             if mem::take(&mut ingest.batch.replayed) {
                 ingest.executor.settle()?;
-                lock(&output).muted = true;
+                lock(&output).to_skip = u64::MAX;
                 let outcome = ingest.split(asked).and(ingest.executor.settle());
-                lock(&output).muted = false;
+                lock(&output).to_skip = 0;
                 return outcome.and(flow);
             }
             // The readings before a source's failure still count, and one of them may fail first.
@@ -379,7 +375,7 @@ where
         self.operator.get()
     }
 
-    fn output(&self) -> MutexGuard<'_, Output<'a, M, M::Output>> {
+    pub(super) fn output(&self) -> MutexGuard<'_, Output<'a, M, M::Output>> {
         lock(&self.output)
     }
 }

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::Batch;
+use super::{Batch, journal::Journal};
 use crate::{
     error::{Error, Result, guard},
     event::{Reading, Sensor},
@@ -69,6 +69,15 @@ pub trait Source<S = Sensor, V = f64> {
     fn partitions(&mut self) -> Option<&mut dyn Partitions> {
         None
     }
+
+    /// The record that a broker's subscription keeps of its latest batches. With one, a commit adds
+    /// those to a journal, and does not write every model.
+    ///
+    /// A source that wraps another should pass on the other's, provided that the same batches and
+    /// the same saved state always make it fill the same.
+    fn journal(&mut self) -> Option<Journal<'_>> {
+        None
+    }
 }
 
 macro_rules! forward_source {
@@ -92,6 +101,10 @@ macro_rules! forward_source {
 
             fn partitions(&mut self) -> Option<&mut dyn Partitions> {
                 (**self).partitions()
+            }
+
+            fn journal(&mut self) -> Option<Journal<'_>> {
+                (**self).journal()
             }
         }
     )*};

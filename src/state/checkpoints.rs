@@ -8,8 +8,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Event, Signature, Store, event::Listener, folder::Folders};
-use crate::{error::Result, event::Sensor, metrics::lock};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{
+    Event, Signature, Store,
+    event::Listener,
+    folder::{Folder, Folders},
+};
+use crate::{error::Result, event::Sensor, metrics::lock, runtime::Tally};
 
 /// Where and when a run saves its state, for
 /// [`Pipeline::run_with_state`](crate::Pipeline::run_with_state).
@@ -23,7 +29,9 @@ pub struct Checkpoints<K = Sensor> {
 
 /// All of [`Checkpoints`] that does not depend on the key.
 pub(crate) struct Keeping {
-    pub(super) store: Box<dyn Store>,
+    pub(super) storage: Storage,
+    /// `None` if the next checkpoint must be written in full, whatever has happened by then.
+    pub(super) written: Option<Written>,
     /// The store, as errors name it.
     pub(super) place: String,
     pub(super) signature: Signature,
@@ -38,6 +46,49 @@ pub(crate) struct Keeping {
     pub(super) were_reset: BTreeSet<u32>,
     /// The source's state, kept as it was for a run that is pushed into.
     pub(super) source: Vec<u8>,
+}
+
+/// Only a folder has a journal.
+pub(super) enum Storage {
+    Folders(Folders),
+    Other(Box<dyn Store>),
+}
+
+impl Storage {
+    pub(super) fn store(&mut self) -> &mut dyn Store {
+        match self {
+            Self::Folders(folders) => folders,
+            Self::Other(store) => &mut **store,
+        }
+    }
+
+    pub(super) fn folder(&mut self) -> Option<&mut Folder> {
+        match self {
+            Self::Folders(folders) => folders.first(),
+            Self::Other(_) => None,
+        }
+    }
+}
+
+/// What a folder holds of a run whose source has no partitions, by which to tell what is new.
+#[derive(PartialEq)]
+pub(super) struct Written {
+    /// A hash of the latest checkpoint's header, and the reset that it names.
+    header: u64,
+    pub(super) reset: Option<String>,
+    /// Whether the models have changed since that checkpoint.
+    pub(super) is_behind: bool,
+    /// How far the run had come at the journal's end, and a hash of the sink's state there.
+    pub(super) journaled: Tally,
+    pub(super) sink: u64,
+}
+
+impl Written {
+    /// A checkpoint that no journal continues yet.
+    pub(super) fn new(header: &[u8], reset: Option<&str>, sink: &[u8], tally: Tally) -> Self {
+        let (header, reset, sink) = (xxh3_64(header), reset.map(String::from), xxh3_64(sink));
+        Self { header, reset, is_behind: false, journaled: tally, sink }
+    }
 }
 
 type Chooser<K> = Box<dyn Fn(&K) -> bool + Send>;
@@ -73,15 +124,20 @@ impl<K> Checkpoints<K> {
 
     pub(crate) fn in_folder(folder: &Path, signature: Signature) -> Result<Self> {
         let listener = warn_of_damage();
-        let store = Box::new(Folders::open(folder, Arc::clone(&listener))?);
-        let mut checkpoints = Self::new(store, folder.display().to_string(), signature);
+        let storage = Storage::Folders(Folders::open(folder, Arc::clone(&listener))?);
+        let mut checkpoints = Self::with_storage(storage, folder.display().to_string(), signature);
         checkpoints.keeping.listener = listener;
         Ok(checkpoints)
     }
 
     pub(crate) fn new(store: Box<dyn Store>, place: String, signature: Signature) -> Self {
+        Self::with_storage(Storage::Other(store), place, signature)
+    }
+
+    fn with_storage(storage: Storage, place: String, signature: Signature) -> Self {
         Self::from_keeping(Keeping {
-            store,
+            storage,
+            written: None,
             place,
             signature,
             every: Duration::from_secs(10),
@@ -109,6 +165,8 @@ impl<K> Checkpoints<K> {
     }
 
     /// The wall-clock time from one checkpoint to the next. Default: 10 s.
+    ///
+    /// For a source with a [journal](crate::Source::journal), such a checkpoint adds only what is new.
     pub fn every(mut self, every: Duration) -> Self {
         self.keeping.every = every;
         self
@@ -137,7 +195,7 @@ impl<K> Checkpoints<K> {
 
 fn warn_of_damage() -> Listener {
     Arc::new(Mutex::new(Box::new(|event| {
-        if let Event::Damaged { .. } = event {
+        if event.is_loss() {
             eprintln!("warning: {event}");
         }
     })))

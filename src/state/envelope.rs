@@ -1,6 +1,6 @@
 //! What surrounds every stored checkpoint: a mark, the format's version, and a checksum.
 
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 const MAGIC: &[u8; 20] = b"streamlearner state\n";
 /// The version of a checkpoint's header and layout. The parts within have versions of their own.
@@ -24,6 +24,20 @@ pub(crate) fn begin() -> Vec<u8> {
 pub(crate) fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
     bytes.extend(xxh3_64(&bytes).to_le_bytes());
     bytes
+}
+
+/// What [`seal`] appends, for an envelope that is written piece by piece.
+#[derive(Default)]
+pub(super) struct Checksum(Xxh3Default);
+
+impl Checksum {
+    pub(super) fn add(&mut self, piece: &[u8]) {
+        self.0.update(piece);
+    }
+
+    pub(super) fn finish(&self) -> [u8; 8] {
+        self.0.digest().to_le_bytes()
+    }
 }
 
 /// The version and the contents of a sealed envelope.

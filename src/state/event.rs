@@ -30,6 +30,20 @@ pub enum Event<'a> {
     AlreadyReset,
     /// A checkpoint is safe. The stream was paused for this long.
     Saved(Duration),
+    /// The last run was killed, and this many readings from its journal were learnt again. Their
+    /// results are not written again.
+    Replayed(u64),
+    /// The journal's readings gave other results than they had in the last run.
+    Diverged,
+    /// This journal is damaged, so its readings from there on are lost to the models.
+    JournalDamaged(&'a Path),
+}
+
+impl Event<'_> {
+    /// Whether it tells of something that was lost.
+    pub(crate) fn is_loss(&self) -> bool {
+        matches!(self, Self::Damaged { .. } | Self::JournalDamaged(_) | Self::Diverged)
+    }
 }
 
 impl fmt::Display for Event<'_> {
@@ -51,6 +65,18 @@ impl fmt::Display for Event<'_> {
                  to repeat it, start once without it"
             ),
             Self::Saved(pause) => write!(f, "saved a checkpoint in {pause:.1?}"),
+            Self::Replayed(1) => write!(f, "replayed 1 reading from the journal"),
+            Self::Replayed(count) => write!(f, "replayed {count} readings from the journal"),
+            Self::Diverged => write!(
+                f,
+                "the journal's readings give other results than in the run that was killed, as \
+                 after a change of settings; some rows about them may be missing or repeated"
+            ),
+            Self::JournalDamaged(path) => write!(
+                f,
+                "{} is damaged; the readings in the rest of it are not learnt",
+                path.display()
+            ),
         }
     }
 }

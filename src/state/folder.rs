@@ -1,4 +1,4 @@
-//! A folder of numbered checkpoints, held by one process.
+//! A folder of numbered checkpoints and journals, held by one process.
 
 use std::{
     collections::{BTreeMap, btree_map::Entry},
@@ -9,15 +9,21 @@ use std::{
 
 use super::{
     Checkpoint, Event, Store,
+    background::BackgroundWriter,
     envelope::{self, Unusable},
     event::Listener,
+    layout::{Draft, Kind, not_saved, sync_names},
 };
 use crate::{
     error::{Error, ErrorKind, Result},
     metrics::lock,
 };
 
-const PREFIX: &str = "checkpoint-";
+/// A checkpoint is due when the journal is this many times smaller than the last one. So what is
+/// written stays a fixed multiple of what is read, and a replay takes about as long as a restore.
+const CHECKPOINT_TO_JOURNAL: u64 = 4;
+/// A journal this small is replayed in a moment, however few the models.
+const SMALL_JOURNAL_BYTES: u64 = 4 << 20;
 
 /// Partition 0's checkpoints are in the user's folder, and any other's in a folder within it.
 pub(super) struct Folders {
@@ -29,6 +35,11 @@ pub(super) struct Folders {
 impl Folders {
     pub(super) fn open(root: &Path, listener: Listener) -> Result<Self> {
         Ok(Self { root: root.into(), partitions: [(0, Folder::open(root)?)].into(), listener })
+    }
+
+    /// The folder of a source that has no partitions.
+    pub(super) fn first(&mut self) -> Option<&mut Folder> {
+        self.partitions.get_mut(&0)
     }
 
     fn of(&mut self, partition: u32) -> Result<&mut Folder> {
@@ -52,18 +63,25 @@ impl Store for Folders {
     }
 }
 
-struct Folder {
+pub(super) struct Folder {
     path: PathBuf,
-    /// The checkpoints that are there, oldest first.
-    numbers: Vec<u64>,
-    /// The latest that is known to be sound.
-    sound: Option<u64>,
+    /// The highest number that a file has had.
+    last_number: u64,
+    /// The latest checkpoint that is known to be sound, and its size.
+    sound: Option<(u64, u64)>,
+    /// The journal that is being added to. A run never adds to an earlier run's, which may end in
+    /// half an entry.
+    journal: Option<File>,
+    /// The size of the journals since the latest checkpoint was begun.
+    journal_bytes: u64,
+    writer: Option<BackgroundWriter>,
     /// The system releases it when the process ends, however that comes about.
     lock: File,
 }
 
 impl Drop for Folder {
     fn drop(&mut self) {
+        self.writer = None;
         // Closing the file is not enough while a child process that is starting shares it.
         let _ = self.lock.unlock();
     }
@@ -81,15 +99,16 @@ impl Folder {
                     "another process is using this state; stop it, or name another folder",
                 ),
             })?;
-            let mut numbers = Vec::new();
-            for entry in fs::read_dir(path)? {
-                let name = entry?.file_name();
-                numbers.extend(
-                    name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.parse::<u64>().ok()),
-                );
-            }
-            numbers.sort_unstable();
-            Ok(Self { path: path.to_owned(), numbers, sound: None, lock })
+            let numbers = [Kind::Checkpoint.numbers(path)?, Kind::Journal.numbers(path)?];
+            Ok(Self {
+                path: path.to_owned(),
+                last_number: numbers.into_iter().flatten().max().unwrap_or(0),
+                sound: None,
+                journal: None,
+                journal_bytes: 0,
+                writer: None,
+                lock,
+            })
         };
         open().map_err(|error| error.at(path.display()))
     }
@@ -98,12 +117,13 @@ impl Folder {
     fn load(&mut self, listener: &Listener) -> Result<Option<Vec<u8>>> {
         let refuse =
             |cause: &str, path: &Path| Error::new(ErrorKind::State, cause).at(path.display());
-        for &number in self.numbers.iter().rev() {
-            let path = self.file(number);
-            let bytes = fs::read(&path).map_err(|error| Error::from(error).at(path.display()))?;
+        let numbers = Kind::Checkpoint.numbers(&self.path)?;
+        for &number in numbers.iter().rev() {
+            let path = Kind::Checkpoint.path(&self.path, number);
+            let bytes = read(&path)?;
             match envelope::open(&bytes) {
                 Ok(_) => {
-                    self.sound = Some(number);
+                    self.sound = Some((number, bytes.len() as u64));
                     return Ok(Some(bytes));
                 }
                 Err(Unusable::Newer(cause)) => return Err(refuse(&cause, &path)),
@@ -112,7 +132,7 @@ impl Folder {
                 }
             }
         }
-        if self.numbers.is_empty() {
+        if numbers.is_empty() {
             return Ok(None);
         }
         let cause =
@@ -120,39 +140,87 @@ impl Folder {
         Err(refuse(cause, &self.path))
     }
 
-    /// Adds a checkpoint, whole or not at all, and then drops all but it and the one before.
-    fn store(&mut self, sealed: &[u8]) -> Result<()> {
-        let number = self.numbers.last().map_or(1, |last| last.saturating_add(1));
-        let draft = self.path.join("draft");
-        if let Err(error) = self.publish(sealed, &draft, &self.file(number)) {
-            // Give a full disk its room back.
-            let _ = fs::remove_file(&draft);
-            return Err(
-                Error::from(error).at(format_args!("saving state in {}", self.path.display()))
-            );
-        }
-        let before = self.sound.replace(number);
-        for old in std::mem::take(&mut self.numbers) {
-            // One that cannot be removed now is tried again next time.
-            let stays = |error: io::Error| error.kind() != io::ErrorKind::NotFound;
-            if Some(old) == before || fs::remove_file(self.file(old)).is_err_and(stays) {
-                self.numbers.push(old);
+    /// The paths and contents of the journals that continue the loaded checkpoint, oldest first.
+    pub(super) fn load_journals(&mut self) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+        let mut journals = Vec::new();
+        for number in Kind::Journal.numbers(&self.path)? {
+            if self.sound.is_some_and(|(checkpoint, _)| number > checkpoint) {
+                let path = Kind::Journal.path(&self.path, number);
+                let bytes = read(&path)?;
+                self.journal_bytes += bytes.len() as u64;
+                journals.push((path, bytes));
             }
         }
-        self.numbers.push(number);
+        Ok(journals)
+    }
+
+    /// Returns once `entry` is safe at the end of the journal.
+    pub(super) fn append(&mut self, entry: &[u8]) -> Result<()> {
+        self.journal_bytes += entry.len() as u64;
+        self.try_append(entry).map_err(|error| not_saved(error, &self.path))
+    }
+
+    fn try_append(&mut self, entry: &[u8]) -> io::Result<()> {
+        let journal = match &mut self.journal {
+            Some(journal) => journal,
+            None => {
+                let number = self.next_number();
+                let journal = File::create(Kind::Journal.path(&self.path, number))?;
+                sync_names(&self.path)?;
+                self.journal.insert(journal)
+            }
+        };
+        journal.write_all(entry)?;
+        journal.sync_data()
+    }
+
+    /// Whether the journal has grown enough to be worth a checkpoint.
+    pub(super) fn wants_checkpoint(&self) -> bool {
+        let share = self.sound.map_or(0, |(_, size)| size / CHECKPOINT_TO_JOURNAL);
+        self.writer.is_none() && self.journal_bytes >= share.max(SMALL_JOURNAL_BYTES)
+    }
+
+    fn store(&mut self, sealed: &[u8]) -> Result<()> {
+        let draft = self.draft();
+        draft.publish(|file| file.write_all(sealed))?;
+        self.sound = Some((draft.number, sealed.len() as u64));
         Ok(())
     }
 
-    fn publish(&self, sealed: &[u8], draft: &Path, path: &Path) -> io::Result<()> {
-        let mut file = File::create(draft)?;
-        file.write_all(sealed)?;
-        file.sync_all()?;
-        fs::rename(draft, path)?;
-        // The new name must survive a power cut too. Only Unix can open a folder for that.
-        if cfg!(unix) { File::open(&self.path)?.sync_all() } else { Ok(()) }
+    /// Begins a checkpoint that is written in the background, while the journal goes on.
+    pub(super) fn begin_checkpoint(&mut self) -> Result<&mut BackgroundWriter> {
+        let writer = BackgroundWriter::start(self.draft())?;
+        Ok(self.writer.insert(writer))
     }
 
-    fn file(&self, number: u64) -> PathBuf {
-        self.path.join(format!("{PREFIX}{number:010}"))
+    pub(super) fn writer(&mut self) -> Option<&mut BackgroundWriter> {
+        self.writer.as_mut()
     }
+
+    /// Lets go of the writer if it has finished, and fails if it has failed.
+    pub(super) fn check_writer(&mut self) -> Result<()> {
+        if let Some(writer) = &mut self.writer
+            && let Some(size) = writer.outcome()
+        {
+            self.sound = Some((writer.number, size?));
+            self.writer = None;
+        }
+        Ok(())
+    }
+
+    /// The next checkpoint, which supersedes one that is under way. Later entries continue it.
+    fn draft(&mut self) -> Draft {
+        (self.writer, self.journal, self.journal_bytes) = (None, None, 0);
+        let fallback = self.sound.map(|(number, _)| number);
+        Draft { number: self.next_number(), folder: self.path.clone(), fallback }
+    }
+
+    fn next_number(&mut self) -> u64 {
+        self.last_number = self.last_number.saturating_add(1);
+        self.last_number
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(|error| Error::from(error).at(path.display()))
 }

@@ -17,16 +17,23 @@
 //! # Ok::<(), streamlearner::Error>(())
 //! ```
 
+mod background;
 mod checkpointer;
 mod checkpoints;
+mod entry;
 pub(crate) mod envelope;
 mod event;
 mod folder;
+mod journal;
+mod layout;
+mod restore;
 mod run;
 mod signature;
 mod stages;
 mod store;
 mod stored;
+#[cfg(test)]
+mod tests;
 pub(crate) mod v1;
 
 pub use self::{

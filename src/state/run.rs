@@ -4,10 +4,7 @@ use std::{fmt::Debug, mem};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{
-    Checkpoints, Saved,
-    checkpointer::{Checkpointing, SavedStages},
-};
+use super::{Checkpoints, Saved, checkpointer::Checkpointing, restore::SavedStages};
 use crate::{
     error::{Error, Result},
     learner::Operator,
@@ -106,6 +103,8 @@ where
                 "a run must be restored from its checkpoints before it adds one",
             ));
         }
+        // A query may have changed a model, with no reading to show for it.
+        checkpoints.keeping.written = None;
         let mut source = Absent(checkpoints.keeping.source.clone());
         let mut checkpointing = Checkpointing { checkpoints, stages: saved_stages() };
         checkpointing.save(self, &mut source, &[0], Flow::Commit)

@@ -39,7 +39,10 @@ pub(super) struct KeyRecord<'a, K> {
 }
 
 /// Serde would otherwise write a slice one byte at a time.
-fn as_bytes<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn as_bytes<S: serde::Serializer>(
+    bytes: &[u8],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.serialize_bytes(bytes)
 }
 

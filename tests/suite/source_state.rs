@@ -220,7 +220,9 @@ mod subscriptions {
         let repeats = (vec![7_u64, 8], vec![6_u64], vec![(5_u64, 2_u32)]);
         let session = postcard::to_stdvec(&("sl42", "old/#", true, true, repeats)).unwrap();
         let headers = vec![("old/a", &b"time,oil"[..])];
-        let form = [session.clone(), postcard::to_stdvec(&headers).unwrap()].concat();
+        // A stream is read from its end, which is variant 1, and the fingerprints are oldest first.
+        let today = (("sl42", "old/#", true, 1_u8), vec![5_u64, 5, 6, 7, 8], &headers);
+        let form = postcard::to_stdvec(&today).unwrap();
         (postcard::to_stdvec(&("subscriber 1", session, headers)).unwrap(), form)
     }
 

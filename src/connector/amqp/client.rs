@@ -11,7 +11,7 @@ use lapin::{
 use tokio::time::timeout;
 
 use super::transport;
-use crate::connector::broker::{Address, Disconnect, TIMEOUT, TopicPattern, tls};
+use crate::connector::broker::{Address, Disconnect, Link, TIMEOUT, TopicPattern, tls};
 use crate::error::{Error, ErrorKind, Result};
 
 /// The default limit on a subscription's unacknowledged messages: enough to go on through a
@@ -63,32 +63,67 @@ impl Amqp {
     pub(super) async fn open(
         &self,
         address: &Address,
+        link: &Link,
     ) -> Result<(lapin::Connection, Channel), Disconnect> {
-        let connection = transport::connect(address, self.tls.as_ref()).await?;
+        let mut connection = transport::connect(address, self.tls.as_ref()).await?;
         let mut channel = connection.create_channel().await?;
+        let none = FieldTable::default;
         if !self.exchange.is_empty() {
             let options = ExchangeDeclareOptions { passive: true, ..Default::default() };
             let (name, any_kind) = (self.exchange.as_str().into(), ExchangeKind::Direct);
-            channel.exchange_declare(name, any_kind, options, FieldTable::default()).await?;
+            let found = channel.exchange_declare(name, any_kind, options, none()).await;
+            // A user who may not look may still be allowed to read or write.
+            if fails_with(AMQPSoftError::ACCESSREFUSED, found)? {
+                channel = connection.create_channel().await?;
+            }
         }
         let Some(queue) = self.queue.as_deref() else { return Ok((connection, channel)) };
-        let declare = async |channel: &Channel, options| {
-            channel.queue_declare(queue.into(), options, FieldTable::default()).await
-        };
+
         // A queue that exists is taken as it is, whatever its kind and arguments.
-        let mut options = QueueDeclareOptions { passive: true, ..Default::default() };
-        if declare(&channel, options).await.is_err() {
+        let look = QueueDeclareOptions { passive: true, ..Default::default() };
+        let found = channel.queue_declare(queue.into(), look, none()).await;
+        let is_missing = found.as_ref().is_err_and(|error| is(AMQPSoftError::NOTFOUND, error));
+        if is_missing || fails_with(AMQPSoftError::ACCESSREFUSED, found)? {
             channel = connection.create_channel().await?;
-            (options.passive, options.durable) = (false, self.durable);
-            declare(&channel, QueueDeclareOptions { auto_delete: !self.durable, ..options })
-                .await?;
         }
+        if is_missing {
+            let (durable, auto_delete) = (self.durable, !self.durable);
+            let mut make = QueueDeclareOptions { durable, auto_delete, ..Default::default() };
+            match channel.queue_declare(queue.into(), make, none()).await {
+                // RabbitMQ 4.3 has no transient queues, and closes the connection to say so.
+                Err(error) if error.to_string().contains("transient_nonexcl_queues") => {
+                    connection = transport::connect(address, self.tls.as_ref()).await?;
+                    (channel, make.durable) = (connection.create_channel().await?, true);
+                    channel.queue_declare(queue.into(), make, none()).await?
+                }
+                made => made?,
+            };
+        }
+
         if !self.exchange.is_empty() {
             let (exchange, key) = (self.exchange.as_str().into(), self.pattern().filter().into());
-            let (options, arguments) = (QueueBindOptions::default(), FieldTable::default());
-            channel.queue_bind(queue.into(), exchange, key, options, arguments).await?;
+            let options = QueueBindOptions::default();
+            let bound = channel.queue_bind(queue.into(), exchange, key, options, none()).await;
+            if is_missing {
+                bound?;
+            } else if fails_with(AMQPSoftError::ACCESSREFUSED, bound)? {
+                link.warn_once("the user may not bind the queue, so it is used as it is bound");
+                channel = connection.create_channel().await?;
+            }
         }
         Ok((connection, channel))
+    }
+}
+
+pub(super) fn is(kind: AMQPSoftError, error: &lapin::Error) -> bool {
+    matches!(error.kind(), Kind::ProtocolError(it) if *it.kind() == AMQPErrorKind::Soft(kind))
+}
+
+/// Whether a request has failed in this way, which closes its channel. Other failures are passed on.
+fn fails_with<T>(kind: AMQPSoftError, outcome: lapin::Result<T>) -> lapin::Result<bool> {
+    match outcome {
+        Err(error) if is(kind, &error) => Ok(true),
+        outcome => outcome.map(|_| false),
     }
 }
 

@@ -1,8 +1,10 @@
 //! AMQP 0-9-1, as RabbitMQ speaks it.
 
 mod client;
+mod message;
 mod receive;
 mod send;
+mod stream;
 mod transport;
 
 pub(super) use self::client::Amqp;
@@ -17,7 +19,8 @@ impl Protocol for Amqp {
             return Err(Error::new(ErrorKind::Parameter, "name a queue with ?queue=NAME"));
         }
         let (pattern, in_flight) = (self.pattern(), self.in_flight);
-        Ok(Subscription { pattern, in_flight, stable_tags: false, end_marker: Some(TERMINATION) })
+        let (filter, end_marker) = (pattern.filter(), Some(TERMINATION));
+        Ok(Subscription { pattern, filter, in_flight, stable_tags: false, end_marker })
     }
 
     fn destination(&self) -> Result<&str> {

@@ -21,7 +21,7 @@ pub(super) async fn run(
     address: &Address,
     queue: &mut SendQueue,
 ) -> Result<(), Disconnect> {
-    let (connection, channel) = timeout(TIMEOUT, amqp.open(address)).await??;
+    let (connection, channel) = timeout(TIMEOUT, amqp.open(address, &queue.link)).await??;
     timeout(TIMEOUT, channel.confirm_select(ConfirmSelectOptions::default())).await??;
     queue.link.up("connected");
     match publish(amqp, &channel, queue).await {
@@ -57,7 +57,7 @@ async fn publish(amqp: &Amqp, channel: &Channel, queue: &mut SendQueue) -> Resul
                 sent.push_back(sending.await?);
             }
             _ = health_check.tick() => if !channel.status().connected() {
-                return Err(Disconnect::Lost("it closed the connection".into()));
+                return Err(Disconnect::Closed);
             }
         }
     }

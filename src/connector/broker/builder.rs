@@ -118,10 +118,10 @@ impl Broker {
         Ok(Subscriber::new(Inbox::new(self.address, protocol, link)?, decoder, log, self.skipped))
     }
 
-    /// The broker's messages, not decoded.
+    /// The broker's messages, not decoded, with the retained one on every connection.
     pub(crate) fn inbox(mut self) -> Result<Inbox> {
         let (protocol, link) = (self.protocol()?, self.link());
-        Inbox::new(self.address, protocol, link)
+        Inbox::new(self.address, protocol, link).map(Inbox::rereading_retained)
     }
 
     /// A sink that sends to it. It starts to connect at once.

@@ -32,6 +32,8 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
 #[derive(Debug)]
 pub(in crate::connector) enum Disconnect {
     Lost(String),
+    /// The broker closed it, and gave no reason.
+    Closed,
     /// This is final if the broker was never reached. Otherwise it may just be starting again.
     Refused(String),
     /// Trying again cannot help.
@@ -68,6 +70,8 @@ struct LinkState {
     losses: u64,
     dropped: u64,
     failure: Option<String>,
+    /// The warnings that are not to be given again.
+    warned: Vec<String>,
 }
 
 impl Link {
@@ -127,6 +131,16 @@ impl Link {
 
     pub(in crate::connector) fn warn(&self, message: &str) {
         self.tell(NoticeKind::Warning, message);
+    }
+
+    /// Like `warn`, for what every connection would find again.
+    pub(in crate::connector) fn warn_once(&self, message: &str) {
+        let mut state = self.state();
+        if !state.warned.iter().any(|warned| warned == message) {
+            state.warned.push(message.to_owned());
+            drop(state);
+            self.warn(message);
+        }
     }
 
     pub(in crate::connector) fn tell(&self, kind: NoticeKind, message: &str) {
@@ -225,11 +239,12 @@ impl Link {
             let cause = match disconnect {
                 Disconnect::Fatal(cause) => return Err(Error::other(cause)),
                 Disconnect::Refused(cause) if !reached => return Err(cannot_connect(&cause)),
-                Disconnect::Lost(cause) if !reached && first.elapsed() > FIRST_CONNECT_TIMEOUT => {
-                    return Err(cannot_connect(&cause));
-                }
                 Disconnect::Lost(cause) | Disconnect::Refused(cause) => cause,
+                Disconnect::Closed => "it closed the connection".into(),
             };
+            if !reached && first.elapsed() > FIRST_CONNECT_TIMEOUT {
+                return Err(cannot_connect(&cause));
+            }
             if was_up {
                 self.warn(&format!("lost the broker: {cause}; reconnecting"));
             } else if cause != told {

@@ -9,10 +9,13 @@
 
 mod address;
 mod builder;
+mod delivery;
 mod inbox;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod link;
+mod liveness;
+mod pacing;
 mod protocol;
 mod publisher;
 mod repeats;
@@ -25,9 +28,8 @@ mod topic;
 pub(crate) use self::{address::Address, inbox::Inbox, protocol::TERMINATION};
 pub use self::{builder::Broker, link::Link, publisher::Publisher, subscriber::Subscriber};
 pub(super) use self::{
+    delivery::{Command, Delivery, Incoming, Probe},
     link::{Disconnect, TIMEOUT},
-    protocol::{
-        Command, Connection, Delivery, Protocol, SendQueue, Subscription, random_client_id,
-    },
+    protocol::{Connection, Protocol, SendQueue, Subscription, random_client_id},
     topic::TopicPattern,
 };

@@ -53,6 +53,7 @@ impl Publisher {
             waiting,
             unconfirmed: [].into(),
             sent: 0,
+            closed_on: 0,
             confirmations: sender,
         };
         let _thread = link.spawn(async move || {

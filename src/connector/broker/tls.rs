@@ -62,13 +62,17 @@ fn refuse(cause: impl Display) -> Error {
 /// A failure of TLS itself is a refusal; any other is a loss.
 impl From<&io::Error> for Disconnect {
     fn from(error: &io::Error) -> Self {
+        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
         match error.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
                 let cause = "its certificate is from an unknown authority; name it with ?ca=FILE";
                 Self::Refused(cause.into())
             }
             Some(error) => Self::Refused(format!("TLS failed: {error}")),
-            None => Self::Lost(error.to_string()),
+            None => match error.kind() {
+                ConnectionReset | ConnectionAborted | BrokenPipe | UnexpectedEof => Self::Closed,
+                _ => Self::Lost(error.to_string()),
+            },
         }
     }
 }

@@ -1,133 +1,95 @@
-//! The URL's options, and what a subscriber's and a publisher's connections share.
+//! A connection in whichever version of the protocol the broker speaks.
+//!
+//! Each connection has its own client, so that nothing meant for one goes out on the next.
 
-use std::{num::NonZeroU16, time::Duration};
+use std::time::Duration;
 
-use rumqttc::{
-    NetworkOptions, TlsConfiguration, TlsError, Transport,
-    v5::{
-        AsyncClient, ConnectionError, Event, EventLoop, MqttOptions, StateError,
-        mqttbytes::{self, v5::ConnectReturnCode as Code},
-    },
-};
 use tokio::time::timeout;
 
-use crate::connector::broker::{Address, Disconnect, TIMEOUT, TopicPattern, tls};
-use crate::error::{Error, Result};
+use super::{
+    options::{Mqtt, Version},
+    packet::{Event, Granted, Login, Request},
+    v3, v5,
+};
+use crate::connector::broker::{Address, Disconnect, TIMEOUT};
 
-/// The default limit on a subscription's unacknowledged messages: nearly all that packet ids allow,
-/// because Mosquitto drops what is beyond this and its own queue.
-const IN_FLIGHT: u16 = 60_000;
-/// The most messages that a publisher has on their way at once, if the broker allows as many.
-pub(super) const SEND_WINDOW: u16 = 256;
-/// The largest packet that MQTT allows. A broker silently drops what exceeds a client's limit.
-const MAX_PACKET_BYTES: u32 = (1 << 28) - 1;
-
-pub(in crate::connector) struct Mqtt {
-    /// `$share/GROUP/`, or nothing.
-    pub(super) share: String,
-    pub(super) topic: String,
-    pub(super) client: Option<String>,
-    pub(super) retain: bool,
-    pub(super) in_flight: u16,
-    tls: Option<tls::Tls>,
+pub(super) enum Client {
+    V3(rumqttc::AsyncClient),
+    V5(rumqttc::v5::AsyncClient),
 }
 
-impl Mqtt {
-    pub(in crate::connector) fn new(address: &mut Address) -> Result<Self> {
-        let mut levels = address.path.splitn(3, '/');
-        let (share, topic) = match (levels.next(), levels.next(), levels.next()) {
-            (Some("$share"), Some(group), Some(topic)) => (format!("$share/{group}/"), topic),
-            _ => (String::new(), &*address.path),
-        };
-        let mqtt = Self {
-            share,
-            topic: topic.to_owned(),
-            client: address.text("client")?,
-            retain: address.switch("retain")?.unwrap_or(false),
-            in_flight: address.take("in_flight", "1 to 65535")?.map_or(IN_FLIGHT, NonZeroU16::get),
-            tls: tls::configure(address)?,
-        };
-        address.port.get_or_insert(if mqtt.tls.is_some() { 8883 } else { 1883 });
-        Ok(mqtt)
-    }
-
-    pub(super) fn pattern(&self) -> TopicPattern {
-        TopicPattern::new(&self.topic, "/", "+")
-    }
-
-    pub(super) fn options(&self, address: &Address, client: &str) -> MqttOptions {
-        let mut network = NetworkOptions::new();
-        network.set_tcp_nodelay(true);
-        let mut options = MqttOptions::new(client, &address.host, address.port.unwrap_or_default());
-        options
-            .set_network_options(network)
-            .set_connection_timeout(TIMEOUT.as_secs())
-            .set_keep_alive(TIMEOUT)
-            .set_outgoing_inflight_upper_limit(SEND_WINDOW)
-            .set_max_packet_size(Some(MAX_PACKET_BYTES));
-        if let Some(user) = &address.user {
-            options.set_credentials(user, address.password.as_deref().unwrap_or(""));
-        }
-        if let Some(tls) = &self.tls {
-            options.set_transport(Transport::Tls(TlsConfiguration::Rustls(tls.clone())));
-        }
-        options
-    }
-
-    pub(super) fn refuse(&self, expected: &str) -> Error {
-        Error::parameter("the topic", expected, format_args!("{:?}", self.topic))
-    }
+pub(super) struct Events {
+    event_loop: EventLoop,
+    /// Pings are events too, so this long without any means that the broker has stopped reading.
+    timeout: Duration,
 }
 
-/// Each connection has its own client, so that nothing meant for one goes out on the next.
-pub(super) fn client(options: MqttOptions) -> (AsyncClient, EventLoop) {
-    AsyncClient::new(options, 1024)
+enum EventLoop {
+    V3(Box<rumqttc::EventLoop>),
+    V5(Box<rumqttc::v5::EventLoop>),
 }
 
-/// Waits for the broker to close the connection. Closing it first could discard what the broker
-/// has not read yet.
-pub(super) async fn close(client: &AsyncClient, events: &mut EventLoop) {
-    let ended = async { while events.poll().await.is_ok() {} };
-    _ = timeout(Duration::from_secs(1), async { tokio::join!(client.disconnect(), ended) }).await;
-}
-
-/// The next event. Cancelling this future can lose a packet.
-pub(super) async fn next(events: &mut EventLoop) -> Result<Event, Disconnect> {
-    // Pings are events too, so the timeout passes only if the broker has stopped reading.
-    Ok(timeout(TIMEOUT * 3, events.poll()).await??)
-}
-
-impl From<ConnectionError> for Disconnect {
-    fn from(error: ConnectionError) -> Self {
-        use {ConnectionError::*, StateError::Deserialization};
-        let lost = |cause: &str| Self::Lost(cause.into());
-        match error {
-            ConnectionRefused(Code::BadUserNamePassword | Code::NotAuthorized) => {
-                Self::Refused("it refused the user name or password".into())
+/// Connects with version 5, or else with 3.1.1.
+pub(super) async fn connect(
+    mqtt: &Mqtt,
+    address: &Address,
+    login: Login<'_>,
+) -> Result<(Client, Events, Granted), Disconnect> {
+    let connected = |client, event_loop, granted: Granted| {
+        let timeout = TIMEOUT * 3 + granted.keep_alive;
+        Ok((client, Events { event_loop, timeout }, granted))
+    };
+    if mqtt.version.get() != Some(&Version::V3) {
+        match v5::connect(mqtt, address, login).await {
+            Ok((client, events, granted)) => {
+                mqtt.version.get_or_init(|| Version::V5);
+                return connected(Client::V5(client), EventLoop::V5(events.into()), granted);
             }
-            ConnectionRefused(Code::UnsupportedProtocolVersion)
-            | MqttState(Deserialization(mqttbytes::Error::InvalidConnectReturnCode(1))) => {
-                Self::Refused("it does not speak MQTT 5".into())
-            }
-            ConnectionRefused(code) => Self::Lost(format!("it answered {code:?}")),
-            MqttState(Deserialization(error @ mqttbytes::Error::OutgoingPacketTooLarge { .. })) => {
-                Self::Fatal(error.to_string())
-            }
-            Io(error)
-            | Tls(TlsError::Io(error))
-            | MqttState(StateError::Io(error) | Deserialization(mqttbytes::Error::Io(error))) => {
-                (&error).into()
-            }
-            Timeout(_) | MqttState(StateError::AwaitPingResp) => lost("it does not answer"),
-            MqttState(StateError::ConnectionAborted) => lost("it closed the connection"),
-            MqttState(error) => lost(&error.to_string()),
-            error => lost(&error.to_string()),
+            // That is how an older broker answers.
+            Err(Disconnect::Closed) if mqtt.version.get().is_none() => {}
+            Err(disconnect) => return Err(disconnect),
         }
     }
+    let (client, events, granted) = v3::connect(mqtt, address, login).await?;
+    connected(Client::V3(client), EventLoop::V3(events.into()), granted)
 }
 
-impl From<rumqttc::v5::ClientError> for Disconnect {
-    fn from(error: rumqttc::v5::ClientError) -> Self {
-        Self::Fatal(error.to_string())
+impl Client {
+    pub(super) fn version(&self) -> Version {
+        match self {
+            Self::V3(_) => Version::V3,
+            Self::V5(_) => Version::V5,
+        }
+    }
+
+    /// What to tell the user once the connection is `ready`.
+    pub(super) fn announce(&self, ready: &str) -> String {
+        format!("{ready}{}", if self.version() == Version::V3 { " with MQTT 3.1.1" } else { "" })
+    }
+
+    pub(super) async fn send(&self, request: Request<'_>) -> Result<(), Disconnect> {
+        match self {
+            Self::V3(client) => v3::send(client, request).await.map_err(|it| it.to_string()),
+            Self::V5(client) => v5::send(client, request).await.map_err(|it| it.to_string()),
+        }
+        .map_err(Disconnect::Fatal)
+    }
+
+    /// Waits for the broker to close the connection. Closing it first could discard what the broker
+    /// has not read yet.
+    pub(super) async fn close(&self, events: &mut Events) {
+        let ended = async { while events.next().await.is_ok() {} };
+        let closed = async { tokio::join!(self.send(Request::Disconnect), ended) };
+        _ = timeout(Duration::from_secs(1), closed).await;
+    }
+}
+
+impl Events {
+    /// Cancelling this future can lose a packet.
+    pub(super) async fn next(&mut self) -> Result<Event, Disconnect> {
+        match &mut self.event_loop {
+            EventLoop::V3(events) => v3::event(timeout(self.timeout, events.poll()).await??),
+            EventLoop::V5(events) => v5::event(timeout(self.timeout, events.poll()).await??),
+        }
     }
 }

@@ -1,12 +1,16 @@
-//! MQTT 5, at QoS 1.
+//! MQTT 5 and 3.1.1, at QoS 1.
 
 mod client;
+mod options;
+mod packet;
 mod receive;
 mod send;
+mod v3;
+mod v5;
 
 use rumqttc::v5::mqttbytes;
 
-pub(super) use self::client::Mqtt;
+pub(super) use self::options::Mqtt;
 use super::broker::{Address, Connection, Delivery, Protocol, SendQueue, Subscription};
 use crate::error::Result;
 
@@ -16,7 +20,8 @@ impl Protocol for Mqtt {
         if !mqttbytes::valid_filter(&pattern.filter()) || pattern.filter().contains(['{', '\0']) {
             return Err(self.refuse("levels that are text, +, {machine} or {sensor}, or last #"));
         }
-        Ok(Subscription { pattern, in_flight: self.in_flight, stable_tags: true, end_marker: None })
+        let (filter, in_flight) = (self.filter(), self.in_flight);
+        Ok(Subscription { pattern, filter, in_flight, stable_tags: true, end_marker: None })
     }
 
     fn destination(&self) -> Result<&str> {

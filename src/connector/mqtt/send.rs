@@ -2,20 +2,18 @@
 
 use std::collections::VecDeque;
 
-use rumqttc::{
-    Outgoing,
-    v5::{
-        Event, EventLoop,
-        mqttbytes::{
-            QoS,
-            v5::{Packet, PubAckReason},
-        },
-    },
-};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
-use super::client::{Mqtt, SEND_WINDOW, client, close, next};
-use crate::connector::broker::{Address, Disconnect, Link, SendQueue, random_client_id};
+use super::{
+    client::{Events, connect},
+    options::Mqtt,
+    packet::{Event, Login, Request, SEND_WINDOW},
+};
+use crate::connector::broker::{Address, Disconnect, SendQueue, random_client_id};
+
+/// A broker that accepts this many connections in a row, and closes each on being sent the same
+/// message, is refusing that message.
+const MAX_CLOSINGS: u32 = 5;
 
 pub(super) async fn run(
     mqtt: &Mqtt,
@@ -23,8 +21,18 @@ pub(super) async fn run(
     queue: &mut SendQueue,
 ) -> Result<(), Disconnect> {
     let id = mqtt.client.clone().unwrap_or_else(random_client_id);
-    let (publisher, mut events) = client(mqtt.options(address, &id));
-    let ((confirm, mut confirmed), link) = (unbounded_channel(), queue.link.clone());
+    let (client, mut events, granted) =
+        connect(mqtt, address, Login { client: &id, expiry: None }).await?;
+    let (topic, retain, qos_0) = (&mqtt.topic, mqtt.retain, granted.only_qos_0);
+    if retain && granted.no_retaining {
+        return Err(Disconnect::Fatal("the broker retains no messages; leave out `retain`".into()));
+    }
+    if qos_0 {
+        queue.link.warn_once("the broker takes only QoS 0, so messages can be lost");
+    }
+    queue.link.up(&client.announce("connected"));
+
+    let (confirm, mut confirmed) = unbounded_channel();
     let feed = async {
         let mut in_flight = 0;
         loop {
@@ -36,53 +44,46 @@ pub(super) async fn run(
                 }
                 payload = queue.next(), if in_flight < SEND_WINDOW => {
                     let Some(payload) = payload else { return Ok::<_, Disconnect>(()) };
-                    publisher.publish(&mqtt.topic, QoS::AtLeastOnce, mqtt.retain, payload).await?;
+                    client.send(Request::Publish { topic, payload, qos_0, retain }).await?;
                     in_flight += 1;
                 }
             }
         }
     };
     let outcome = tokio::select! {
-        outcome = listen(&mut events, &link, &confirm) => outcome,
+        outcome = listen(&mut events, &confirm) => outcome,
         outcome = feed => outcome,
     };
     while confirmed.try_recv().is_ok() {
         queue.confirm();
     }
+    if matches!(outcome, Err(Disconnect::Closed)) && queue.is_awaiting() {
+        queue.closed_on += 1;
+        if queue.closed_on >= MAX_CLOSINGS {
+            let cause = "the broker closes the connection whenever it is sent a message; it may \
+                         not allow its size, its topic, QoS 1 or retaining";
+            return Err(Disconnect::Fatal(cause.into()));
+        }
+    }
     outcome?;
-    close(&publisher, &mut events).await;
+    client.close(&mut events).await;
     Ok(())
 }
 
 /// Confirms messages in the order of sending, whatever the order of the broker's answers.
-async fn listen(
-    events: &mut EventLoop,
-    link: &Link,
-    confirm: &UnboundedSender<()>,
-) -> Result<(), Disconnect> {
-    // The packet ids in the order of sending; `None` for one that has been answered.
+async fn listen(events: &mut Events, confirm: &UnboundedSender<()>) -> Result<(), Disconnect> {
+    // The packet ids in the order of sending; `None` for one that needs no answer, or has had it.
     let mut sent = VecDeque::new();
     loop {
-        match next(events).await? {
-            Event::Incoming(Packet::ConnAck(_)) => link.up("connected"),
-            Event::Outgoing(Outgoing::Publish(id)) => sent.push_back(Some(id)),
-            Event::Incoming(Packet::PubAck(answer)) => {
-                let refusal = || format!("the broker refused a message: {:?}", answer.reason);
-                match answer.reason {
-                    PubAckReason::Success | PubAckReason::NoMatchingSubscribers => {}
-                    PubAckReason::NotAuthorized
-                    | PubAckReason::TopicNameInvalid
-                    | PubAckReason::PayloadFormatInvalid => {
-                        return Err(Disconnect::Fatal(refusal()));
-                    }
-                    _ => return Err(Disconnect::Lost(refusal())),
-                }
-                sent.iter_mut().find(|id| **id == Some(answer.pkid)).map(Option::take);
-                while sent.pop_front_if(|id| id.is_none()).is_some() {
-                    _ = confirm.send(());
-                }
+        match events.next().await? {
+            Event::Sent(id) => sent.push_back((id != 0).then_some(id)),
+            Event::Confirmed(id) => {
+                sent.iter_mut().find(|sent| **sent == Some(id)).map(Option::take);
             }
             _ => {}
+        }
+        while sent.pop_front_if(|id| id.is_none()).is_some() {
+            _ = confirm.send(());
         }
     }
 }

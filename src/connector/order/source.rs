@@ -17,7 +17,10 @@ use super::{
 };
 use crate::{
     error::Result,
-    runtime::{Batch, Flow, Source, source::refuse_partitions},
+    runtime::{
+        Batch, Flow, Source,
+        source::{Journal, refuse_partitions},
+    },
 };
 
 /// Puts the readings of another source in time order, as far as it is allowed to wait, and keeps
@@ -165,6 +168,10 @@ impl<T: Source> Source for InOrder<T> {
 
     fn commit(&mut self) -> Result<()> {
         self.source.commit()
+    }
+
+    fn journal(&mut self) -> Option<Journal<'_>> {
+        self.source.journal()
     }
 }
 

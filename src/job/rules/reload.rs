@@ -76,7 +76,7 @@ impl RulesText {
             Place::Topic(inbox) => {
                 let message = inbox.next(timeout)?;
                 inbox.commit();
-                message.map(|message| Ok(message.payload))
+                message.map(|message| Ok(message.content.payload))
             }
         };
         let Some(content) = content.filter(|it| Some(it) != self.known.as_ref()) else {

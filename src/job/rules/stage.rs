@@ -155,4 +155,9 @@ impl FanOut<Sensor, f64> for RuleStage {
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
         RuleSet::restore(saved).map(|rules| self.adopt(rules))
     }
+
+    /// A journal holds neither new rules nor heartbeats.
+    fn is_replayable(&self) -> bool {
+        self.update.is_none() && self.instance.is_none()
+    }
 }

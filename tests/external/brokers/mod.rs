@@ -1,15 +1,18 @@
 //! The command and the library against real brokers: `scripts/brokers run cargo test`.
 
 mod amqp;
+mod journal;
 mod mqtt;
+mod mqtt_limits;
 mod outages;
+mod queues;
 mod server;
 
 use std::{fs, path::Path};
 
 use crate::common::{Run, live::Live, streamlearner};
 
-tests![; amqp, mqtt, outages];
+tests![; amqp, journal, mqtt, mqtt_limits, outages, queues];
 
 /// A row for every reading, with results that any repeated or lost reading would change.
 const SCORES: &str = "--model debs --emit scores";

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::{
     SCORES, detector, recording,
-    server::{PASSWORD, Server},
+    server::{PASSWORD, Server, on_each_rabbitmq},
 };
 use crate::common::{Run, live::Live, streamlearner};
 
@@ -63,7 +63,7 @@ fn mqtt_loses_and_repeats_nothing_through_a_kill_and_a_restart() {
 }
 
 fn amqp_loses_and_repeats_nothing_through_a_kill_and_a_restart() {
-    survives(&Server::rabbitmq());
+    on_each_rabbitmq(survives);
 }
 
 fn a_publisher_sends_again_what_was_not_confirmed() {
@@ -122,7 +122,7 @@ fn mqtt_verifies_the_broker_and_logs_in() {
 }
 
 fn amqp_verifies_the_broker_and_logs_in() {
-    verifies_and_logs_in(&Server::rabbitmq(), "AMQP");
+    on_each_rabbitmq(|server| verifies_and_logs_in(server, "AMQP"));
 }
 
 fn a_client_certificate_is_presented() {
@@ -141,6 +141,7 @@ fn a_wrong_url_is_refused_before_anything_is_connected() {
         ("mqtt://me:s3cr3t@127.0.0.1", "the topic must be"),
         ("mqtt://me:s3cr3t@127.0.0.1/a/#/b", "the topic must be"),
         ("mqtt://me:s3cr3t@127.0.0.1/a?qos=2", "an option must be one of"),
+        ("mqtt://me:s3cr3t@127.0.0.1/a?version=4", "5 or 3.1.1"),
         ("mqtt://me:s3cr3t@127.0.0.1/a?ca=file", "need TLS"),
         ("mqtt://me:s3cr3t@127.0.0.1/a -", "must be the only input"),
         ("amqp://me:s3cr3t@127.0.0.1/", "name a queue"),

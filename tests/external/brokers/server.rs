@@ -36,13 +36,23 @@ impl Server {
         server
     }
 
-    /// The one RabbitMQ, which is slow to start. Tests take turns, since they may restart it.
+    /// The one RabbitMQ 3, which is slow to start. Tests take turns, since they may restart it.
     pub(crate) fn rabbitmq() -> Self {
-        let folder = needs::brokers().join("rabbitmq");
+        Self::shared("rabbitmq")
+    }
+
+    /// The one RabbitMQ 4.
+    pub(crate) fn rabbitmq4() -> Self {
+        Self::shared("rabbitmq4")
+    }
+
+    fn shared(kind: &'static str) -> Self {
+        let folder = needs::brokers().join(kind);
+        fs::create_dir_all(&folder).unwrap();
         let turn = File::create(folder.join("turn")).unwrap();
         turn.lock().unwrap();
         let scratch = tempfile::tempdir().unwrap();
-        let server = Self { kind: "rabbitmq", folder, scratch, _turn: Some(turn) };
+        let server = Self { kind, folder, scratch, _turn: Some(turn) };
         server.start();
         server
     }
@@ -82,7 +92,12 @@ impl Server {
         }
     }
 
-    /// The same with TLS, but with no credentials or authority; options can be appended.
+    /// The URL of a topic in RabbitMQ.
+    pub(crate) fn mqtt_url(&self, topic: &str) -> String {
+        format!("mqtt://{LOGIN}@127.0.0.1:{}/{topic}", self.read("mqtt-port"))
+    }
+
+    /// The same as `url` with TLS, but with no credentials or authority; options can be appended.
     pub(crate) fn tls_url(&self, host: &str, name: &str) -> String {
         let port = self.read("tls-port");
         match self.kind {
@@ -91,11 +106,8 @@ impl Server {
         }
     }
 
-    /// Sends with this crate's own sink.
     pub(crate) fn send<P: Into<Vec<u8>>>(&self, name: &str, payloads: impl IntoIterator<Item = P>) {
-        let mut sink = Broker::new(&self.url(name)).unwrap().publish().unwrap();
-        payloads.into_iter().for_each(|payload| sink.write(payload).unwrap());
-        Sink::<P>::save(&mut sink).unwrap();
+        send(&self.url(name), payloads);
     }
 
     /// Mosquitto's own `pub` or `sub`, at QoS 1.
@@ -105,6 +117,19 @@ impl Server {
         command.args(words.split_whitespace());
         command
     }
+}
+
+/// Sends with this crate's own sink.
+pub(crate) fn send<P: Into<Vec<u8>>>(url: &str, payloads: impl IntoIterator<Item = P>) {
+    let mut sink = Broker::new(url).unwrap().publish().unwrap();
+    payloads.into_iter().for_each(|payload| sink.write(payload).unwrap());
+    Sink::<P>::save(&mut sink).unwrap();
+}
+
+/// Runs `test` on RabbitMQ 3, and then on 4.
+pub(crate) fn on_each_rabbitmq(test: impl Fn(&Server)) {
+    test(&Server::rabbitmq());
+    test(&Server::rabbitmq4());
 }
 
 impl Drop for Server {
