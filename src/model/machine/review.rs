@@ -1,0 +1,171 @@
+//! Joins what a machine's groups and its sensors' own detectors say into one score and one alert.
+
+use super::{
+    AlertStatus, MachineFinding, MachineState, Suspect,
+    alert::{OpenAlert, most_to_blame},
+    group::{Group, Phase},
+    learner::RowLearner,
+    member::Member,
+    state::PendingScore,
+};
+use crate::{
+    event::{Sensor, Timestamp},
+    learner::Cause,
+    model::Reason,
+};
+
+/// A sensor takes part in an anomaly if it is off by this many of its usual errors.
+const INVOLVED: f64 = 3.0;
+/// An incident that raises an alert by itself counts as this much evidence and blame.
+const RAISED: (f64, f64) = (2.0, 20.0);
+
+/// What prompts a review.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    /// An instant has closed, and ended a row or not.
+    Instant { is_row: bool },
+    /// Time has passed with no reading.
+    Tick(Timestamp),
+}
+
+impl<D, M> MachineState<D, M> {
+    /// Brings the pending score and the alert up to date, and gives the alert's row if it has news.
+    pub(super) fn review(
+        &mut self,
+        key: &Sensor,
+        learner: &impl RowLearner<Model = M>,
+        occasion: Occasion,
+    ) -> Option<MachineFinding> {
+        let now = if let Occasion::Tick(now) = occasion { now } else { self.scan.time };
+        let raised = self.weigh_incidents();
+        let of_groups = self.groups.iter().map(|group| group.evidence.strongest());
+        let evidence = of_groups.fold(if raised.is_some() { RAISED.0 } else { 0.0 }, f64::max);
+        let is_odd = evidence >= 1.0;
+        if occasion != Occasion::Tick(now)
+            && self.pending.as_ref().is_none_or(|pending| evidence > pending.evidence)
+        {
+            let named = if is_odd { most_to_blame(self.blames()) } else { Vec::new() };
+            let sensors = named.iter().map(|&at| self.members[at].sensor.clone()).collect();
+            self.pending = Some(PendingScore { evidence, sensors });
+        }
+
+        let mut episodes = self.groups.iter().filter(|it| it.judge.has_episode()).peekable();
+        let is_on = raised.is_some() || episodes.peek().is_some();
+        let is_accepted = episodes.all(|it| !it.judge.is_held()) && raised != Some(false);
+        if is_odd {
+            self.alert.get_or_insert_with(|| OpenAlert::new((self.scan.time, self.rank), now));
+        }
+        let mut row = None;
+        if let Some(mut alert) = self.alert.take() {
+            let status = if is_on {
+                alert.is_accepted = is_accepted;
+                self.gather(&mut alert, learner, now, occasion);
+                alert.news(is_odd)
+            } else {
+                let reason = if alert.is_accepted { Reason::Accepted } else { Reason::Recovered };
+                (occasion != Occasion::Tick(now)).then_some(AlertStatus::Closed(reason))
+            };
+            row = status.map(|status| alert.tell(key, now, status));
+            self.alert = status.and_then(AlertStatus::reason).is_none().then_some(alert);
+        }
+        for incident in self.members.iter_mut().flat_map(|member| &mut member.incidents) {
+            incident.take_if(|incident| incident.reason.is_some());
+        }
+        row
+    }
+
+    /// Decides which of the sensors' own incidents raise an alert. If any does, says whether all
+    /// such have been accepted.
+    ///
+    /// They are those that the machine's model cannot see: a silence, a stuck value that the other
+    /// sensors do not explain, and any incident of a sensor that has no others.
+    fn weigh_incidents(&mut self) -> Option<bool> {
+        let (is_training, mut raised) = (self.phase() == Phase::Training, None);
+        for Member { incidents, place, .. } in &mut self.members {
+            for incident in incidents.iter_mut().flatten() {
+                let place = place.map(|place| (&self.groups[place.group], place.column));
+                incident.raises |= match (incident.explanation.cause(), place) {
+                    (Cause::Silence, _) => true,
+                    _ if is_training => false,
+                    (_, None) => true,
+                    (_, Some((group, _))) if group.members.len() == 1 => true,
+                    (Cause::Stuck, Some((group, column))) => group.contradicts(column),
+                    _ => false,
+                };
+                if incident.raises {
+                    let is_accepted = incident.reason == Some(Reason::Accepted);
+                    raised = Some(raised.unwrap_or(true) && is_accepted);
+                }
+            }
+        }
+        raised
+    }
+
+    /// The members that are to blame for the present anomaly, and how much.
+    fn blames(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.members.iter().enumerate().filter_map(|(at, member)| {
+            let raises = member.incidents.iter().flatten().any(|incident| incident.raises);
+            let place = member.place.filter(|it| self.groups[it.group].evidence.strongest() >= 1.0);
+            let of_group = place.map(|place| self.groups[place.group].judge.blame(place.column));
+            let blames = of_group.into_iter().chain(raises.then_some(RAISED.1));
+            blames.reduce(f64::max).map(|blame| (at, blame))
+        })
+    }
+
+    /// Adds what is odd `now` to the `alert`.
+    fn gather(
+        &mut self,
+        alert: &mut OpenAlert,
+        learner: &impl RowLearner<Model = M>,
+        now: Timestamp,
+        occasion: Occasion,
+    ) {
+        let is_row = occasion == Occasion::Instant { is_row: true };
+        let is_news = |group: &&Group<M>| is_row && group.evidence.strongest() >= 1.0;
+        for group in self.groups.iter().filter(is_news) {
+            alert.severity = alert.severity.max(group.evidence.severity());
+            alert.odd_at = now;
+            let blames = (0..group.members.len()).map(|column| group.judge.blame(column));
+            let least = blames.clone().fold(0.0, f64::max).min(INVOLVED);
+            for (column, blame) in blames.enumerate().filter(|it| it.1 >= least) {
+                alert.charge(group.members[column], blame, || self.suspect(learner, group, column));
+            }
+        }
+        for (at, Member { sensor, incidents, place, .. }) in self.members.iter_mut().enumerate() {
+            for incident in incidents.iter_mut().flatten() {
+                let is_explained = place.is_some_and(|it| self.groups[it.group].explains(it.column));
+                if !incident.is_gathered && (incident.raises || !is_explained) {
+                    incident.is_gathered = true;
+                    alert.incidents += 1;
+                    alert.charge(at, INVOLVED, || incident.suspect(sensor));
+                }
+                if incident.raises {
+                    (alert.severity, alert.odd_at) = (alert.severity.max(RAISED.0), now);
+                    alert.charge(at, RAISED.1, || incident.suspect(sensor));
+                }
+            }
+        }
+    }
+
+    fn suspect(
+        &self,
+        learner: &impl RowLearner<Model = M>,
+        group: &Group<M>,
+        column: usize,
+    ) -> Suspect {
+        let member = |column: usize| &self.members[group.members[column]];
+        let is_rate = |column| member(column).place.is_some_and(|place| place.is_rate);
+        // The row may hold a tamer value than was seen.
+        let seen = |column| {
+            let signal = member(column).signal.as_ref();
+            signal.map_or(group.row.values[column], |it| it.at(self.scan.time, is_rate(column)))
+        };
+        let basis = group.model.as_ref().and_then(|model| learner.basis(model, column));
+        Suspect {
+            sensor: member(column).sensor.clone(),
+            misfit: group.judge.misfit(column, seen(column), group.expected[column]),
+            is_rate: is_rate(column),
+            basis: basis.filter(|&it| !is_rate(it)).map(|it| (member(it).sensor.clone(), seen(it))),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The stored form of a machine. The judge and the built-in model list their own.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    MachineRow, MachineState, Suspect,
+    alert::{Charge, OpenAlert},
+    group::Group,
+    judge::{Evidence, Judge},
+    learner::Expected,
+    member::{Member, Objection, Place},
+    scan::Scan,
+    signal::Signal,
+    state::{PendingScore, Scratch},
+    suspect::Misfit,
+};
+use crate::{
+    codec::{Mark, Tag, forms, versioned},
+    event::{Sensor, Streak, Timestamp},
+    learner::Explanation,
+    model::{Numbering, Reason, SensorState},
+};
+
+// It has the mark of a sensor's state, so that each can name the other when it is given that.
+versioned!(MachineState<D, M> {
+    tag: Tag { name: "machine", version: 2 },
+    mark: Mark::Struct(Numbering::MARK),
+    write: |state, to| MachineStateV2::serialize(state, to),
+    read: |from| { 2 => Some(MachineStateV2::deserialize(from)?).filter(is_sound) },
+});
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "MachineState")]
+struct MachineStateV2<D, M> {
+    members: Vec<Member<D>>,
+    groups: Vec<Group<M>>,
+    scan: Scan,
+    numbering: Numbering,
+    rank: u64,
+    rows: u64,
+    age: Duration,
+    alert: Option<OpenAlert>,
+    pending: Option<PendingScore>,
+    #[serde(skip)]
+    scratch: Scratch,
+}
+
+/// Whether the members and groups point at each other.
+fn is_sound<D, M>(machine: &MachineState<D, M>) -> bool {
+    let MachineState { members, groups, .. } = machine;
+    let placed = members.iter().enumerate().filter_map(|(at, it)| Some((at, it.place?)));
+    let holds = |(at, place): (usize, Place)| {
+        groups.get(place.group).and_then(|group| group.members.get(place.column)) == Some(&at)
+    };
+    placed.clone().count() == groups.iter().map(|group| group.members.len()).sum()
+        && placed.into_iter().all(holds)
+}
+
+forms! {
+    struct Member<D> {
+        sensor: Sensor,
+        own: SensorState<D>,
+        signal: Option<Signal>,
+        heard: u64,
+        place: Option<Place>,
+        incidents: [Option<Box<Objection>>; 2],
+    }
+    struct Signal { value: f64, time: Timestamp, rises: u64, falls: u64, gain: f64, seconds: f64 }
+    struct Place { group: usize, column: usize, is_rate: bool }
+    struct Objection {
+        explanation: Explanation,
+        is_gathered: bool,
+        raises: bool,
+        reason: Option<Reason>,
+    }
+
+    struct Group<M> {
+        name: String,
+        members: Vec<usize>,
+        row: MachineRow,
+        model: Option<M>,
+        judge: Judge,
+        expected: Vec<Expected>,
+        evidence: Evidence,
+        rows: u64,
+        refit_at: u64,
+        is_frozen: bool,
+    }, if |it| {
+        let MachineRow { sensors, values, past, .. } = &it.row;
+        [sensors.len(), values.len(), past.len(), it.judge.columns(), it.expected.len()]
+            == [it.members.len(); 5]
+    };
+    struct MachineRow {
+        time: Timestamp,
+        sensors: Vec<Sensor>,
+        values: Vec<f64>,
+        past: Vec<[f64; 4]>,
+    }
+    struct Expected { forecast: f64, from_others: f64 }
+
+    struct Scan {
+        time: Timestamp,
+        late: Streak,
+        instant: u64,
+        row_end: u64,
+        is_open: bool,
+        is_due: bool,
+    }
+    struct PendingScore { evidence: f64, sensors: Vec<Sensor> }
+
+    struct OpenAlert {
+        origin: (Timestamp, u64),
+        start_time: Timestamp,
+        odd_at: Timestamp,
+        severity: f64,
+        incidents: u64,
+        is_accepted: bool,
+        charges: BTreeMap<usize, Charge>,
+        reviews: u64,
+        rows: u64,
+        told: (u64, f64),
+    }, if |it| !it.charges.is_empty();
+    struct Charge { total: f64, worst: f64, suspect: Suspect, was_named: bool }
+    struct Suspect { sensor: Sensor, misfit: Misfit, is_rate: bool, basis: Option<(Sensor, f64)> }
+    enum Misfit {
+        Value { seen: f64, expected: f64 },
+        Average { seen: f64, expected: f64 },
+        Forecast { seen: f64, expected: f64 },
+        Incident(Explanation),
+    }
+}
