@@ -1,8 +1,8 @@
 //! A source of synthetic readings.
 
 use super::{
-    Fault,
-    schedule::Schedule,
+    Fault, pump,
+    schedule::{Plant, Schedule},
     signal::{Signal, random},
 };
 use crate::{
@@ -18,7 +18,7 @@ pub(super) const MAX_SENSORS: u64 = 100_000;
 /// At one row a second, this many end well within the range of a [`Timestamp`].
 const MAX_ROWS: u64 = 4_000_000_000;
 
-/// Synthetic injection moulding machines, as a [`Source`] of readings in time order.
+/// Synthetic injection moulding machines or pumps, as a [`Source`] of readings in time order.
 ///
 /// Every second each machine (`m1`, `m2`, …) gives a row with a reading of each of its sensors
 /// (`temp_1`, `press_1`, …). The same settings always give the same readings.
@@ -50,6 +50,7 @@ pub struct Factory {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct FactoryBuilder {
+    plant: Plant,
     machines: usize,
     sensors: usize,
     rows: u64,
@@ -58,6 +59,12 @@ pub struct FactoryBuilder {
 }
 
 impl FactoryBuilder {
+    /// Makes the machines pumps, whose sensors depend on each other and whose faults break those
+    /// relations. Every 8 sensors are one pump: `setpt_1`, `speed_1`, `flow_1`, ….
+    pub fn pumps(self) -> Self {
+        Self { plant: Plant::Pumps, ..self }
+    }
+
     /// How many machines there are; 1 by default.
     pub fn machines(self, machines: usize) -> Self {
         Self { machines, ..self }
@@ -89,13 +96,17 @@ impl FactoryBuilder {
     ///
     /// If a size is zero or absurd, or the faults do not fit into the rows after warm-up.
     pub fn build(self) -> Result<Factory> {
-        let Self { machines, sensors, rows, faults, seed } = self;
+        let Self { plant, machines, sensors, rows, faults, seed } = self;
         within("machines", machines as u64, 1..=MAX_MACHINES)?;
-        within("sensors", sensors as u64, 1..=MAX_SENSORS)?;
+        let (fewest, name): (_, fn(_) -> _) = match plant {
+            Plant::Moulding => (1, Signal::name),
+            Plant::Pumps => (pump::SENSORS.len() as u64, pump::name),
+        };
+        within("sensors", sensors as u64, fewest..=MAX_SENSORS)?;
         within("rows", rows, 1..=MAX_ROWS)?;
-        let faults = faults.unwrap_or(Schedule::capacity(machines, rows).min(4));
-        let schedule = Schedule::new(random(seed, 0), faults, machines, sensors, rows)?;
-        let names = (0..sensors).map(Signal::name).collect();
+        let faults = faults.unwrap_or(Schedule::capacity(plant, machines, rows).min(4));
+        let schedule = Schedule::new(plant, random(seed, 0), faults, machines, sensors, rows)?;
+        let names = (0..sensors).map(name).collect();
         Ok(Factory { machines, rows, names, schedule, key: random(seed, 1), given: 0 })
     }
 }
@@ -103,7 +114,7 @@ impl FactoryBuilder {
 impl Factory {
     /// The default settings, to change and then [`build`](FactoryBuilder::build).
     pub fn builder() -> FactoryBuilder {
-        FactoryBuilder { machines: 1, sensors: 8, rows: 1_000, faults: None, seed: 0 }
+        FactoryBuilder { plant: Plant::Moulding, machines: 1, sensors: 8, rows: 1_000, faults: None, seed: 0 }
     }
 
     /// All its readings, from the first.
@@ -133,13 +144,19 @@ impl Factory {
     /// Gives the value of any sensor in a row, in hundredths.
     pub(super) fn hundredths(&self, machine: usize, row: u64) -> impl Fn(usize) -> i64 + use<> {
         let (key, fault) = (random(self.key, machine as u64), self.schedule.at(machine, row));
+        let plant = self.schedule.plant;
         move |sensor| {
+            let fault = fault.as_ref().filter(|fault| fault.sensor == sensor);
+            if plant == Plant::Pumps {
+                return match fault {
+                    Some(fault) => pump::faulty_value(key, sensor, row, fault.kind, &fault.rows),
+                    None => pump::value(key, sensor, row),
+                };
+            }
             let (signal, key) = (Signal::of(sensor), random(key, sensor as u64));
-            match &fault {
-                Some(fault) if fault.sensor == sensor => {
-                    signal.faulty_value(key, row, fault.kind, fault.rows.start)
-                }
-                _ => signal.value(key, row),
+            match fault {
+                Some(fault) => signal.faulty_value(key, row, fault.kind, fault.rows.start),
+                None => signal.value(key, row),
             }
         }
     }
@@ -222,6 +239,7 @@ mod tests {
                 FaultKind::LevelShift => during.len() > 1 && all(&|value| value > usual),
                 FaultKind::Stuck => all(&|value| value == before[before.len() - 1].value()),
                 FaultKind::BrokenPattern => all(&|value| value < usual * 1.01),
+                FaultKind::Decoupled | FaultKind::Wear => false,
             });
         }
     }

@@ -46,6 +46,10 @@ pub enum FaultKind {
     Stuck,
     /// Ordinary values come in a random order.
     BrokenPattern,
+    /// A pump's sensor shows a fifth less than the others imply.
+    Decoupled,
+    /// A pump's vibration rises steadily, by half in the end.
+    Wear,
 }
 
 impl fmt::Display for FaultKind {
@@ -55,6 +59,8 @@ impl fmt::Display for FaultKind {
             Self::LevelShift => "level_shift",
             Self::Stuck => "stuck",
             Self::BrokenPattern => "broken_pattern",
+            Self::Decoupled => "decoupled",
+            Self::Wear => "wear",
         })
     }
 }

@@ -6,6 +6,7 @@
 mod export;
 mod factory;
 mod fault;
+mod pump;
 mod rdf;
 mod schedule;
 mod signal;

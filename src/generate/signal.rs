@@ -82,6 +82,8 @@ impl Signal {
             // The first row repeats a step, for a random one might be the right one by chance.
             FaultKind::BrokenPattern if row == start => self.at_phase(key, row, row - 1),
             FaultKind::BrokenPattern => self.at_phase(key, row, random(!key, row) >> 32),
+            // Only pumps have relations to break.
+            FaultKind::Decoupled | FaultKind::Wear => self.value(key, row),
         }
     }
 
@@ -110,14 +112,14 @@ impl Signal {
 }
 
 /// Two parabolas that approximate a sine. A real sine's last digits differ between platforms.
-fn wave(phase: u64, period: u64, height: i64) -> i64 {
+pub(super) fn wave(phase: u64, period: u64, height: i64) -> i64 {
     let (phase, half) = (phase as i64, period as i64 / 2);
     let (at, sign) = if phase < half { (phase, 1) } else { (phase - half, -1) };
     sign * 4 * height * at * (half - at) / (half * half)
 }
 
 /// Nearly normal noise, within 3.5 deviations: the sum of four uniform parts of `bits`.
-fn gaussian(bits: u64, deviation: i64) -> i64 {
+pub(super) fn gaussian(bits: u64, deviation: i64) -> i64 {
     const MEAN: i64 = 2 * 0xffff;
     const DEVIATION: i64 = 37_837;
     let sum: u64 = (0..4).map(|part| bits >> (16 * part) & 0xffff).sum();

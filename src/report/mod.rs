@@ -1,7 +1,8 @@
-//! A run as one HTML page: its incidents, and a plot of each affected sensor.
+//! A run as one HTML page: its alerts or incidents, with plots of the sensors concerned.
 
 mod page;
 pub(crate) mod plot;
 pub(crate) mod text;
 
 pub use page::Report;
+pub(crate) use page::{AlertReport, LocalTime};

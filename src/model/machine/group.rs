@@ -12,6 +12,9 @@ const FIRST_FIT: u64 = 32;
 /// It is fitted again whenever the rows have grown by a tenth, within these bounds.
 const REFIT_AFTER: std::ops::RangeInclusive<u64> = 16..=25_000;
 
+/// After a gap in the data, this many rows are not judged.
+const SETTLING: u64 = 8;
+
 /// What is done with a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Phase {
@@ -40,6 +43,8 @@ pub(super) struct Group<M> {
     pub(super) rows: u64,
     pub(super) refit_at: u64,
     pub(super) is_frozen: bool,
+    /// The rows that are left until it has a past again, after a gap.
+    pub(super) settling: u64,
 }
 
 impl<M> Group<M> {
@@ -55,6 +60,7 @@ impl<M> Group<M> {
             rows: 0,
             refit_at: FIRST_FIT,
             is_frozen: false,
+            settling: 0,
         }
     }
 
@@ -82,9 +88,15 @@ impl<M> Group<M> {
     }
 
     /// Moves on to the row at `time`, in which `value` gives each member's.
-    pub(super) fn advance(&mut self, time: Timestamp, value: impl Fn(usize) -> f64) {
+    pub(super) fn advance(&mut self, time: Timestamp, value: impl Fn(usize) -> f64, is_gap: bool) {
         let values = self.members.iter().enumerate();
         self.row.advance(time, values.map(|(column, &it)| self.judge.tame(column, value(it))));
+        self.settling = self.settling.saturating_sub(1);
+        if is_gap {
+            // What the machine did meanwhile is not known, so the rows before say nothing of this.
+            self.row.forget_past();
+            self.settling = SETTLING;
+        }
     }
 
     /// Judges the row and learns from it, as `phase` says.
@@ -109,7 +121,7 @@ impl<M> Group<M> {
 
         expected.clear();
         expected.extend(row.values.iter().map(|&it| Expected { forecast: it, from_others: it }));
-        let is_fitted = self.rows >= FIRST_FIT;
+        let is_fitted = self.rows >= FIRST_FIT && self.settling == 0;
         let is_judged = phase != Phase::Training && judge.is_ready();
         let mut evidence = Evidence::default();
         if is_fitted {

@@ -49,6 +49,11 @@ impl MachineRow {
         (self.values[column], self.past[column]) = (value, [value; _]);
     }
 
+    /// Gives every sensor a past in which it always had its present value.
+    pub(super) fn forget_past(&mut self) {
+        self.past.iter_mut().zip(&self.values).for_each(|(past, &value)| past.fill(value));
+    }
+
     /// Moves on to the next row, which has these `values`.
     pub(super) fn advance(&mut self, time: Timestamp, values: impl Iterator<Item = f64>) {
         self.time = time;

@@ -15,12 +15,14 @@ use super::{
 };
 use crate::{
     event::{Sensor, Timestamp},
-    model::{AdaptiveSettings, Numbering, SensorState, Window},
+    model::{AdaptiveSettings, Numbering, SensorState, Window, incident::IncidentRows},
 };
 
 /// A machine of up to this many sensors is one group. A group's cost grows with the square of its
 /// size, so a larger machine is cut into groups of half as many.
 const WHOLE: usize = 64;
+/// A row comes after a gap in the data if it has taken this many times as long as is usual.
+const GAP: f64 = 30.0;
 
 /// All that [`Alerts`](super::Alerts) keeps of a machine.
 #[derive(Clone, Debug)]
@@ -76,10 +78,11 @@ impl<D, M> MachineState<D, M> {
 
     /// Readies a machine that has been trained for another recording, whose times may be earlier.
     pub(crate) fn rewind(&mut self) {
+        self.scan.close();
         (self.scan.time, self.numbering) = (Timestamp::MIN, Numbering::new());
         (self.alert, self.pending) = (None, None);
         for member in &mut self.members {
-            member.own.rewind();
+            member.own.incidents = IncidentRows::default();
             member.incidents = [None, None];
         }
     }
@@ -124,12 +127,15 @@ impl<D, M> MachineState<D, M> {
         if phase != Phase::Frozen || !self.is_ready() {
             self.place_members(learner, group_of);
         }
+        let gap = GAP * self.age.as_secs_f64() / self.rows as f64;
         let value = |member: usize| {
             let Member { signal, place, .. } = &self.members[member];
             signal.as_ref().zip(*place).map_or(0.0, |(it, place)| it.at(now, place.is_rate))
         };
         for group in &mut self.groups {
-            group.advance(now, value);
+            let before = group.row.time;
+            let is_gap = group.rows > 0 && (now < before || now.since(before).as_secs_f64() > gap);
+            group.advance(now, value, is_gap);
             group.observe(learner, phase, self.scratch.settings.sensitivity());
         }
         self.rows += 1;

@@ -87,6 +87,7 @@ forms! {
         rows: u64,
         refit_at: u64,
         is_frozen: bool,
+        settling: u64,
     }, if |it| {
         let MachineRow { sensors, values, past, .. } = &it.row;
         [sensors.len(), values.len(), past.len(), it.judge.columns(), it.expected.len()]

@@ -2,15 +2,14 @@
 
 use std::fmt;
 
-use super::series::Series;
-use crate::event::Timestamp;
+use super::{series::Series, time::LocalTime};
 
 const LEFT: f64 = 76.0;
 const WIDTH: f64 = 920.0;
 const TOP: f64 = 14.0;
 const HEIGHT: f64 = 140.0;
 
-pub(super) fn write_svg(f: &mut fmt::Formatter<'_>, series: &Series) -> fmt::Result {
+pub(super) fn write_svg(f: &mut fmt::Formatter<'_>, series: &Series, local: &LocalTime) -> fmt::Result {
     let buckets = &series.buckets;
     let (Some(low), Some(high)) = (
         buckets.iter().map(|bucket| bucket.low).reduce(f64::min),
@@ -36,7 +35,7 @@ pub(super) fn write_svg(f: &mut fmt::Formatter<'_>, series: &Series) -> fmt::Res
     }
     let last = buckets.len() - 1;
     for (at, anchor) in [(0, "start"), (last / 2, "middle"), (last, "end")] {
-        let (x, time) = (x(at), date_time(buckets[at].time));
+        let (x, time) = (x(at), local.date_time(buckets[at].time));
         write!(f, r#"<text x="{x:.1}" y="175" text-anchor="{anchor}">{time}</text>"#)?;
     }
 
@@ -63,14 +62,9 @@ pub(super) fn write_svg(f: &mut fmt::Formatter<'_>, series: &Series) -> fmt::Res
 }
 
 /// A number on an axis, with the digits that the axis' `range` calls for.
-fn axis_label(number: f64, range: f64) -> String {
+pub(super) fn axis_label(number: f64, range: f64) -> String {
     let scale = if range > 0.0 { range } else { number.abs().max(1e-3) };
     let decimals = (2.0 - scale.log10().floor()).clamp(0.0, 20.0) as usize;
     let plain = format!("{number:.decimals$}");
     if plain.len() <= 10 { plain } else { format!("{number:.3e}") }
-}
-
-/// A time to the second, such as `2024-03-04 08:30:00`.
-pub(super) fn date_time(time: Timestamp) -> String {
-    time.to_string()[..19].replace('T', " ")
 }

@@ -8,12 +8,13 @@ use std::{
 
 use super::{
     History, Report,
-    chart::{self, date_time},
+    chart,
     incidents::LISTED,
+    time::LocalTime,
 };
 use crate::{
     error::Result,
-    event::Sensor,
+    event::{Sensor, Timestamp},
     format::printable,
     report::text::{counted, number},
 };
@@ -24,7 +25,7 @@ const MACHINES: usize = 40;
 const COLUMNS: usize = 96;
 const LONGEST_TEXT: usize = 160;
 
-const HEAD: &str = concat!(
+pub(super) const HEAD: &str = concat!(
     r#"<!doctype html><html lang="en"><meta charset="utf-8">"#,
     r#"<meta name="viewport" content="width=device-width, initial-scale=1">"#,
     r#"<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"#,
@@ -57,22 +58,14 @@ impl Report {
     }
 
     fn summary(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str("<dl id=summary>")?;
-        for (name, count) in [
+        let counts = [
             ("incidents", self.incidents.count),
             ("sensors affected", self.affected as u64),
             ("sensors", self.sensors.len() as u64 + self.forgotten),
             ("machines", self.worst_machines().len() as u64),
             ("readings", self.readings),
-        ] {
-            write!(f, "<div><dd>{}</dd><dt>{name}</dt></div>", number(count))?;
-        }
-        f.write_str("</dl>")?;
-        if let Some((first, last)) = self.span {
-            let (first, last) = (date_time(first), date_time(last));
-            write!(f, "<p class=note>From {first} to {last}. All times are UTC.</p>")?;
-        }
-        self.warnings.iter().try_for_each(|note| write!(f, "<p class=warning>{}</p>", escape(note)))
+        ];
+        summary(f, &counts, self.span, &self.local, &self.warnings)
     }
 
     fn overview(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -96,14 +89,14 @@ impl Report {
         for ((machine, total), counts) in machines.iter().zip(rows) {
             write!(f, "{}<div class=strip>", name(machine))?;
             for (column, count) in (0..).zip(counts).filter(|&(_, count)| count > 0) {
-                let from = date_time(first.saturating_add(width * column));
+                let from = self.local.date_time(first.saturating_add(width * column));
                 let opacity = 0.3 + 0.7 * (count as f64 / most as f64).sqrt();
                 let style = format!("grid-column:{};opacity:{opacity:.2}", column + 1);
                 write!(f, r#"<i style="{style}" title="{count} from {from}"></i>"#)?;
             }
             write!(f, "</div><span class=number>{total}</span>")?;
         }
-        let axis = format!("<span>{}</span><span>{}</span>", date_time(first), date_time(last));
+        let axis = format!("<span>{}</span><span>{}</span>", self.local.date_time(first), self.local.date_time(last));
         write!(f, "<span></span><div class=axis>{axis}</div><span></span></div>")
     }
 
@@ -116,7 +109,7 @@ impl Report {
              <th>Outcome<tbody>",
         )?;
         for (sensor, incident) in self.incidents.worst() {
-            let (began, machine) = (date_time(incident.start_time()), name(sensor.machine()));
+            let (began, machine) = (self.local.date_time(incident.start_time()), name(sensor.machine()));
             write!(f, "<tr><td class=number>{:.4}<td class=time>{began}", incident.peak())?;
             write!(f, "<td class=name>{machine}<td class=name>")?;
             match charted.iter().position(|(other, _)| **other == sensor) {
@@ -149,15 +142,35 @@ impl Report {
                 write!(f, "; drawn by the lowest and highest of every {step}")?;
             }
             f.write_str("</span></figcaption>")?;
-            chart::write_svg(f, series)?;
+            chart::write_svg(f, series, &self.local)?;
             f.write_str("</figure>")?;
         }
         Ok(())
     }
 }
 
+/// Writes the top of a page: its `counts`, the `span` of time that it covers, and any `warnings`.
+pub(super) fn summary(
+    f: &mut Formatter<'_>,
+    counts: &[(&str, u64)],
+    span: Option<(Timestamp, Timestamp)>,
+    local: &LocalTime,
+    warnings: &[String],
+) -> fmt::Result {
+    f.write_str("<dl id=summary>")?;
+    for &(name, count) in counts {
+        write!(f, "<div><dd>{}</dd><dt>{name}</dt></div>", number(count))?;
+    }
+    f.write_str("</dl>")?;
+    if let Some((first, last)) = span {
+        let (first, last, zone) = (local.date_time(first), local.date_time(last), escape(&local.name));
+        write!(f, "<p class=note>From {first} to {last}. All times are {zone}.</p>")?;
+    }
+    warnings.iter().try_for_each(|note| write!(f, "<p class=warning>{}</p>", escape(note)))
+}
+
 /// Writes a note if the page shows only `count` of `all`.
-fn note_if_cut(f: &mut Formatter<'_>, count: usize, all: u64, what: &str) -> fmt::Result {
+pub(super) fn note_if_cut(f: &mut Formatter<'_>, count: usize, all: u64, what: &str) -> fmt::Result {
     if count as u64 >= all {
         return Ok(());
     }
@@ -165,12 +178,12 @@ fn note_if_cut(f: &mut Formatter<'_>, count: usize, all: u64, what: &str) -> fmt
 }
 
 /// A machine's or sensor's name, isolated so that right-to-left text cannot reorder its neighbours.
-fn name(name: &str) -> String {
+pub(super) fn name(name: &str) -> String {
     format!("<bdi>{}</bdi>", escape(name))
 }
 
 /// Users' text as HTML, cut to a bounded length.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let escape = |(at, character): (usize, char)| match character {
         _ if at == LONGEST_TEXT => "…".into(),
         '<' | '>' | '&' | '"' | '\'' => format!("&#{};", u32::from(character)),

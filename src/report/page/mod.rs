@@ -3,16 +3,19 @@
 //! Whatever the input, memory and the page's size are bounded: series are thinned as they grow,
 //! and only the most severe incidents, machines and sensors are shown.
 
+mod alerts;
 mod chart;
 mod html;
 mod incidents;
 mod series;
+mod time;
 
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
 use itertools::Itertools;
 
+pub(crate) use self::{alerts::AlertReport, time::LocalTime};
 use self::{incidents::Incidents, series::Series};
 use crate::{
     error::Result,
@@ -48,6 +51,7 @@ const DETAILED_SENSORS: usize = 1000;
 #[derive(Debug, Default)]
 pub struct Report {
     subtitle: String,
+    local: LocalTime,
     warnings: Vec<String>,
     sensors: HashMap<Sensor, History>,
     incidents: Incidents,
@@ -84,6 +88,11 @@ impl Report {
     /// An empty report, whose `subtitle` says what was run.
     pub fn new(subtitle: impl Into<String>) -> Self {
         Self { subtitle: subtitle.into(), ..Self::default() }
+    }
+
+    /// Shows times in this zone, in place of UTC.
+    pub(crate) fn in_zone(self, local: LocalTime) -> Self {
+        Self { local, ..self }
     }
 
     /// Adds a warning to the top of the page, such as that the run failed.
