@@ -40,6 +40,7 @@ forms! {
     struct Sudden {
         level: f64,
         baseline: f64,
+        floor: f64,
         variance: f64,
         steady_peak: f64,
         transition_peak: f64,

@@ -6,7 +6,7 @@ use super::{
 };
 
 /// Errors are averaged over about this many rows.
-const SPAN: f64 = 4.0;
+const SPAN: f64 = 6.0;
 /// A squared error counts in full up to about this many variances, and then by its logarithm,
 const KNEE: f64 = 8.0;
 /// up to this many deviations. So several sensors that are off count for more than a wild one.
@@ -20,7 +20,7 @@ const BASELINE: f64 = 300.0;
 /// An episode is accepted after this many rows, so that it hides no later one.
 const LONGEST: u64 = 200;
 /// A change of mode excuses this many rows, as far as earlier changes have needed it.
-const TRANSITION: u64 = 12;
+const TRANSITION: u64 = 30;
 /// Peaks fade over this many rows of their kind: steady ones, or those of transitions.
 const PEAK_MEMORY: f64 = 2_000.0;
 
@@ -57,6 +57,8 @@ pub(super) struct Sudden {
     /// The recent mean of the sensors' squared errors, and what is usual for that.
     pub(super) level: f64,
     pub(super) baseline: f64,
+    /// The baseline's long average, below which it does not count: a stop is quieter than a run.
+    pub(super) floor: f64,
     /// The variance and peaks of the level's excess over its baseline, as a share of that.
     pub(super) variance: f64,
     pub(super) steady_peak: f64,
@@ -87,7 +89,8 @@ impl Sudden {
     }
 
     fn excess(&self) -> f64 {
-        (self.level - self.baseline) / self.baseline.max(0.5)
+        let usual = self.baseline.max(self.floor);
+        (self.level - usual) / usual.max(0.5)
     }
 
     fn present_limit(&self) -> f64 {
@@ -127,7 +130,7 @@ impl Sudden {
     pub(super) fn learn(&mut self, rows: u64, in_full: bool) {
         if rows <= 32 {
             // The sensors' units mean nothing yet.
-            (self.level, self.baseline) = (1.0, 1.0);
+            (self.level, self.baseline, self.floor) = (1.0, 1.0, 1.0);
             return;
         }
         let most = if in_full || self.is_accepted() { f64::INFINITY } else { self.present_limit() };
@@ -137,6 +140,7 @@ impl Sudden {
         } else if self.episode.is_none() {
             blend(&mut self.baseline, self.level, rate(rows).max(BASELINE.recip()));
         }
+        blend(&mut self.floor, self.baseline, rate(rows));
         if self.transition > 0 {
             raise(&mut self.transition_peak, excess, u64::MAX, PEAK_MEMORY);
         } else if rows > 64 {
@@ -148,10 +152,10 @@ impl Sudden {
     /// Puts what has been learnt in `rows` of so many `sensors` to use.
     pub(super) fn set_limit(&mut self, rows: u64, sensors: usize, is_frozen: bool) {
         let (rows, sensors) = (rows as f64, sensors as f64);
-        let by_chance = 2.5 / sensors.sqrt();
+        let by_chance = 3.0 / sensors.sqrt();
         // A young model's level varies mostly because the model is getting better.
         let maturity = rows / (rows + 500.0);
-        let by_experience = maturity * (3.0 * self.variance.sqrt()).max(1.2 * self.steady_peak);
+        let by_experience = maturity * (4.0 * self.variance.sqrt()).max(1.2 * self.steady_peak);
         // A frozen model cannot follow drift, so it gets room for that of one sensor.
         let drift = if is_frozen { 13.0 / sensors } else { 0.0 };
         self.limit = by_chance.max(by_experience) + drift;

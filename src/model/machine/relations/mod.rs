@@ -112,7 +112,7 @@ impl RowLearner for Regression {
 
     /// The sensor with the closest correlation, if that accounts for half the variance.
     fn basis(&self, model: &Relations, column: usize) -> Option<usize> {
-        let scale = |column| model.fit.scaling.get(column * FEATURES).map_or(0.0, |it| it.1);
+        let scale = |column: usize| model.fit.scaling.get(column * FEATURES).map_or(0.0, |it| it.1);
         let share = |other| {
             let covariance = model.moments.covariance(column * FEATURES, other * FEATURES);
             (covariance * scale(column) * scale(other)).powi(2)
