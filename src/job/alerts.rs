@@ -1,0 +1,104 @@
+//! A job that judges machines.
+
+use super::{
+    Job, Models, Rows,
+    feed::Needs,
+    models::BuiltIn,
+    session::Session,
+    training::{Pretrained, Trained},
+    with_detector,
+};
+use crate::{
+    connector::Opening,
+    error::{Error, Result},
+    metrics::Summary,
+    model::{DetectionCounts, Emit, MACHINE_WARM_UP, MachineFinding},
+    report::{
+        AlertReport,
+        text::{counted, number},
+    },
+    runtime::{Pipeline, sink},
+};
+
+impl Job {
+    /// Refuses the settings that do not go with the job's kind of rows.
+    pub(super) fn check_machine_settings(&self) -> Result<()> {
+        let is_of_sensors = |pattern: &&String| !pattern.ends_with("/*") && *pattern != "*";
+        let cause = if !self.judges_machines() {
+            let given = [("--train-on", self.train_on.len()), ("--group", self.group.len())];
+            let Some((flag, _)) = given.iter().find(|it| it.1 > 0) else { return Ok(()) };
+            format!("{flag} needs --emit alerts or --emit machine-scores")
+        } else if !self.train_on.is_empty() && self.tuning.train_for.is_some() {
+            "--train-on and --train-for both say when learning stops; give one".into()
+        } else if let Some(pattern) = self.reset.iter().find(is_of_sensors) {
+            format!("a machine is reset as a whole: give --reset as 'MACHINE/*', not {pattern:?}")
+        } else {
+            return Ok(());
+        };
+        Err(Error::usage(cause))
+    }
+}
+
+pub(super) fn run(session: Session<'_>, emit: Emit) -> Result<Summary> {
+    let models = Models::load(session.job, &session.messages)?;
+    with_detector!(models.kind, D => run_with::<D>(session, &models, emit))
+}
+
+fn run_with<D: BuiltIn>(mut session: Session<'_>, models: &Models, emit: Emit) -> Result<Summary> {
+    let job = session.job;
+    let no_triples = Some("N-Triples can only say anomalies; use --output-format csv or jsonl");
+    let rows = Rows { columns: emit.columns(), readings: false, no_triples };
+    session.check_formats(rows)?;
+    job.check_report()?;
+    let trained = Trained::on_files::<D>(&session, models)?;
+
+    let (metadata, signature) = (models.metadata.as_ref(), models.signature());
+    let mut feed = session.open_feed(Needs { metadata, signature, tuning: models.threshold() })?;
+    let opening = Opening { append: feed.live, checkpointed: feed.checkpoints.is_some() };
+    let mut page = job.report.as_ref().map(|path| (path, AlertReport::new(job.local_time())));
+    let mut sinks = session.open_outputs(rows, opening)?;
+    if let Some(own) = session.sink.take() {
+        sinks = sinks.and(sink::filter_map(own, |row: MachineFinding| Some(row.into())));
+    }
+    let mut made = emit;
+    if let Some((_, page)) = &mut page {
+        // The page needs every row, and the outputs only those that were asked for.
+        let is_wanted = move |row: &MachineFinding| row.alert().is_some() == (emit == Emit::Alerts);
+        (sinks, made) = (sinks.filtered(is_wanted).and_named("--report".into(), page), Emit::Trace);
+    }
+
+    let alerts = trained.alerts::<D>(job, models)?.emit(made);
+    let tally = alerts.counts();
+    session.status.tally = Some(tally.clone());
+    let operator = Pretrained { operator: alerts, trained: &trained, messages: session.messages.clone() };
+    let pipeline = models.ticking(Pipeline::builder()).by_machine().operator(operator);
+    let outcome = session.run(pipeline, &mut feed.source, sinks, feed.checkpoints);
+
+    let left_out = session.report_input(&*feed.source);
+    let written = page.map_or(Ok(()), |(path, page)| {
+        session.write_report(path, &outcome, left_out, |notes, file| page.write_html(&notes, file))
+    });
+    let summary = outcome?;
+    models.warn_of_unmatched(&session.messages);
+    report(&session, &summary, &tally);
+    written.map(|()| summary)
+}
+
+fn report(session: &Session<'_>, summary: &Summary, tally: &DetectionCounts) {
+    if summary.readings() > 0 && !tally.any_machine_judged() {
+        session.messages.warn(format_args!(
+            "no machine got past warm-up and training, so none was judged as a whole: warm-up \
+             takes {MACHINE_WARM_UP} rows, and the most for one machine was {}",
+            counted(tally.most_rows(), "row"),
+        ));
+    }
+    session.report_end(summary, "idle machine");
+    session.messages.say(format_args!(
+        "{}, {}, {} in {:.2} s ({} readings/s)",
+        counted(summary.readings(), "reading"),
+        counted(summary.sensors(), "machine"),
+        counted(tally.alerts(), "alert"),
+        summary.elapsed().as_secs_f64(),
+        number(summary.rate() as u64),
+    ));
+}
