@@ -68,7 +68,7 @@ impl Offsets {
         let wander = ratio(self.variance, self.noise).min(0.99);
         let rows = rows.max(1) as f64;
         let unproven = 100.0 * SPAN / rows * wander / (1.0 - wander) + (1_000.0 / rows).powi(2);
-        let by_chance = DEVIATIONS * self.variance.sqrt() * (1.0 + 30.0 * wander + unproven);
+        let by_chance = DEVIATIONS * self.variance.sqrt() * (1.0 + 1.0 * wander + unproven);
         let least = NEGLIGIBLE * spread.deviation;
         self.limit = by_chance.max(PEAKS * self.peak).max(least);
         self.unit = self.variance.sqrt().max(least / DEVIATIONS);
@@ -79,10 +79,14 @@ impl Offsets {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Drift {
     /// The sensor that showed it first. What was expected of that one tells the machine's mode:
-    /// before the episode, and on average over the odd rows.
+    /// before the episode, and on average over the odd rows. If another sensor was at fault, it
+    /// has misled the expectation, and the average of what was seen tells the mode instead.
     pub(super) column: usize,
     pub(super) before: f64,
     pub(super) during: f64,
+    pub(super) seen: f64,
+    /// Its rows, and how many of them were odd.
+    pub(super) rows: u64,
     pub(super) odd: u64,
     /// The calm rows in a row: in such a mode, and in others.
     pub(super) calm: u64,
@@ -97,7 +101,10 @@ pub(super) struct Drift {
 pub(super) struct Sign {
     pub(super) evidence: f64,
     pub(super) severity: f64,
-    /// What the others expect of the episode's sensor, and that sensor's deviation.
+    /// Of the episode's sensor: its own evidence, its value, what the others expect of it, and its
+    /// deviation.
+    pub(super) own: f64,
+    pub(super) seen: f64,
     pub(super) expected: f64,
     pub(super) deviation: f64,
 }
@@ -106,6 +113,7 @@ impl Drift {
     /// Takes the next row, and says whether the episode is over. It is accepted once it has not
     /// worsened for `patience` rows, unless learning has stopped.
     pub(super) fn follow(&mut self, sign: &Sign, patience: Option<u64>) -> bool {
+        self.rows += 1;
         self.steady += 1;
         if sign.severity > WORSE * self.worst {
             (self.worst, self.steady) = (sign.severity, 0);
@@ -114,11 +122,13 @@ impl Drift {
         if sign.evidence >= 1.0 {
             self.odd += 1;
             blend(&mut self.during, sign.expected, (self.odd as f64).recip());
+            blend(&mut self.seen, sign.seen, (self.odd as f64).recip());
         }
         // A pump that stands still for the night does not show that its flow is back.
         let is_near = |mode: f64| (sign.expected - mode).abs() <= 1.5 * sign.deviation;
-        let would_show = is_near(self.during) || is_near(self.before);
-        if sign.evidence >= CALM_EVIDENCE {
+        let would_show = [self.before, self.during, self.seen].into_iter().any(is_near);
+        // Wear that has only just come to light is not over because it has dipped a little.
+        if sign.evidence >= CALM_EVIDENCE || (sign.own >= CALM_EVIDENCE / 2.0 && !self.is_accepted) {
             (self.calm, self.elsewhere) = (0, 0);
         } else if would_show || self.is_accepted || self.elsewhere > 4 * self.odd {
             self.calm += 1;

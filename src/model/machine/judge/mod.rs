@@ -14,7 +14,7 @@ use self::{
     lasting::{Drift, Offsets, Sign},
     pace::ratio,
     spread::Spread,
-    sudden::{ForecastErrors, Sudden},
+    sudden::{Burst, ForecastErrors, LONGEST, Sudden},
 };
 use super::{MachineRow, learner::Expected, suspect::Misfit};
 
@@ -124,21 +124,24 @@ impl Judge {
     pub(super) fn follow(&mut self, evidence: Evidence, expected: &[Expected], is_learning: bool) {
         // What has lasted half as long as all before it is how the machine is.
         let patience = |lasted: u64| is_learning.then_some(self.rows.saturating_sub(lasted) / 2);
+        if evidence.sudden >= 1.0 && self.sudden.episode.is_none() {
+            let worst = self.worst(|column| column.errors.recent);
+            let is_other = |drift: &Drift| drift.rows > LONGEST && drift.column != worst && self.columns[worst].offsets.evidence() < 5.0;
+            let is_aside = self.drift.as_ref().is_some_and(is_other);
+            self.sudden.episode = Some(Burst { is_aside, ..Burst::default() });
+        }
         self.is_stale |= self.sudden.follow(evidence.sudden, patience(0));
         if evidence.lasting >= 1.0 && self.drift.is_none() {
-            let blame = |&column: &usize| self.columns[column].offsets.evidence();
-            let worst = (0..self.columns.len()).max_by(|a, b| blame(a).total_cmp(&blame(b)));
-            let drift = |column: usize| Drift {
-                column,
-                before: self.columns[column].before,
-                ..Drift::default()
-            };
-            self.drift = worst.map(drift);
+            let column = self.worst(|column| column.offsets.evidence());
+            let before = self.columns[column].before;
+            self.drift = Some(Drift { column, before, ..Drift::default() });
         }
         if let Some(drift) = &mut self.drift {
             let sign = Sign {
                 evidence: evidence.lasting,
                 severity: evidence.offset,
+                own: self.columns[drift.column].offsets.evidence(),
+                seen: self.columns[drift.column].offsets.value,
                 expected: expected[drift.column].from_others,
                 deviation: self.columns[drift.column].spread.deviation,
             };
@@ -149,6 +152,15 @@ impl Judge {
         } else if self.sudden.episode.is_none() {
             self.columns.iter_mut().zip(expected).for_each(|(it, now)| it.before = now.from_others);
         }
+    }
+
+    fn worst(&self, by: impl Fn(&Column) -> f64) -> usize {
+        let sizes = self.columns.iter().map(by).enumerate();
+        sizes.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(column, _)| column)
+    }
+
+    pub(super) fn is_aside(&self) -> bool {
+        self.sudden.episode.as_ref().is_some_and(|burst| burst.is_aside)
     }
 
     pub(super) fn has_episode(&self) -> bool {

@@ -54,7 +54,7 @@ impl Spread {
 
     /// Whether this is a setting that has changed as it often does, and so the machine's mode.
     pub(super) fn is_switch(&self, value: f64, previous: f64) -> bool {
-        value != previous
+        (value - previous).abs() > 0.1 * self.deviation
             && self.changes >= ROUTINE
             && (self.changes as f64) < SETTING * self.rows as f64
             // A setting stays at its new value, unlike a count of rare events.

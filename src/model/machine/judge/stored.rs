@@ -48,7 +48,7 @@ forms! {
         transition: u64,
         episode: Option<Burst>,
     }
-    struct Burst { rows: u64, calm: u64, is_accepted: bool }
+    struct Burst { rows: u64, calm: u64, is_accepted: bool, is_aside: bool }
     struct Offsets {
         average: f64,
         bounded: f64,
@@ -63,6 +63,8 @@ forms! {
         column: usize,
         before: f64,
         during: f64,
+        seen: f64,
+        rows: u64,
         odd: u64,
         calm: u64,
         elsewhere: u64,

@@ -6,7 +6,7 @@ use super::{
 };
 
 /// Errors are averaged over about this many rows.
-const SPAN: f64 = 6.0;
+const SPAN: f64 = 4.0;
 /// A squared error counts in full up to about this many variances, and then by its logarithm,
 const KNEE: f64 = 8.0;
 /// up to this many deviations. So several sensors that are off count for more than a wild one.
@@ -18,7 +18,7 @@ const TEACHES: f64 = 5.0;
 /// The usual sum of errors is its average over this many rows.
 const BASELINE: f64 = 300.0;
 /// An episode is accepted after this many rows, so that it hides no later one.
-const LONGEST: u64 = 200;
+pub(super) const LONGEST: u64 = 200;
 /// A change of mode excuses this many rows, as far as earlier changes have needed it.
 const TRANSITION: u64 = 30;
 /// Peaks fade over this many rows of their kind: steady ones, or those of transitions.
@@ -75,6 +75,8 @@ pub(super) struct Burst {
     pub(super) rows: u64,
     pub(super) calm: u64,
     pub(super) is_accepted: bool,
+    /// Whether it is an event of its own, beside lasting trouble of other sensors.
+    pub(super) is_aside: bool,
 }
 
 impl Sudden {
@@ -111,12 +113,9 @@ impl Sudden {
         self.episode.as_ref().is_some_and(|episode| episode.is_accepted)
     }
 
-    /// Opens, extends or ends the episode, and says whether it has ended. `patience` is the most
+    /// Extends or ends the episode, and says whether it has ended. `patience` is the most
     /// rows for which learning waits, unless it has stopped.
     pub(super) fn follow(&mut self, evidence: f64, patience: Option<u64>) -> bool {
-        if evidence >= 1.0 {
-            self.episode.get_or_insert_default();
-        }
         let Some(episode) = &mut self.episode else { return false };
         episode.rows += 1;
         episode.calm = if evidence < CALM_EVIDENCE { episode.calm + 1 } else { 0 };
@@ -133,10 +132,13 @@ impl Sudden {
             (self.level, self.baseline, self.floor) = (1.0, 1.0, 1.0);
             return;
         }
-        let most = if in_full || self.is_accepted() { f64::INFINITY } else { self.present_limit() };
+        let most = if in_full { f64::INFINITY } else { 1.0 * self.present_limit() };
         let excess = self.excess().min(most);
         if self.is_accepted() || self.level < self.baseline / 2.0 {
             blend(&mut self.baseline, self.level, 1.0 / 32.0);
+        } else if self.episode.is_none() && self.transition > 0 {
+            // Each mode has its own noise.
+            blend(&mut self.baseline, self.level, 0.1);
         } else if self.episode.is_none() {
             blend(&mut self.baseline, self.level, rate(rows).max(BASELINE.recip()));
         }
@@ -152,12 +154,13 @@ impl Sudden {
     /// Puts what has been learnt in `rows` of so many `sensors` to use.
     pub(super) fn set_limit(&mut self, rows: u64, sensors: usize, is_frozen: bool) {
         let (rows, sensors) = (rows as f64, sensors as f64);
-        let by_chance = 3.0 / sensors.sqrt();
+        // The more rows there are, the further chance alone will have gone.
+        let by_chance = 0.075 * rows.clamp(1.0, 20_000.0).ln().powi(2) / sensors.sqrt();
         // A young model's level varies mostly because the model is getting better.
-        let maturity = rows / (rows + 500.0);
-        let by_experience = maturity * (4.0 * self.variance.sqrt()).max(1.2 * self.steady_peak);
+        let maturity = rows / (rows + 10.0 * sensors);
+        let by_experience = maturity * (3.5 * self.variance.sqrt()).max(1.1 * self.steady_peak);
         // A frozen model cannot follow drift, so it gets room for that of one sensor.
-        let drift = if is_frozen { 13.0 / sensors } else { 0.0 };
+        let drift = if is_frozen { 11.0 / sensors } else { 0.0 };
         self.limit = by_chance.max(by_experience) + drift;
     }
 }
