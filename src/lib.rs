@@ -32,6 +32,7 @@
 //! | do all that the command does | [`job`] |
 //! | plug in a model of your own | [`Pipeline`] for closures; [`Learner`], [`Detector`] and [`Operator`] |
 //! | use a built-in detector, with or without a pipeline | [`model`] |
+//! | judge a machine as a whole, by the built-in model or your own | [`model::Alerts`] |
 //! | write rules over windows and patterns | [`cep`] |
 //! | read files or brokers | [`connector`], [`format`](mod@format); [`source`] and [`sink`] for memory |
 //! | push readings in, and look at the models meanwhile | [`Run`] |

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{model::ModelArgs, run::RunArgs, values::one_of};
 use crate::{error::Result, job::Job, model::Emit};
 
-/// Learn a model for each sensor, and report what is odd
+/// Learn a model for each sensor or machine, and report what is odd
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     #[command(flatten)]
@@ -16,10 +16,22 @@ pub(super) struct Args {
         ("anomalies: A row for every anomalous reading", Emit::Anomalies),
         ("incidents: A row when a run of anomalies opens, and one when it closes", Emit::Incidents),
         ("scores: A row for every reading", Emit::Scores),
+        ("alerts: One alert for each fault of a machine, with the sensors to blame", Emit::Alerts),
+        ("machine-scores: A row for each machine and time", Emit::MachineScores),
     ]))]
     emit: Option<Emit>,
 
-    /// Also write a page with the incidents, and a plot of each affected sensor
+    /// For alerts: first learn from this file, which is known to be good, and then stop learning.
+    /// May be repeated
+    #[arg(long, value_name = "FILE", help_heading = "Model")]
+    train_on: Vec<PathBuf>,
+
+    /// For alerts: model the sensors whose names match, such as 'boiler_*', together and apart from
+    /// their machine's others. May be repeated
+    #[arg(long, value_name = "PATTERN", help_heading = "Model")]
+    group: Vec<String>,
+
+    /// Also write a page with the alerts or incidents, and plots of the sensors concerned
     #[arg(long, value_name = "FILE.html", help_heading = "Output")]
     report: Option<PathBuf>,
 
@@ -28,5 +40,6 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    args.run.run(Job { emit: args.emit, report: args.report, ..args.model.job() })
+    let Args { model, emit, train_on, group, report, run } = args;
+    run.run(Job { emit, train_on, group, report, ..model.job() })
 }

@@ -24,6 +24,10 @@ const PLAIN_DIMENSIONS: usize = 8;
 /// The same flags give the same bytes on every platform. Files named .gz or .zst are compressed.
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
+    /// Make pumps, whose sensors depend on each other and whose faults break those relations
+    #[arg(long)]
+    pumps: bool,
+
     /// How many machines
     #[arg(long, value_name = "N", default_value_t = 1)]
     machines: usize,
@@ -53,7 +57,7 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
 
-    /// The layout of the data [default: ntriples if -o is named .nt, else debs]
+    /// The layout of the data [default: wide for pumps, ntriples if -o is named .nt, else debs]
     #[arg(long, value_name = "FORMAT", alias = "format", help_heading = "Output")]
     output_format: Option<ExportFormat>,
 
@@ -86,10 +90,14 @@ impl ValueEnum for ExportFormat {
 
 pub(super) fn run(args: &Args) -> Result<()> {
     let path = args.output.as_deref().unwrap_or(Path::new("-"));
-    let format = args.output_format.unwrap_or(ExportFormat::of_path(path));
+    let usual = if args.pumps { ExportFormat::Wide } else { ExportFormat::of_path(path) };
+    let format = args.output_format.unwrap_or(usual);
     let (dimensions, sensors) = args.sizes(format)?;
     let mut factory =
         Factory::builder().machines(args.machines).sensors(sensors).rows(args.rows).seed(args.seed);
+    if args.pumps {
+        factory = factory.pumps();
+    }
     if let Some(faults) = args.faults {
         factory = factory.faults(faults);
     }

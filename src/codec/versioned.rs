@@ -29,20 +29,20 @@ const FIELDS: &[&str] = &[""; 16];
 /// `write` serialises the form of the tag's version. `read` has an arm for every version there has
 /// been, which gives the value, or `None` if it is damaged. Version 1 is format 1.
 macro_rules! versioned {
-    ($working:ident $(<$inner:ident>)? {
+    ($working:ident $(<$($inner:ident),+>)? {
         tag: $tag:expr,
         mark: $mark:expr,
         write: |$value:ident, $to:ident| $write:expr,
         read: |$from:ident| { $($version:pat => $read:expr),+ $(,)? } $(,)?
     }) => {
-        impl $(<$inner: serde::Serialize>)? serde::Serialize for $working $(<$inner>)? {
+        impl $(<$($inner: serde::Serialize),+>)? serde::Serialize for $working $(<$($inner),+>)? {
             fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
                 $mark.write($tag, $crate::codec::Untagged(self), to)
             }
         }
 
-        impl $(<$inner: serde::Serialize>)? serde::Serialize
-            for $crate::codec::Untagged<'_, $working $(<$inner>)?>
+        impl $(<$($inner: serde::Serialize),+>)? serde::Serialize
+            for $crate::codec::Untagged<'_, $working $(<$($inner),+>)?>
         {
             fn serialize<S: serde::Serializer>(&self, $to: S) -> Result<S::Ok, S::Error> {
                 let $value = self.0;
@@ -50,16 +50,16 @@ macro_rules! versioned {
             }
         }
 
-        impl<'de $(, $inner: serde::Deserialize<'de>)?> serde::Deserialize<'de>
-            for $working $(<$inner>)?
+        impl<'de $($(, $inner: serde::Deserialize<'de>)+)?> serde::Deserialize<'de>
+            for $working $(<$($inner),+>)?
         {
             fn deserialize<R: serde::Deserializer<'de>>(from: R) -> Result<Self, R::Error> {
                 $mark.read(from)
             }
         }
 
-        impl<'de $(, $inner: serde::Deserialize<'de>)?> $crate::codec::Versioned<'de>
-            for $working $(<$inner>)?
+        impl<'de $($(, $inner: serde::Deserialize<'de>)+)?> $crate::codec::Versioned<'de>
+            for $working $(<$($inner),+>)?
         {
             const TAG: $crate::codec::Tag = $tag;
 

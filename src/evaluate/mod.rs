@@ -37,7 +37,7 @@ use crate::{
     error::Result,
     event::{Reading, Sensor},
     learner::Operator,
-    model::Finding,
+    model::{Alert, AlertStatus, Finding, MachineFinding},
     runtime::{Merger, Pipeline, Source, Splitter, inspect, sink},
 };
 
@@ -68,6 +68,13 @@ impl Alarm for Finding {
 
     fn index(&self) -> Option<u64> {
         Some(self.index())
+    }
+}
+
+/// An alert is one alarm, when it opens, and counts for the sensor that it blames most.
+impl Alarm for MachineFinding {
+    fn reading(&self) -> Option<&Reading> {
+        self.alert().filter(|alert| alert.status() == AlertStatus::Opened).map(Alert::reading)
     }
 }
 

@@ -183,7 +183,12 @@ impl Export {
             if self.format.is_challenge() {
                 write!(out, "{},{}", fault.machine, self.modelled[fault.sensor])?;
             } else {
-                write!(out, "{},{}", machine_name(fault.machine), self.factory.names[fault.sensor])?;
+                write!(
+                    out,
+                    "{},{}",
+                    machine_name(fault.machine),
+                    self.factory.names[fault.sensor]
+                )?;
             }
             writeln!(out, ",{},{},{}", time(fault.rows.start), time(fault.rows.end), fault.kind)?;
         }

@@ -114,7 +114,14 @@ impl FactoryBuilder {
 impl Factory {
     /// The default settings, to change and then [`build`](FactoryBuilder::build).
     pub fn builder() -> FactoryBuilder {
-        FactoryBuilder { plant: Plant::Moulding, machines: 1, sensors: 8, rows: 1_000, faults: None, seed: 0 }
+        FactoryBuilder {
+            plant: Plant::Moulding,
+            machines: 1,
+            sensors: 8,
+            rows: 1_000,
+            faults: None,
+            seed: 0,
+        }
     }
 
     /// All its readings, from the first.

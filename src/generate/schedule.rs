@@ -54,7 +54,8 @@ pub(super) struct Schedule {
 impl Schedule {
     /// The most faults that fit.
     pub(super) fn capacity(plant: Plant, machines: usize, rows: u64) -> u64 {
-        (rows.saturating_sub(first_row(plant, rows)) / SHORTEST_SLOT).saturating_mul(machines as u64)
+        (rows.saturating_sub(first_row(plant, rows)) / SHORTEST_SLOT)
+            .saturating_mul(machines as u64)
     }
 
     pub(super) fn new(

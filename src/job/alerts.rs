@@ -70,7 +70,8 @@ fn run_with<D: BuiltIn>(mut session: Session<'_>, models: &Models, emit: Emit) -
     let alerts = trained.alerts::<D>(job, models)?.emit(made);
     let tally = alerts.counts();
     session.status.tally = Some(tally.clone());
-    let operator = Pretrained { operator: alerts, trained: &trained, messages: session.messages.clone() };
+    let operator =
+        Pretrained { operator: alerts, trained: &trained, messages: session.messages.clone() };
     let pipeline = models.ticking(Pipeline::builder()).by_machine().operator(operator);
     let outcome = session.run(pipeline, &mut feed.source, sinks, feed.checkpoints);
 

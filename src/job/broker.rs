@@ -68,7 +68,7 @@ impl<'a> Session<'a> {
         let mut group = (broker.join_as(needs.signature)?.stop_on(self.stop.clone()))
             .max_lateness(lateness)
             .max_held(job.max_held)
-            .by_machine(job.rules.is_some());
+            .by_machine(job.rules.is_some() || job.judges_machines());
         group.tuning = needs.tuning;
         self.status.late = group.late.clone();
         self.status.progress = Some(group.progress());

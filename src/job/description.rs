@@ -48,6 +48,10 @@ pub struct Job {
     pub scan: bool,
     /// The detector's rows. By default incidents for `adaptive`, and otherwise anomalies.
     pub emit: Option<Emit>,
+    /// Files that are known to be good. Machines are trained on them, and then learn no more.
+    pub train_on: Vec<PathBuf>,
+    /// Patterns of sensors' names. A machine's sensors that match one are modelled together.
+    pub group: Vec<String>,
 
     /// A TOML file or an MQTT topic with rules, which then run in place of a detector.
     pub rules: Option<PathBuf>,
@@ -62,7 +66,7 @@ pub struct Job {
     pub outputs: Vec<PathBuf>,
     /// How rows are spelt. By default, as each output's name suggests.
     pub output_format: Option<OutputFormat>,
-    /// A file for an HTML page of the detector's incidents.
+    /// A file for an HTML page of the alerts or incidents.
     pub report: Option<PathBuf>,
 
     /// The number of tubes. By default, one a core.
@@ -115,6 +119,8 @@ impl Default for Job {
             overrides: None,
             scan: false,
             emit: None,
+            train_on: Vec::new(),
+            group: Vec::new(),
             rules: None,
             instance: None,
             heartbeat: Duration::from_secs(1),
@@ -135,6 +141,10 @@ impl Default for Job {
 
 impl Job {
     pub(crate) const MAX_SENSORS: usize = 200_000;
+
+    pub(super) fn judges_machines(&self) -> bool {
+        self.rules.is_none() && self.emit.is_some_and(Emit::is_of_machines)
+    }
 
     pub(super) fn threads(&self) -> usize {
         self.threads.unwrap_or_else(cores)

@@ -1,10 +1,6 @@
 //! A job that runs a detector.
 
-use std::{
-    fs::File,
-    path::Path,
-    sync::{Arc, atomic::Ordering::Relaxed},
-};
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use super::{Models, Rows, feed::Needs, session::Session, with_detector};
 use crate::{
@@ -33,17 +29,13 @@ pub(super) fn run(mut session: Session<'_>) -> Result<Summary> {
     let no_triples = (emit == Emit::Scores).then_some(no_scores);
     let rows = Rows { columns: emit.columns(), readings: false, no_triples };
     session.check_formats(rows)?;
-    if let Some(path) = &job.report {
-        // Whether the page can be written is found out before the run, not after it.
-        File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .map_err(|it| failed(it.into(), path))?;
-    }
+    job.check_report()?;
 
     let (metadata, signature) = (models.metadata.as_ref(), models.signature());
-    let mut page = job.report.as_ref().map(|path| (path, Report::new(signature.to_string())));
+    let mut page = job
+        .report
+        .as_ref()
+        .map(|path| (path, Report::new(signature.to_string()).in_zone(job.local_time())));
     let mut feed = session.open_feed(Needs { metadata, signature, tuning: models.threshold() })?;
     let opening = Opening { append: feed.live, checkpointed: feed.checkpoints.is_some() };
     let mut sinks = session.open_outputs(rows, opening)?;
@@ -72,20 +64,14 @@ pub(super) fn run(mut session: Session<'_>) -> Result<Summary> {
 
     let left_out = session.report_input(&*feed.source);
     let written = page.map_or(Ok(()), |(path, mut page)| {
-        let failure = outcome.as_ref().err().map(|error| format!("the run failed: {error}"));
-        failure.into_iter().chain(left_out).for_each(|note| page.warn(note));
-        let file = File::create(path).map_err(Error::from);
-        file.and_then(|file| page.write_html(file)).map_err(|error| failed(error, path))?;
-        session.messages.say(format_args!("wrote the report to {}", path.display()));
-        Ok(())
+        session.write_report(path, &outcome, left_out, |warnings, file| {
+            warnings.into_iter().for_each(|warning| page.warn(warning));
+            page.write_html(file)
+        })
     });
     let summary = outcome?;
     report(&session, &summary, &session.status.tally.clone().unwrap_or_default(), &models, emit);
     written.map(|()| summary)
-}
-
-fn failed(error: Error, path: &Path) -> Error {
-    error.at(path.display())
 }
 
 /// Whether a row of a trace is one of those that `emit` makes.

@@ -14,6 +14,7 @@
 //! # Ok::<(), streamlearner::Error>(())
 //! ```
 
+mod alerts;
 #[cfg(feature = "_broker")]
 mod broker;
 mod description;
@@ -24,6 +25,7 @@ mod messages;
 mod models;
 mod output;
 mod overrides;
+mod page;
 mod paths;
 mod record;
 mod replay;
@@ -32,6 +34,7 @@ mod runner;
 mod session;
 mod status;
 pub(crate) mod text;
+mod training;
 mod tuning;
 
 pub(crate) use self::{

@@ -10,7 +10,7 @@ use crate::{
     event::Sensor,
     format::debs::Metadata,
     learner::Detector,
-    model::{Adaptive, Debs, Detect, Emit, Incremental, Parameters, Window},
+    model::{Adaptive, AdaptiveSettings, Debs, Detect, Emit, Incremental, Parameters, Window},
     runtime::Pipeline,
     state::Signature,
 };
@@ -90,7 +90,9 @@ impl Models {
         let default = if job.metadata.is_some() { ModelKind::Debs } else { ModelKind::Adaptive };
         let (kind, tuning) = (job.model.unwrap_or(default), job.tuning);
         tuning.check()?;
-        for flag in tuning.unused_by(kind) {
+        let is_for_machines =
+            |flag| job.judges_machines() && matches!(flag, "sensitivity" | "train-for");
+        for flag in tuning.unused_by(kind).filter(|&flag| !is_for_machines(flag)) {
             let other = if kind == ModelKind::Adaptive { "debs" } else { "adaptive" };
             messages.warn(format_args!("--{flag} has no effect on {kind}; add --model {other}"));
         }
@@ -110,7 +112,7 @@ impl Models {
     }
 
     /// The overrides win over the job's tuning, and that over the metadata.
-    fn make<D: BuiltIn>(&self, sensor: &Sensor) -> Result<D> {
+    pub(super) fn make<D: BuiltIn>(&self, sensor: &Sensor) -> Result<D> {
         let listed = self.metadata.as_ref().and_then(|metadata| metadata.get(sensor));
         let tuning = self.overrides.of(sensor).or(self.tuning).or(Tuning {
             clusters: listed.map(|listed| listed.clusters()),
@@ -124,6 +126,16 @@ impl Models {
     pub(crate) fn resized(&self, window: Window, clusters: Option<usize>) -> Result<Self> {
         let tuning = Tuning { window: Some(window), clusters, ..self.tuning };
         Ok(Self { parameters: tuning.parameters()?, tuning, ..self.clone() })
+    }
+
+    /// The same with another training period.
+    pub(super) fn training_for(&self, period: Window) -> Self {
+        Self { tuning: Tuning { train_for: Some(period), ..self.tuning }, ..self.clone() }
+    }
+
+    /// The sensitivity and training period of a machine's model.
+    pub(super) fn machine_settings(&self) -> Result<AdaptiveSettings> {
+        self.tuning.adaptive()
     }
 
     pub(crate) fn boxed(&self, sensor: &Sensor) -> Result<Box<dyn Detector + Send>> {

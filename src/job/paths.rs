@@ -20,7 +20,7 @@ impl Job {
     /// Every file that the job reads.
     pub(crate) fn files_read(&self) -> Vec<PathBuf> {
         let settings = [&self.metadata, &self.overrides, &self.rules].into_iter().flatten();
-        self.inputs.iter().chain(settings).cloned().collect()
+        self.inputs.iter().chain(&self.train_on).chain(settings).cloned().collect()
     }
 
     /// Refuses a file to be written that the job also reads, or writes for another purpose.

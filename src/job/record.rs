@@ -2,7 +2,10 @@
 
 use serde::Serialize;
 
-use crate::{cep::RuleResult, model::Finding};
+use crate::{
+    cep::RuleResult,
+    model::{Finding, MachineFinding},
+};
 
 /// One result of a job. It serialises as its row does, with the command's columns.
 #[derive(Clone, Debug, Serialize)]
@@ -13,11 +16,19 @@ pub enum Record {
     Finding(Finding),
     /// A rule's result.
     Rule(RuleResult),
+    /// A machine's score or alert.
+    Machine(MachineFinding),
 }
 
 impl From<Finding> for Record {
     fn from(finding: Finding) -> Self {
         Self::Finding(finding)
+    }
+}
+
+impl From<MachineFinding> for Record {
+    fn from(finding: MachineFinding) -> Self {
+        Self::Machine(finding)
     }
 }
 

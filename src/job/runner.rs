@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, atomic::AtomicBool};
 
-use super::{Job, Message, Messages, Record, Status, detect, rules, session::Session};
+use super::{Job, Message, Messages, Record, Status, alerts, detect, rules, session::Session};
 use crate::{
     error::Result,
     metrics::{Monitor, Summary},
@@ -80,9 +80,11 @@ impl<'a> Runner<'a> {
     pub fn run(self) -> Result<Summary> {
         let Self(session) = self;
         session.job.check_paths()?;
-        match &session.job.rules {
-            Some(place) => rules::run(session, place),
-            None => detect::run(session),
+        session.job.check_machine_settings()?;
+        match (&session.job.rules, session.job.emit) {
+            (Some(place), _) => rules::run(session, place),
+            (None, Some(emit)) if emit.is_of_machines() => alerts::run(session, emit),
+            (None, _) => detect::run(session),
         }
     }
 

@@ -17,8 +17,8 @@ use crate::{
     learner::Operator,
     metrics::{Forecast, Summary},
     report::text::counted,
-    runtime::{BySensor, Pipeline, Sink, Source},
-    state::Checkpoints,
+    runtime::{Pipeline, Sink, Source, Splitter},
+    state::{Checkpoints, Saved},
 };
 
 /// Called with a run's handles, just before its first reading.
@@ -39,14 +39,15 @@ pub(super) struct Session<'a> {
 
 impl Session<'_> {
     /// Sizes `pipeline` as the job says, and runs it.
-    pub(super) fn run<V: Send + Sync, O>(
+    pub(super) fn run<V: Send + Sync, P, O>(
         &mut self,
-        pipeline: Pipeline<Sensor, V, BySensor, O>,
+        pipeline: Pipeline<Sensor, V, P, O>,
         source: &mut dyn Source<Sensor, V>,
         sink: impl Sink<O::Output> + Send,
         checkpoints: Option<Checkpoints>,
     ) -> Result<Summary>
     where
+        P: Splitter<Sensor, V, Key = Sensor> + Saved,
         O: Operator<Sensor, V, State: Send + Serialize + DeserializeOwned, Output: Send> + Sync,
     {
         let job = self.job;

@@ -60,7 +60,7 @@ impl Trained {
                     }
                 }
                 messages.report_order(&source.report());
-                left_out(&progress).iter().for_each(|line| messages.warn(line));
+                left_out(&progress).for_each(|line| messages.warn(line));
                 for key in run.keys() {
                     run.query(&key, MachineState::rewind)?;
                 }

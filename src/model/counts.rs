@@ -12,6 +12,9 @@ pub(crate) struct DetectionCounts {
     longest_warm_up: AtomicU64,
     anomalies: AtomicU64,
     incidents: AtomicU64,
+    any_machine_judged: AtomicBool,
+    most_rows: AtomicU64,
+    alerts: AtomicU64,
 }
 
 impl DetectionCounts {
@@ -30,6 +33,31 @@ impl DetectionCounts {
 
     pub(super) fn add_incident(&self, row: &Finding) {
         self.incidents.fetch_add(row.incident().is_some_and(Incident::is_open).into(), Relaxed);
+    }
+
+    /// Notes that a machine has had so many `rows`, and whether it `is_judged` by now.
+    pub(super) fn add_row(&self, rows: u64, is_judged: impl FnOnce() -> bool) {
+        if !self.any_machine_judged.load(Relaxed) {
+            self.most_rows.fetch_max(rows, Relaxed);
+            self.any_machine_judged.fetch_or(is_judged(), Relaxed);
+        }
+    }
+
+    pub(super) fn add_alert(&self) {
+        self.alerts.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn any_machine_judged(&self) -> bool {
+        self.any_machine_judged.load(Relaxed)
+    }
+
+    /// Until a machine has been judged, the most rows that one has had.
+    pub(crate) fn most_rows(&self) -> u64 {
+        self.most_rows.load(Relaxed)
+    }
+
+    pub(crate) fn alerts(&self) -> u64 {
+        self.alerts.load(Relaxed)
     }
 
     pub(crate) fn any_judged(&self) -> bool {

@@ -10,12 +10,12 @@ use super::{
     incident::IncidentRows,
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     event::{Reading, Sensor, Timestamp},
     learner::{Detector, Emitter, Ending, Operator, Ticks},
 };
 
-/// Which rows [`Detect`] makes. It serialises in lower case, such as `anomalies`.
+/// Which rows to make. It serialises in lower case, such as `anomalies`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -29,9 +29,18 @@ pub enum Emit {
     Scores,
     /// The rows of both `Scores` and `Incidents`, for a [`Report`](crate::report::Report).
     Trace,
+    /// A row when a machine's alert opens, is updated and closes. [`Alerts`](super::Alerts) makes
+    /// these rows and the next.
+    Alerts,
+    /// A row for each machine and time.
+    MachineScores,
 }
 
 impl Emit {
+    pub(crate) fn is_of_machines(self) -> bool {
+        matches!(self, Self::Alerts | Self::MachineScores)
+    }
+
     fn has_incidents(self) -> bool {
         matches!(self, Self::Incidents | Self::Trace)
     }
@@ -108,6 +117,9 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
     type Output = Finding;
 
     fn init(&self, sensor: &Sensor) -> Result<SensorState<D>> {
+        if self.emit.is_of_machines() {
+            return Err(Error::usage("these are rows of machines, which `Alerts` makes"));
+        }
         Ok(SensorState {
             numbering: Numbering::new(),
             incidents: IncidentRows::default(),

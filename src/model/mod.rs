@@ -9,6 +9,7 @@ mod finding;
 mod incident;
 mod incremental;
 mod interval;
+mod machine;
 mod markov;
 mod parameters;
 mod stored;
@@ -26,6 +27,11 @@ pub(crate) use finding::Numbering;
 pub use finding::{Finding, Id};
 pub use incident::{Incident, Reason, Tracker};
 pub use incremental::Incremental;
+pub(crate) use machine::MACHINE_WARM_UP;
+pub use machine::{
+    Alert, AlertStatus, Alerts, ByMachine, MachineFinding, MachineRow, MachineState, Relations,
+    Suspect,
+};
 pub use markov::MarkovChain;
 pub use parameters::{Parameters, ParametersBuilder};
 pub(crate) use stored::detector_offset_v1;

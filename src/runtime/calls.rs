@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Call {
     SplitBy,
+    ByMachine,
     Model,
     ShapeTraining,
     Train,
@@ -23,6 +24,7 @@ impl Call {
     fn name(self) -> &'static str {
         match self {
             Self::SplitBy => "split_by",
+            Self::ByMachine => "by_machine",
             Self::Model => "model",
             Self::ShapeTraining => "shape_training",
             Self::Train => "train",
@@ -46,7 +48,8 @@ impl Call {
                 matches!((self, earlier), (Merge | Merger, Merge | Merger))
             }
             (RoundRobin, _) | (_, RoundRobin) => true,
-            (Operator, _) => earlier != SplitBy,
+            (SplitBy | ByMachine, _) => matches!(earlier, SplitBy | ByMachine),
+            (Operator, _) => !matches!(earlier, SplitBy | ByMachine),
             _ => self == earlier,
         }
     }

@@ -152,6 +152,11 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
         })
     }
 
+    /// What [`by_machine`](Self::by_machine) does with its `splitter`.
+    pub(crate) fn split_by_machine<P2>(self, splitter: P2) -> Pipeline<S, V, P2, O, M> {
+        self.map(Call::ByMachine, |_, operator, merger| (splitter, operator, merger))
+    }
+
     /// Runs `operator` in the tubes, in place of a model, trainer and predictor.
     pub fn operator<O2>(self, operator: O2) -> Pipeline<S, V, P, O2, M> {
         self.map(Call::Operator, |splitter, _, merger| (splitter, operator, merger))

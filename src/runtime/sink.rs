@@ -150,6 +150,15 @@ impl<'a, T> Tee<'a, T> {
     }
 }
 
+impl<'a, T: 'a> Tee<'a, T> {
+    /// Gives the sinks so far only the results that are `wanted`. Each keeps its name.
+    pub(crate) fn filtered(self, wanted: impl Fn(&T) -> bool + Copy + Send + 'a) -> Self {
+        self.0.into_iter().fold(Self::new(), |tee, (name, sink)| {
+            tee.and_named(name, filter_map(sink, move |result| Some(result).filter(wanted)))
+        })
+    }
+}
+
 impl<T: Clone> Sink<T> for Tee<'_, T> {
     fn write(&mut self, result: T) -> Result<()> {
         let Some(((_, last), others)) = self.0.split_last_mut() else { return Ok(()) };

@@ -5,6 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{
     codec::{decode, encode},
     error::Result,
+    model::ByMachine,
     runtime::{BySensor, PassOn, Stateful},
 };
 
@@ -24,6 +25,8 @@ pub trait Saved {
 }
 
 impl Saved for BySensor {}
+
+impl Saved for ByMachine {}
 
 impl Saved for PassOn {}
 

@@ -2,7 +2,11 @@
 
 use serde::{Serialize, Serializer};
 
-use super::{Cell, Row, row};
+use super::{
+    Cell, Row,
+    machine::{ALERT_COLUMNS, SCORE_COLUMNS},
+    row,
+};
 use crate::{
     event::{Sensor, Timestamp},
     model::{Emit, Finding, Incident},
@@ -35,9 +39,14 @@ const COLUMNS: &[&str] = &[
 ];
 
 impl Emit {
-    /// The columns of these rows. Only incidents have those after `incident`.
+    /// The columns of these rows. Of a sensor's rows, only incidents have those after `incident`.
     pub fn columns(self) -> &'static [&'static str] {
-        if self == Self::Incidents { COLUMNS } else { &COLUMNS[..12] }
+        match self {
+            Self::Incidents => COLUMNS,
+            Self::Anomalies | Self::Scores | Self::Trace => &COLUMNS[..12],
+            Self::Alerts => ALERT_COLUMNS,
+            Self::MachineScores => SCORE_COLUMNS,
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod cell;
 mod challenge;
 mod encoder;
 mod finding;
+mod machine;
 mod reading;
 mod row;
 mod time;

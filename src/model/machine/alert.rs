@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{
-    Alert, AlertStatus, MachineFinding, Suspect,
-    finding::score,
-};
+use super::{Alert, AlertStatus, MachineFinding, Suspect, finding::score, judge::Track};
 use crate::{
     event::{Reading, Sensor, Timestamp},
     model::Id,
@@ -34,6 +31,7 @@ pub(super) fn most_to_blame(blames: impl Iterator<Item = (usize, f64)>) -> Vec<u
 pub(super) struct OpenAlert {
     /// The time and rank of the machine's latest instant when it opened, which its ids are made of.
     pub(super) origin: (Timestamp, u64),
+    pub(super) track: Track,
     pub(super) start_time: Timestamp,
     /// The time of its latest anomaly.
     pub(super) odd_at: Timestamp,
@@ -60,9 +58,10 @@ pub(super) struct Charge {
 }
 
 impl OpenAlert {
-    pub(super) fn new(origin: (Timestamp, u64), now: Timestamp) -> Self {
+    pub(super) fn new(origin: (Timestamp, u64), track: Track, now: Timestamp) -> Self {
         Self {
             origin,
+            track,
             start_time: now,
             odd_at: now,
             severity: 0.0,
@@ -103,7 +102,12 @@ impl OpenAlert {
     }
 
     /// Its next row, for the machine with this `key`.
-    pub(super) fn tell(&mut self, key: &Sensor, now: Timestamp, status: AlertStatus) -> MachineFinding {
+    pub(super) fn tell(
+        &mut self,
+        key: &Sensor,
+        now: Timestamp,
+        status: AlertStatus,
+    ) -> MachineFinding {
         let named = self.named();
         let name = |member| {
             let charge = self.charges.get_mut(member)?;
@@ -112,7 +116,8 @@ impl OpenAlert {
         };
         let suspects: Vec<_> = named.iter().filter_map(name).collect();
         let now = now.max(self.odd_at);
-        let [first, id] = [0, self.rows].map(|row| Id::new(key, self.origin.0, self.origin.1, OPENED + row));
+        let kinds = [0, self.rows].map(|row| OPENED + 2 * row + self.track as u64);
+        let [first, id] = kinds.map(|kind| Id::new(key, self.origin.0, self.origin.1, kind));
         (self.rows, self.told) = (self.rows + 1, (self.reviews, self.severity));
         MachineFinding {
             reading: Reading::new(key.clone(), now, score(self.severity)),

@@ -2,14 +2,16 @@
 
 use super::{
     MachineRow,
-    judge::{Evidence, Judge},
+    judge::{Evidence, Judge, SETTLED, Track},
     learner::{Expected, RowLearner},
 };
 use crate::event::{Sensor, Timestamp};
 
 /// A model is first fitted after this many rows.
 const FIRST_FIT: u64 = 32;
-/// It is fitted again whenever the rows have grown by a tenth, within these bounds.
+/// A machine is judged after this many rows.
+pub(crate) const MACHINE_WARM_UP: u64 = FIRST_FIT + SETTLED;
+/// A model is fitted again whenever the rows have grown by a tenth, within these bounds.
 const REFIT_AFTER: std::ops::RangeInclusive<u64> = 16..=25_000;
 
 /// After a gap in the data, this many rows are not judged.
@@ -140,6 +142,11 @@ impl<M> Group<M> {
             self.rows += 1;
         }
         self.evidence = evidence;
+    }
+
+    /// Whether the latest row was an anomaly that concerns the alert of `track`.
+    pub(super) fn is_odd(&self, track: Track) -> bool {
+        self.judge.share(self.evidence, track).strongest() >= 1.0
     }
 
     /// Whether the other sensors account for the value in `column`.

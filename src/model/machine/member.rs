@@ -52,7 +52,8 @@ impl<D> Member<D> {
         match (incident.reason(), open) {
             (None, open) => {
                 let explanation = incident.explanation();
-                let new = Objection { explanation, is_gathered: false, raises: false, reason: None };
+                let new =
+                    Objection { explanation, is_gathered: false, raises: false, reason: None };
                 *open = Some(Box::new(new));
             }
             (reason, Some(objection)) => objection.reason = reason,

@@ -18,16 +18,18 @@ mod review;
 mod row;
 mod scan;
 mod signal;
+mod splitter;
 mod state;
 mod stored;
 mod suspect;
 
-pub(crate) use self::finding::Comparison;
+pub(crate) use self::group::MACHINE_WARM_UP;
 pub use self::{
     finding::{Alert, AlertStatus, MachineFinding},
     operator::Alerts,
     relations::Relations,
     row::MachineRow,
+    splitter::ByMachine,
     state::MachineState,
     suspect::Suspect,
 };

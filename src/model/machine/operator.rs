@@ -149,16 +149,15 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Alerts<F, L> {
         let is_row = machine.scan.close();
         if is_row {
             machine.end_row(&self.learner, &self.options.group);
-            self.options.counts.add_row(machine.rows, || machine.is_ready());
+            self.options.counts.add_row(machine.rows, || machine.is_judged());
             if self.options.emit == Emit::Trace {
                 machine.trace();
             }
         }
-        self.tell(machine.review(key, &self.learner, Occasion::Instant { is_row }), out);
+        machine.review(key, &self.learner, Occasion::Instant { is_row }, |row| self.tell(row, out));
     }
 
-    fn tell(&self, row: Option<MachineFinding>, out: &mut Emitter<'_, MachineFinding>) {
-        let Some(row) = row else { return };
+    fn tell(&self, row: MachineFinding, out: &mut Emitter<'_, MachineFinding>) {
         if row.alert().is_some_and(|alert| alert.status() == AlertStatus::Opened) {
             self.options.counts.add_alert();
         }
@@ -176,7 +175,8 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Alerts<F, L> {
     ) {
         self.close(key, machine, out);
         let time = machine.scan.time;
-        if let Some(pending) = machine.pending.take().filter(|_| self.options.emit != Emit::Alerts) {
+        if let Some(pending) = machine.pending.take().filter(|_| self.options.emit != Emit::Alerts)
+        {
             out.emit(MachineFinding {
                 reading: Reading::new(key.clone(), time, score(pending.evidence)),
                 id: Id::new(key, time, machine.rank, SCORE),
@@ -246,7 +246,8 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Operator for Alert
                 self.end_time(instant.sensor(), machine, out);
             }
             let before = Some(machine.scan.time).filter(|&before| before != Timestamp::MIN);
-            machine.age = machine.age.saturating_add(before.map_or(Duration::ZERO, |it| time.since(it)));
+            machine.age =
+                machine.age.saturating_add(before.map_or(Duration::ZERO, |it| time.since(it)));
             machine.rank = machine.numbering.next(&instant).rank;
             machine.scan.open(time);
         }
@@ -277,12 +278,15 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Operator for Alert
         for member in &mut machine.members {
             with_own(member, |sensor, own, out| self.sensors.advance(sensor, own, now, out))?;
         }
-        self.tell(machine.review(key, &self.learner, Occasion::Tick(now)), out);
+        machine.review(key, &self.learner, Occasion::Tick(now), |row| self.tell(row, out));
         Ok(())
     }
 
     fn interrupt(&self, _: &Sensor, machine: &mut Self::State) -> Result<()> {
-        machine.members.iter_mut().try_for_each(|it| self.sensors.interrupt(&it.sensor, &mut it.own))
+        machine
+            .members
+            .iter_mut()
+            .try_for_each(|it| self.sensors.interrupt(&it.sensor, &mut it.own))
     }
 
     fn resume(&self, key: &Sensor, machine: &mut Self::State) -> Result<()> {
@@ -299,7 +303,9 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Operator for Alert
     ) -> Result<()> {
         self.end_time(key, &mut machine, out);
         let (now, closed) = (machine.scan.time, AlertStatus::Closed(why.into()));
-        self.tell(machine.alert.map(|mut alert| alert.tell(key, now, closed)), out);
+        for mut alert in machine.alerts.into_iter().flatten() {
+            self.tell(alert.tell(key, now, closed), out);
+        }
         Ok(())
     }
 }

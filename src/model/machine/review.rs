@@ -4,6 +4,7 @@ use super::{
     AlertStatus, MachineFinding, MachineState, Suspect,
     alert::{OpenAlert, most_to_blame},
     group::{Group, Phase},
+    judge::Track,
     learner::RowLearner,
     member::Member,
     state::PendingScore,
@@ -17,7 +18,8 @@ use crate::{
 /// A sensor takes part in an anomaly if it is off by this many of its usual errors.
 const INVOLVED: f64 = 3.0;
 /// An incident that raises an alert by itself counts as this much evidence and blame.
-const RAISED: (f64, f64) = (2.0, 20.0);
+const RAISED_EVIDENCE: f64 = 2.0;
+const RAISED_BLAME: f64 = 20.0;
 
 /// What prompts a review.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,49 +31,65 @@ pub(super) enum Occasion {
 }
 
 impl<D, M> MachineState<D, M> {
-    /// Brings the pending score and the alert up to date, and gives the alert's row if it has news.
+    /// Brings the pending score and the alerts up to date, and has them `tell` their news.
     pub(super) fn review(
         &mut self,
         key: &Sensor,
         learner: &impl RowLearner<Model = M>,
         occasion: Occasion,
-    ) -> Option<MachineFinding> {
-        let now = if let Occasion::Tick(now) = occasion { now } else { self.scan.time };
+        mut tell: impl FnMut(MachineFinding),
+    ) {
+        let (now, is_row) = match occasion {
+            Occasion::Instant { is_row } => (self.scan.time, is_row),
+            Occasion::Tick(now) => (now, false),
+        };
+        let is_tick = occasion == Occasion::Tick(now);
         let raised = self.weigh_incidents();
-        let of_groups = self.groups.iter().map(|group| group.evidence.strongest());
-        let evidence = of_groups.fold(if raised.is_some() { RAISED.0 } else { 0.0 }, f64::max);
-        let is_odd = evidence >= 1.0;
-        if occasion != Occasion::Tick(now)
-            && self.pending.as_ref().is_none_or(|pending| evidence > pending.evidence)
-        {
-            let named = if is_odd { most_to_blame(self.blames()) } else { Vec::new() };
-            let sensors = named.iter().map(|&at| self.members[at].sensor.clone()).collect();
-            self.pending = Some(PendingScore { evidence, sensors });
+        if !is_tick {
+            self.note_score(raised.is_some());
         }
-
-        let mut episodes = self.groups.iter().filter(|it| it.judge.has_episode()).peekable();
-        let is_on = raised.is_some() || episodes.peek().is_some();
-        let is_accepted = episodes.all(|it| !it.judge.is_held()) && raised != Some(false);
-        if is_odd {
-            self.alert.get_or_insert_with(|| OpenAlert::new((self.scan.time, self.rank), now));
-        }
-        let mut row = None;
-        if let Some(mut alert) = self.alert.take() {
-            let status = if is_on {
-                alert.is_accepted = is_accepted;
-                self.gather(&mut alert, learner, now, occasion);
-                alert.news(is_odd)
-            } else {
-                let reason = if alert.is_accepted { Reason::Accepted } else { Reason::Recovered };
-                (occasion != Occasion::Tick(now)).then_some(AlertStatus::Closed(reason))
+        for (track, raised) in [(Track::Main, raised), (Track::Aside, None)] {
+            let groups = || self.groups.iter();
+            let is_odd = raised.is_some() || (is_row && groups().any(|it| it.is_odd(track)));
+            let episodes = groups().flat_map(|group| group.judge.episodes(track));
+            let is_accepted = episodes.chain(raised).reduce(|a, b| a && b);
+            let new = || is_odd.then(|| OpenAlert::new((self.scan.time, self.rank), track, now));
+            let Some(mut alert) = self.alerts[track as usize].take().or_else(new) else { continue };
+            let status = match is_accepted {
+                Some(is_accepted) => {
+                    alert.is_accepted = is_accepted;
+                    if is_row {
+                        self.gather_errors(&mut alert, learner);
+                    }
+                    if track == Track::Main {
+                        self.gather_incidents(&mut alert, now);
+                    }
+                    alert.news(is_odd)
+                }
+                None if is_tick => None,
+                None if alert.is_accepted => Some(AlertStatus::Closed(Reason::Accepted)),
+                None => Some(AlertStatus::Closed(Reason::Recovered)),
             };
-            row = status.map(|status| alert.tell(key, now, status));
-            self.alert = status.and_then(AlertStatus::reason).is_none().then_some(alert);
+            if let Some(status) = status {
+                tell(alert.tell(key, now, status));
+            }
+            let is_open = status.and_then(AlertStatus::reason).is_none();
+            self.alerts[track as usize] = is_open.then_some(alert);
         }
         for incident in self.members.iter_mut().flat_map(|member| &mut member.incidents) {
             incident.take_if(|incident| incident.reason.is_some());
         }
-        row
+    }
+
+    /// Keeps the strongest evidence that there has been at the machine's present time.
+    fn note_score(&mut self, is_raised: bool) {
+        let of_groups = self.groups.iter().map(|group| group.evidence.strongest());
+        let evidence = of_groups.fold(if is_raised { RAISED_EVIDENCE } else { 0.0 }, f64::max);
+        if self.pending.as_ref().is_none_or(|pending| evidence > pending.evidence) {
+            let named = if evidence >= 1.0 { most_to_blame(self.blames()) } else { Vec::new() };
+            let sensors = named.iter().map(|&at| self.members[at].sensor.clone()).collect();
+            self.pending = Some(PendingScore { evidence, sensors });
+        }
     }
 
     /// Decides which of the sensors' own incidents raise an alert. If any does, says whether all
@@ -107,41 +125,40 @@ impl<D, M> MachineState<D, M> {
             let raises = member.incidents.iter().flatten().any(|incident| incident.raises);
             let place = member.place.filter(|it| self.groups[it.group].evidence.strongest() >= 1.0);
             let of_group = place.map(|place| self.groups[place.group].judge.blame(place.column));
-            let blames = of_group.into_iter().chain(raises.then_some(RAISED.1));
+            let blames = of_group.into_iter().chain(raises.then_some(RAISED_BLAME));
             blames.reduce(f64::max).map(|blame| (at, blame))
         })
     }
 
-    /// Adds what is odd `now` to the `alert`.
-    fn gather(
-        &mut self,
-        alert: &mut OpenAlert,
-        learner: &impl RowLearner<Model = M>,
-        now: Timestamp,
-        occasion: Occasion,
-    ) {
-        let is_row = occasion == Occasion::Instant { is_row: true };
-        let is_news = |group: &&Group<M>| is_row && group.evidence.strongest() >= 1.0;
-        for group in self.groups.iter().filter(is_news) {
-            alert.severity = alert.severity.max(group.evidence.severity());
-            alert.odd_at = now;
+    /// Adds what is odd about the row that has just ended to the `alert`.
+    fn gather_errors(&self, alert: &mut OpenAlert, learner: &impl RowLearner<Model = M>) {
+        let track = alert.track;
+        for group in self.groups.iter().filter(|group| group.is_odd(track)) {
+            alert.severity =
+                alert.severity.max(group.judge.share(group.evidence, track).severity());
+            alert.odd_at = self.scan.time;
             let blames = (0..group.members.len()).map(|column| group.judge.blame(column));
             let least = blames.clone().fold(0.0, f64::max).min(INVOLVED);
             for (column, blame) in blames.enumerate().filter(|it| it.1 >= least) {
                 alert.charge(group.members[column], blame, || self.suspect(learner, group, column));
             }
         }
+    }
+
+    /// Adds the sensors' own incidents to the `alert`, but not those that other sensors explain.
+    fn gather_incidents(&mut self, alert: &mut OpenAlert, now: Timestamp) {
         for (at, Member { sensor, incidents, place, .. }) in self.members.iter_mut().enumerate() {
             for incident in incidents.iter_mut().flatten() {
-                let is_explained = place.is_some_and(|it| self.groups[it.group].explains(it.column));
+                let is_explained =
+                    place.is_some_and(|it| self.groups[it.group].explains(it.column));
                 if !incident.is_gathered && (incident.raises || !is_explained) {
                     incident.is_gathered = true;
                     alert.incidents += 1;
                     alert.charge(at, INVOLVED, || incident.suspect(sensor));
                 }
                 if incident.raises {
-                    (alert.severity, alert.odd_at) = (alert.severity.max(RAISED.0), now);
-                    alert.charge(at, RAISED.1, || incident.suspect(sensor));
+                    (alert.severity, alert.odd_at) = (alert.severity.max(RAISED_EVIDENCE), now);
+                    alert.charge(at, RAISED_BLAME, || incident.suspect(sensor));
                 }
             }
         }

@@ -37,7 +37,8 @@ pub struct MachineState<D, M = Relations> {
     /// How many rows there have been, and how much time has passed.
     pub(super) rows: u64,
     pub(super) age: Duration,
-    pub(super) alert: Option<OpenAlert>,
+    /// The open alert of each [`Track`](super::judge::Track).
+    pub(super) alerts: [Option<OpenAlert>; 2],
     /// The score that waits for the machine's time to move on.
     pub(super) pending: Option<PendingScore>,
     pub(super) scratch: Scratch,
@@ -70,7 +71,7 @@ impl<D, M> MachineState<D, M> {
             rank: 0,
             rows: 0,
             age: Duration::ZERO,
-            alert: None,
+            alerts: [None, None],
             pending: None,
             scratch: Scratch::default(),
         }
@@ -80,7 +81,7 @@ impl<D, M> MachineState<D, M> {
     pub(crate) fn rewind(&mut self) {
         self.scan.close();
         (self.scan.time, self.numbering) = (Timestamp::MIN, Numbering::new());
-        (self.alert, self.pending) = (None, None);
+        (self.alerts, self.pending) = ([None, None], None);
         for member in &mut self.members {
             member.own.incidents = IncidentRows::default();
             member.incidents = [None, None];
@@ -90,6 +91,10 @@ impl<D, M> MachineState<D, M> {
     /// Whether its model has learnt enough to judge by.
     pub(crate) fn is_ready(&self) -> bool {
         self.groups.iter().any(|group| group.judge.is_ready())
+    }
+
+    pub(super) fn is_judged(&self) -> bool {
+        self.is_ready() && self.phase() != Phase::Training
     }
 
     /// The place of `sensor` among the members.
@@ -169,7 +174,8 @@ impl<D, M> MachineState<D, M> {
                 Place { group, column: self.groups[group].members.len() - 1, is_rate }
             });
             place.is_rate = is_rate;
-            restarts.push((place.group, (place.column, &*sensor, signal.at(self.scan.time, is_rate))));
+            restarts
+                .push((place.group, (place.column, &*sensor, signal.at(self.scan.time, is_rate))));
         }
         restarts.sort_by_key(|&(group, (column, ..))| (group, column));
         for restarts in restarts.chunk_by(|a, b| a.0 == b.0) {

@@ -8,7 +8,7 @@ use super::{
     MachineRow, MachineState, Suspect,
     alert::{Charge, OpenAlert},
     group::Group,
-    judge::{Evidence, Judge},
+    judge::{Evidence, Judge, Track},
     learner::Expected,
     member::{Member, Objection, Place},
     scan::Scan,
@@ -41,7 +41,7 @@ struct MachineStateV2<D, M> {
     rank: u64,
     rows: u64,
     age: Duration,
-    alert: Option<OpenAlert>,
+    alerts: [Option<OpenAlert>; 2],
     pending: Option<PendingScore>,
     #[serde(skip)]
     scratch: Scratch,
@@ -54,14 +54,14 @@ fn is_sound<D, M>(machine: &MachineState<D, M>) -> bool {
     let holds = |(at, place): (usize, Place)| {
         groups.get(place.group).and_then(|group| group.members.get(place.column)) == Some(&at)
     };
-    placed.clone().count() == groups.iter().map(|group| group.members.len()).sum()
+    placed.clone().count() == groups.iter().map(|group| group.members.len()).sum::<usize>()
         && placed.into_iter().all(holds)
 }
 
 forms! {
-    struct Member<D> {
+    struct Member<T> {
         sensor: Sensor,
-        own: SensorState<D>,
+        own: SensorState<T>,
         signal: Option<Signal>,
         heard: u64,
         place: Option<Place>,
@@ -113,6 +113,7 @@ forms! {
 
     struct OpenAlert {
         origin: (Timestamp, u64),
+        track: Track,
         start_time: Timestamp,
         odd_at: Timestamp,
         severity: f64,
@@ -123,6 +124,7 @@ forms! {
         rows: u64,
         told: (u64, f64),
     }, if |it| !it.charges.is_empty();
+    enum Track { Main, Aside }
     struct Charge { total: f64, worst: f64, suspect: Suspect, was_named: bool }
     struct Suspect { sensor: Sensor, misfit: Misfit, is_rate: bool, basis: Option<(Sensor, f64)> }
     enum Misfit {

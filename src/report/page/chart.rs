@@ -9,7 +9,11 @@ const WIDTH: f64 = 920.0;
 const TOP: f64 = 14.0;
 const HEIGHT: f64 = 140.0;
 
-pub(super) fn write_svg(f: &mut fmt::Formatter<'_>, series: &Series, local: &LocalTime) -> fmt::Result {
+pub(super) fn write_svg(
+    f: &mut fmt::Formatter<'_>,
+    series: &Series,
+    local: &LocalTime,
+) -> fmt::Result {
     let buckets = &series.buckets;
     let (Some(low), Some(high)) = (
         buckets.iter().map(|bucket| bucket.low).reduce(f64::min),

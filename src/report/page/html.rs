@@ -6,12 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{
-    History, Report,
-    chart,
-    incidents::LISTED,
-    time::LocalTime,
-};
+use super::{History, Report, chart, incidents::LISTED, time::LocalTime};
 use crate::{
     error::Result,
     event::{Sensor, Timestamp},
@@ -96,7 +91,11 @@ impl Report {
             }
             write!(f, "</div><span class=number>{total}</span>")?;
         }
-        let axis = format!("<span>{}</span><span>{}</span>", self.local.date_time(first), self.local.date_time(last));
+        let axis = format!(
+            "<span>{}</span><span>{}</span>",
+            self.local.date_time(first),
+            self.local.date_time(last)
+        );
         write!(f, "<span></span><div class=axis>{axis}</div><span></span></div>")
     }
 
@@ -109,7 +108,8 @@ impl Report {
              <th>Outcome<tbody>",
         )?;
         for (sensor, incident) in self.incidents.worst() {
-            let (began, machine) = (self.local.date_time(incident.start_time()), name(sensor.machine()));
+            let (began, machine) =
+                (self.local.date_time(incident.start_time()), name(sensor.machine()));
             write!(f, "<tr><td class=number>{:.4}<td class=time>{began}", incident.peak())?;
             write!(f, "<td class=name>{machine}<td class=name>")?;
             match charted.iter().position(|(other, _)| **other == sensor) {
@@ -163,14 +163,20 @@ pub(super) fn summary(
     }
     f.write_str("</dl>")?;
     if let Some((first, last)) = span {
-        let (first, last, zone) = (local.date_time(first), local.date_time(last), escape(&local.name));
+        let (first, last, zone) =
+            (local.date_time(first), local.date_time(last), escape(&local.name));
         write!(f, "<p class=note>From {first} to {last}. All times are {zone}.</p>")?;
     }
     warnings.iter().try_for_each(|note| write!(f, "<p class=warning>{}</p>", escape(note)))
 }
 
 /// Writes a note if the page shows only `count` of `all`.
-pub(super) fn note_if_cut(f: &mut Formatter<'_>, count: usize, all: u64, what: &str) -> fmt::Result {
+pub(super) fn note_if_cut(
+    f: &mut Formatter<'_>,
+    count: usize,
+    all: u64,
+    what: &str,
+) -> fmt::Result {
     if count as u64 >= all {
         return Ok(());
     }

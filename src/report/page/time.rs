@@ -13,8 +13,24 @@ const MINUTE: i64 = 60;
 const HOUR: i64 = 60 * MINUTE;
 const DAY: i64 = 24 * HOUR;
 /// The seconds between an axis' ticks. Beyond the last, they double.
-const STEPS: [i64; 16] =
-    [1, 2, 5, 15, 30, MINUTE, 2 * MINUTE, 5 * MINUTE, 15 * MINUTE, 30 * MINUTE, HOUR, 3 * HOUR, 6 * HOUR, 12 * HOUR, DAY, 2 * DAY];
+const STEPS: [i64; 16] = [
+    1,
+    2,
+    5,
+    15,
+    30,
+    MINUTE,
+    2 * MINUTE,
+    5 * MINUTE,
+    15 * MINUTE,
+    30 * MINUTE,
+    HOUR,
+    3 * HOUR,
+    6 * HOUR,
+    12 * HOUR,
+    DAY,
+    2 * DAY,
+];
 const MOST_TICKS: i64 = 8;
 
 /// A time zone, and what the user calls it.
@@ -43,9 +59,9 @@ impl LocalTime {
     /// A few round times from `first` to `last`, each with its label.
     pub(super) fn ticks(&self, first: Timestamp, last: Timestamp) -> Vec<(Timestamp, String)> {
         // Seconds on the local clock, so that a day's tick falls on its midnight.
-        let [from, to] = [first, last].map(instant).map(|time| {
-            time.as_second() + i64::from(self.zone.to_offset(time).seconds())
-        });
+        let [from, to] = [first, last]
+            .map(instant)
+            .map(|time| time.as_second() + i64::from(self.zone.to_offset(time).seconds()));
         let mut steps = STEPS.into_iter().chain((0..20).map(|doublings| (7 * DAY) << doublings));
         let step = steps.find(|step| (to - from) / step < MOST_TICKS).unwrap_or(i64::MAX);
         let tick = |number: i64| {
@@ -85,7 +101,8 @@ mod tests {
 
     #[test]
     fn ticks_fall_on_round_local_times() {
-        let local = LocalTime::new("+05:30".into(), Offset::from_seconds(19_800).unwrap().to_time_zone());
+        let local =
+            LocalTime::new("+05:30".into(), Offset::from_seconds(19_800).unwrap().to_time_zone());
         let labels = |first: &str, last: &str| {
             let ticks = local.ticks(first.parse().unwrap(), last.parse().unwrap());
             ticks.into_iter().map(|tick| tick.1).collect::<Vec<_>>()

@@ -68,7 +68,7 @@ impl Offsets {
         let wander = ratio(self.variance, self.noise).min(0.99);
         let rows = rows.max(1) as f64;
         let unproven = 100.0 * SPAN / rows * wander / (1.0 - wander) + (1_000.0 / rows).powi(2);
-        let by_chance = DEVIATIONS * self.variance.sqrt() * (1.0 + 1.0 * wander + unproven);
+        let by_chance = DEVIATIONS * self.variance.sqrt() * (1.0 + wander + unproven);
         let least = NEGLIGIBLE * spread.deviation;
         self.limit = by_chance.max(PEAKS * self.peak).max(least);
         self.unit = self.variance.sqrt().max(least / DEVIATIONS);
@@ -128,7 +128,8 @@ impl Drift {
         let is_near = |mode: f64| (sign.expected - mode).abs() <= 1.5 * sign.deviation;
         let would_show = [self.before, self.during, self.seen].into_iter().any(is_near);
         // Wear that has only just come to light is not over because it has dipped a little.
-        if sign.evidence >= CALM_EVIDENCE || (sign.own >= CALM_EVIDENCE / 2.0 && !self.is_accepted) {
+        if sign.evidence >= CALM_EVIDENCE || (sign.own >= CALM_EVIDENCE / 2.0 && !self.is_accepted)
+        {
             (self.calm, self.elsewhere) = (0, 0);
         } else if would_show || self.is_accepted || self.elsewhere > 4 * self.odd {
             self.calm += 1;

@@ -19,7 +19,7 @@ use self::{
 use super::{MachineRow, learner::Expected, suspect::Misfit};
 
 /// A sensor is judged once its errors have been learnt for this many rows.
-const SETTLED: u64 = 168;
+pub(super) const SETTLED: u64 = 168;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Judge {
@@ -42,6 +42,15 @@ struct Column {
     rows: u64,
     /// What the others expected of it in the last row with no episode.
     before: f64,
+}
+
+/// Which of a machine's alerts an episode belongs to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Track {
+    Main,
+    /// A sudden event that comes on top of old, lasting trouble of another sensor. It gets an alert
+    /// of its own, so that weeks of wear do not hide a trip.
+    Aside,
 }
 
 /// What a row says. From 1, each number is an anomaly.
@@ -126,7 +135,7 @@ impl Judge {
         let patience = |lasted: u64| is_learning.then_some(self.rows.saturating_sub(lasted) / 2);
         if evidence.sudden >= 1.0 && self.sudden.episode.is_none() {
             let worst = self.worst(|column| column.errors.recent);
-            let is_other = |drift: &Drift| drift.rows > LONGEST && drift.column != worst && self.columns[worst].offsets.evidence() < 5.0;
+            let is_other = |drift: &Drift| drift.rows > LONGEST && drift.column != worst;
             let is_aside = self.drift.as_ref().is_some_and(is_other);
             self.sudden.episode = Some(Burst { is_aside, ..Burst::default() });
         }
@@ -159,12 +168,29 @@ impl Judge {
         sizes.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(column, _)| column)
     }
 
-    pub(super) fn is_aside(&self) -> bool {
-        self.sudden.episode.as_ref().is_some_and(|burst| burst.is_aside)
+    /// The track of a sudden episode.
+    fn sudden_track(&self) -> Track {
+        let is_aside = self.sudden.episode.as_ref().is_some_and(|burst| burst.is_aside);
+        if is_aside { Track::Aside } else { Track::Main }
     }
 
-    pub(super) fn has_episode(&self) -> bool {
-        self.sudden.episode.is_some() || self.drift.is_some()
+    /// The part of `evidence` that is news for the alert of `track`.
+    pub(super) fn share(&self, evidence: Evidence, track: Track) -> Evidence {
+        match (self.sudden_track(), track) {
+            (Track::Main, Track::Main) => evidence,
+            (Track::Aside, Track::Aside) => {
+                Evidence { sudden: evidence.sudden, ..Evidence::default() }
+            }
+            // The newer event disturbs the offsets too, which is no news of the older one.
+            _ => Evidence::default(),
+        }
+    }
+
+    /// For each episode of `track`, whether it has been accepted.
+    pub(super) fn episodes(&self, track: Track) -> impl Iterator<Item = bool> {
+        let burst = self.sudden.episode.as_ref().filter(|_| self.sudden_track() == track);
+        let drift = self.drift.as_ref().filter(|_| track == Track::Main);
+        burst.map(|it| it.is_accepted).into_iter().chain(drift.map(|it| it.is_accepted))
     }
 
     /// Whether there is an episode that has not been accepted.
@@ -196,7 +222,12 @@ impl Judge {
             column.rows += 1;
             let Column { spread, errors, offsets, rows, .. } = column;
             let is_new = *rows <= SETTLED;
-            errors.learn(value - expected.forecast, *rows, spread, self.sudden.is_held() && !is_new);
+            errors.learn(
+                value - expected.forecast,
+                *rows,
+                spread,
+                self.sudden.is_held() && !is_new,
+            );
             offsets.learn(value - expected.from_others, *rows, in_full || is_accepted || is_new);
             if is_new && *rows >= SETTLED {
                 spread.refit();
@@ -223,7 +254,8 @@ impl Judge {
     /// How many of its usual errors a sensor is off by.
     pub(super) fn blame(&self, column: usize) -> f64 {
         let Column { errors, offsets, rows, .. } = &self.columns[column];
-        let is_lasting = self.drift.is_some() && offsets.limit > 0.0;
+        let is_lasting =
+            self.drift.is_some() && self.sudden_track() == Track::Main && offsets.limit > 0.0;
         let lasting = if is_lasting { ratio(offsets.average.abs(), offsets.unit) } else { 0.0 };
         if *rows >= SETTLED { lasting.max(errors.recent.sqrt()) } else { 0.0 }
     }
@@ -236,7 +268,10 @@ impl Judge {
         if (value - expected.from_others).abs() > 4.0 * offsets.noise.sqrt() {
             Misfit::Value { seen: value, expected: possible(expected.from_others) }
         } else if self.blame(column) > errors.recent.sqrt() {
-            Misfit::Average { seen: offsets.value, expected: possible(offsets.value - offsets.average) }
+            Misfit::Average {
+                seen: offsets.value,
+                expected: possible(offsets.value - offsets.average),
+            }
         } else {
             Misfit::Forecast { seen: value, expected: possible(expected.forecast) }
         }

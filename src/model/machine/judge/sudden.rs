@@ -83,8 +83,8 @@ impl Sudden {
     /// Takes a row's `squares` of errors, and whether a setting has just been switched.
     pub(super) fn add(&mut self, squares: impl Iterator<Item = f64>, is_switch: bool) {
         // One logarithm of a product is much cheaper than one for each sensor.
-        let (product, count) =
-            squares.fold((1.0, 0_u32), |(product, count), it| (product * (1.0 + it / KNEE), count + 1));
+        let (product, count) = squares
+            .fold((1.0, 0_u32), |(product, count), it| (product * (1.0 + it / KNEE), count + 1));
         let mean = KNEE * product.ln() / f64::from(count.max(1));
         blend(&mut self.level, mean, SPAN.recip());
         self.transition = if is_switch { TRANSITION } else { self.transition.saturating_sub(1) };
@@ -132,7 +132,7 @@ impl Sudden {
             (self.level, self.baseline, self.floor) = (1.0, 1.0, 1.0);
             return;
         }
-        let most = if in_full { f64::INFINITY } else { 1.0 * self.present_limit() };
+        let most = if in_full { f64::INFINITY } else { self.present_limit() };
         let excess = self.excess().min(most);
         if self.is_accepted() || self.level < self.baseline / 2.0 {
             blend(&mut self.baseline, self.level, 1.0 / 32.0);

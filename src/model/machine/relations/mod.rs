@@ -6,7 +6,10 @@
 mod matrix;
 mod moments;
 
-use self::{matrix::{dot, invert}, moments::Moments};
+use self::{
+    matrix::{dot, invert},
+    moments::Moments,
+};
 use super::{
     MachineRow,
     learner::{Expected, RowLearner},
@@ -149,7 +152,9 @@ impl Fit {
                 let block = invert(hidden, |i, j| rows[i * size + first + j]);
                 weights.extend((0..size).map(|j| match (first..first + hidden).contains(&j) {
                     true => 0.0,
-                    false => -(0..hidden).map(|i| block[i] * rows[i * size + j]).sum::<f64>() as f32,
+                    false => {
+                        -(0..hidden).map(|i| block[i] * rows[i * size + j]).sum::<f64>() as f32
+                    }
                 }));
             }
         }

@@ -98,18 +98,28 @@ impl CloseUp {
         local: &LocalTime,
     ) -> fmt::Result {
         let values = self.points.iter().flat_map(|it| [it.low, it.high, it.means()[1]]);
-        let (low, high) = (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
+        let (low, high) =
+            (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
         let within = |share: f64| if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) };
-        let x = |time: Timestamp| LEFT + WIDTH * within(time.since(first).div_duration_f64(last.since(first)));
+        let x = |time: Timestamp| {
+            LEFT + WIDTH * within(time.since(first).div_duration_f64(last.since(first)))
+        };
         let y = |value: f64| TOP + HEIGHT * (1.0 - within((value - low) / (high - low)));
 
-        f.write_str(r#"<svg viewBox="0 0 1000 130" role="img" aria-label="Seen against expected">"#)?;
+        f.write_str(
+            r#"<svg viewBox="0 0 1000 130" role="img" aria-label="Seen against expected">"#,
+        )?;
         let (from, width) = (x(alert.0), (x(alert.1) - x(alert.0)).max(3.0));
         write!(f, r#"<path class="alert" d="M{from:.1} 0h{width:.1}v112h-{width:.1}z"/>"#)?;
         for value in [high, f64::midpoint(low, high), low] {
             let (y, label) = (y(value), axis_label(value, high - low));
             write!(f, r#"<path class="grid" d="M{LEFT} {y:.1}h{WIDTH}"/>"#)?;
-            write!(f, r#"<text x="{}" y="{:.1}" text-anchor="end">{label}</text>"#, LEFT - 6.0, y + 4.0)?;
+            write!(
+                f,
+                r#"<text x="{}" y="{:.1}" text-anchor="end">{label}</text>"#,
+                LEFT - 6.0,
+                y + 4.0
+            )?;
         }
         for (time, label) in local.ticks(first, last) {
             write!(f, r#"<path class="grid" d="M{:.1} {TOP}v106"/>"#, x(time))?;

@@ -29,30 +29,40 @@ type Ranked<'a> = (usize, &'a Case);
 
 impl AlertReport {
     /// Writes the page, which needs no network and no script, and stays under 5 MB.
-    pub(crate) fn write_html(&self, mut out: impl io::Write) -> Result<()> {
-        Ok(out.write_all(fmt::from_fn(|f| self.page(f)).to_string().as_bytes())?)
+    pub(crate) fn write_html(&self, warnings: &[String], mut out: impl io::Write) -> Result<()> {
+        Ok(out.write_all(fmt::from_fn(|f| self.page(f, warnings)).to_string().as_bytes())?)
     }
 
-    fn page(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    fn page(&self, f: &mut Formatter<'_>, warnings: &[String]) -> fmt::Result {
         let machines = self.log.machines.values();
         let cases = self.log.done.iter().chain(machines.clone().flat_map(|it| &it.cases));
         let cases: Vec<_> = cases.sorted_by(|a, b| a.order(b)).collect();
         let alerts = machines.clone().map(|machine| machine.alerts).sum();
 
         f.write_str(HEAD)?;
-        summary(f, &[
-            ("alerts still open", cases.iter().filter(|case| case.is_open()).count() as u64),
-            ("alerts in all", alerts),
-            ("machines with alerts", machines.clone().filter(|it| it.alerts > 0).count() as u64),
-            ("machines watched", machines.len() as u64),
-        ], self.log.span, &self.local, &self.warnings)?;
+        summary(
+            f,
+            &[
+                ("alerts still open", cases.iter().filter(|case| case.is_open()).count() as u64),
+                ("alerts in all", alerts),
+                (
+                    "machines with alerts",
+                    machines.clone().filter(|it| it.alerts > 0).count() as u64,
+                ),
+                ("machines watched", machines.len() as u64),
+            ],
+            self.log.span,
+            &self.local,
+            warnings,
+        )?;
         let Some(span) = self.log.span.filter(|_| alerts > 0) else {
             return f.write_str("<p>There were no alerts.</p></html>\n");
         };
         let cases: Vec<_> = cases.into_iter().take(LISTED).enumerate().collect();
         // Machines with an open alert come first, and otherwise they keep their worst one's place.
         let open_first = cases.iter().copied().sorted_by_key(|(_, case)| !case.is_open());
-        let leading: Vec<_> = open_first.unique_by(|(_, case)| &case.machine).take(MACHINES).collect();
+        let leading: Vec<_> =
+            open_first.unique_by(|(_, case)| &case.machine).take(MACHINES).collect();
         self.inspect(f, &leading)?;
         self.timeline(f, &leading, &cases, span)?;
 
@@ -99,9 +109,19 @@ impl AlertReport {
             write!(f, "{}<div class=lane>", name(machine))?;
             for (rank, case) in cases.iter().filter(|(_, case)| case.machine == *machine) {
                 let (left, right) = (percent(case.start), percent(end(case)).min(100.0));
-                let class = if case.reason == Some(Reason::Accepted) { " class=accepted" } else { "" };
-                write!(f, r#"<a href=#a{rank}{class} style="left:{left:.2}%;width:{:.2}%""#, right - left)?;
-                write!(f, r#" title="Alert {}, from {}"></a>"#, rank + 1, self.local.date_time(case.start))?;
+                let class =
+                    if case.reason == Some(Reason::Accepted) { " class=accepted" } else { "" };
+                write!(
+                    f,
+                    r#"<a href=#a{rank}{class} style="left:{left:.2}%;width:{:.2}%""#,
+                    right - left
+                )?;
+                write!(
+                    f,
+                    r#" title="Alert {}, from {}"></a>"#,
+                    rank + 1,
+                    self.local.date_time(case.start)
+                )?;
             }
             f.write_str("</div>")?;
         }
@@ -113,8 +133,19 @@ impl AlertReport {
     }
 
     fn card(&self, f: &mut Formatter<'_>, (rank, case): Ranked<'_>) -> fmt::Result {
-        write!(f, "<section id=a{rank}><h3>{}. {} {}</h3>", rank + 1, name(&case.machine), outcome(case))?;
-        write!(f, "<p class=note>From {}, for {}", self.local.date_time(case.start), length(case.duration))?;
+        write!(
+            f,
+            "<section id=a{rank}><h3>{}. {} {}</h3>",
+            rank + 1,
+            name(&case.machine),
+            outcome(case)
+        )?;
+        write!(
+            f,
+            "<p class=note>From {}, for {}",
+            self.local.date_time(case.start),
+            length(case.duration)
+        )?;
         write!(f, " ({}). Peak score {:.3}.</p><ul>", counted(case.rows, "row"), case.score)?;
         case.sentences.iter().try_for_each(|it| write!(f, "<li>{}", escape(it)))?;
         f.write_str("</ul>")?;
@@ -124,7 +155,11 @@ impl AlertReport {
         if let Some(span) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
             for close_up in drawn {
                 let unit = if close_up.is_rate { ", gain in an hour" } else { "" };
-                write!(f, "<figure><figcaption>{}{unit}</figcaption>", name(close_up.sensor.name()))?;
+                write!(
+                    f,
+                    "<figure><figcaption>{}{unit}</figcaption>",
+                    name(close_up.sensor.name())
+                )?;
                 close_up.write_svg(f, span, (case.start, end(case)), &self.local)?;
                 f.write_str("</figure>")?;
             }

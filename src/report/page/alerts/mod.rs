@@ -33,7 +33,6 @@ const LEAD_IN: usize = 120;
 #[derive(Debug, Default)]
 pub(crate) struct AlertReport {
     local: LocalTime,
-    warnings: Vec<String>,
     log: Log,
     /// Each machine's latest traced rows.
     recent: BTreeMap<String, VecDeque<MachineFinding>>,
@@ -130,11 +129,6 @@ impl AlertReport {
     pub(crate) fn new(local: LocalTime) -> Self {
         Self { local, ..Self::default() }
     }
-
-    /// Adds a warning to the top of the page, such as that the run failed.
-    pub(crate) fn warn(&mut self, warning: String) {
-        self.warnings.push(warning);
-    }
 }
 
 /// The entry for `name`, which is copied only if it is new.
@@ -150,12 +144,17 @@ impl Sink<MachineFinding> for AlertReport {
         let Log { span, machines, done } = &mut self.log;
         let (first, last) = span.unwrap_or((row.time(), row.time()));
         *span = Some((first.min(row.time()), last.max(row.time())));
-        let (machine, recent) = (entry(machines, row.machine()), entry(&mut self.recent, row.machine()));
+        let (machine, recent) =
+            (entry(machines, row.machine()), entry(&mut self.recent, row.machine()));
         if let Some(alert) = row.alert() {
             let id = Some(alert.id());
             let at = machine.cases.iter().position(|case| case.id == id).unwrap_or_else(|| {
                 machine.alerts += 1;
-                machine.cases.push(Case { machine: row.machine().to_owned(), id, ..Case::default() });
+                machine.cases.push(Case {
+                    machine: row.machine().to_owned(),
+                    id,
+                    ..Case::default()
+                });
                 machine.cases.len() - 1
             });
             machine.cases[at].update(&row, alert, recent);
