@@ -1,5 +1,7 @@
 //! A job that judges machines.
 
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
 use super::{
     Job, Models, Rows,
     feed::Needs,
@@ -64,6 +66,9 @@ fn run_with<D: BuiltIn>(mut session: Session<'_>, models: &Models, emit: Emit) -
     if let Some((_, page)) = &mut page {
         // The page needs every row, and the outputs only those that were asked for.
         let is_wanted = move |row: &MachineFinding| row.alert().is_some() == (emit == Emit::Alerts);
+        let written = Arc::clone(session.status.written.insert(Arc::default()));
+        let count = sink::for_each(move |_| _ = written.fetch_add(1, Relaxed));
+        sinks = sinks.and_named("count".into(), count);
         (sinks, made) = (sinks.filtered(is_wanted).and_named("--report".into(), page), Emit::Trace);
     }
 
