@@ -20,6 +20,7 @@ use crate::{
         text::{counted, number},
     },
     runtime::{Pipeline, sink},
+    state::Checkpoints,
 };
 
 impl Job {
@@ -78,7 +79,8 @@ fn run_with<D: BuiltIn>(mut session: Session<'_>, models: &Models, emit: Emit) -
     let operator =
         Pretrained { operator: alerts, trained: &trained, messages: session.messages.clone() };
     let pipeline = models.ticking(Pipeline::builder()).by_machine().operator(operator);
-    let outcome = session.run(pipeline, &mut feed.source, sinks, feed.checkpoints);
+    let checkpoints = feed.checkpoints.map(Checkpoints::adopt_sensors::<D>);
+    let outcome = session.run(pipeline, &mut feed.source, sinks, checkpoints);
 
     let left_out = session.report_input(&*feed.source);
     let written = page.map_or(Ok(()), |(path, page)| {

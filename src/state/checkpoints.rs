@@ -35,6 +35,7 @@ pub(crate) struct Keeping {
     /// The store, as errors name it.
     pub(super) place: String,
     pub(super) signature: Signature,
+    pub(super) regroup: Option<Regroup>,
     pub(super) every: Duration,
     pub(super) stop: Arc<AtomicBool>,
     listener: Listener,
@@ -91,6 +92,9 @@ impl Written {
     }
 }
 
+/// Rewrites a checkpoint's records for a run that has other keys; `None` if they fit as they are.
+type Regroup = fn(&[u8]) -> Result<Option<Vec<u8>>>;
+
 type Chooser<K> = Box<dyn Fn(&K) -> bool + Send>;
 
 impl Keeping {
@@ -140,6 +144,7 @@ impl<K> Checkpoints<K> {
             written: None,
             place,
             signature,
+            regroup: None,
             every: Duration::from_secs(10),
             stop: Arc::default(),
             listener: warn_of_damage(),

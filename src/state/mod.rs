@@ -26,6 +26,7 @@ mod event;
 mod folder;
 mod journal;
 mod layout;
+mod regroup;
 mod restore;
 mod run;
 mod signature;

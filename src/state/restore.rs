@@ -55,7 +55,8 @@ impl<K: DeserializeOwned + Debug> Checkpoints<K> {
                 );
                 return Err(Error::new(ErrorKind::State, cause));
             }
-            models += restore_models(run, contents)?;
+            let regrouped = keeping.regroup.map_or(Ok(None), |regroup| regroup(contents))?;
+            models += restore_models(run, regrouped.as_deref().unwrap_or(contents))?;
             *run.clocks(partition) = Clocks::load(header.clocks)?;
             headers.insert(partition, header);
         }

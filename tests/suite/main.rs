@@ -7,6 +7,7 @@ mod common;
 
 mod adaptive;
 mod aggregates;
+mod alerts;
 mod capacity;
 mod chain;
 mod checkpoints;

@@ -3,7 +3,7 @@
 use super::{
     AlertStatus, MachineFinding, MachineState, Suspect,
     alert::{OpenAlert, most_to_blame},
-    group::{Group, Phase},
+    group::{Group, MACHINE_WARM_UP, Phase},
     judge::Track,
     learner::RowLearner,
     member::Member,
@@ -96,10 +96,11 @@ impl<D, M> MachineState<D, M> {
     /// such have been accepted.
     ///
     /// They are those that the machine's model cannot see: a silence, a stuck value that the other
-    /// sensors do not explain, and any incident of a sensor that has no others.
+    /// sensors do not explain, any incident of a sensor that has no others, and any of a sensor
+    /// that was warm before the model began, until the model is too.
     fn weigh_incidents(&mut self) -> Option<bool> {
         let (is_training, mut raised) = (self.phase() == Phase::Training, None);
-        for Member { incidents, place, .. } in &mut self.members {
+        for Member { own, incidents, place, .. } in &mut self.members {
             for incident in incidents.iter_mut().flatten() {
                 let place = place.map(|place| (&self.groups[place.group], place.column));
                 incident.raises |= match (incident.explanation.cause(), place) {
@@ -107,6 +108,9 @@ impl<D, M> MachineState<D, M> {
                     _ if is_training => false,
                     (_, None) => true,
                     (_, Some((group, _))) if group.members.len() == 1 => true,
+                    (_, Some((group, _))) if !group.judge.is_ready() => {
+                        own.numbering.count > group.rows + MACHINE_WARM_UP
+                    }
                     (Cause::Stuck, Some((group, column))) => group.contradicts(column),
                     _ => false,
                 };

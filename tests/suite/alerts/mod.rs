@@ -1,0 +1,3 @@
+//! Alerts: one for each fault of a machine.
+
+mod command;
