@@ -234,7 +234,7 @@ mod tests {
             // The second machine is cut off for a while, and then sends 30 rows for each new one.
             let backlog = 20 + (second - 900) * 30..second.min(50 + (second - 900) * 30);
             for old in if second < 20 { second..second + 1 } else { backlog } {
-                if second < 20 || second >= 900 {
+                if !(20..900).contains(&second) {
                     hear(2, old);
                 }
             }
