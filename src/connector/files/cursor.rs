@@ -47,6 +47,9 @@ impl Covered {
 #[derive(Debug, Default)]
 pub(super) struct Cursor {
     earlier: Covered,
+    /// How much of the text an earlier version has surely read, if that is known. Its count of
+    /// readings depends on the flags, and this does not.
+    finished_bytes: Option<u64>,
     position: u64,
     /// How many readings have been decoded, dropped ones included.
     decoded: u64,
@@ -62,8 +65,8 @@ pub(super) struct FirstRow {
 }
 
 impl Cursor {
-    pub(super) fn after(earlier: Covered) -> Self {
-        Self { earlier, ..Self::default() }
+    pub(super) fn after(earlier: Covered, finished_bytes: Option<u64>) -> Self {
+        Self { earlier, finished_bytes, ..Self::default() }
     }
 
     /// Whether an earlier run has had some of the file.
@@ -77,7 +80,7 @@ impl Cursor {
         self.first_row.is_none()
             || match &self.earlier {
                 Covered::Rows(spans) => spans.last().is_some_and(|it| self.position < it.1),
-                Covered::Readings(count) => self.decoded < *count,
+                Covered::Readings(_) => true,
             }
     }
 
@@ -93,8 +96,16 @@ impl Cursor {
                 .iter()
                 .any(|&(after, last)| after < position && position <= last)
                 .then_some(new),
-            Covered::Readings(count) => {
-                (self.decoded < *count).then(|| new.min(count - self.decoded))
+            Covered::Readings(_) if Some(offset) <= self.finished_bytes => Some(new),
+            &Covered::Readings(count) => {
+                // A few readings past those bytes were written while the earlier run was reading.
+                // Many mean that this run makes fewer of each row.
+                let left = count.saturating_sub(self.decoded);
+                let is_repeated = left > 0 && (self.finished_bytes.is_none() || left <= count / 10);
+                if !is_repeated {
+                    self.earlier = Covered::Rows(vec![(0, self.position)]);
+                }
+                is_repeated.then(|| new.min(left))
             }
         };
         if let Some(repeated) = repeated {
@@ -105,12 +116,17 @@ impl Cursor {
         (self.position, self.decoded) = (position, self.decoded + new);
     }
 
+    /// The file has been decoded to its end, so an earlier version's count is used up.
+    pub(super) fn finish(&mut self) {
+        if self.first_row.is_some() && matches!(self.earlier, Covered::Readings(_)) {
+            self.earlier = Covered::Rows(vec![(0, self.position)]);
+        }
+    }
+
     /// What this run and the earlier ones have had.
     pub(super) fn covered(&self) -> Covered {
-        let ahead = match &self.earlier {
-            Covered::Rows(spans) if self.first_row.is_some() => &spans[..],
-            Covered::Readings(count) if self.decoded >= *count && self.first_row.is_some() => &[],
-            earlier => return earlier.clone(),
+        let (Covered::Rows(ahead), Some(_)) = (&self.earlier, self.first_row) else {
+            return self.earlier.clone();
         };
         let ahead = ahead.iter().filter(|&&(_, last)| last > self.position);
         Covered::Rows([(0, self.position)].into_iter().chain(ahead.copied()).collect())

@@ -10,7 +10,7 @@ use super::{
     fingerprint::{Body, Bytes},
     input::PendingInput,
     machines::is_rotation_of,
-    record::{self, FileRecord, Machine, Stage},
+    record::{self, FileRecord, Machine, Match, Stage},
 };
 use crate::{
     error::{Error, Result},
@@ -86,9 +86,11 @@ impl FileOffsets {
         };
         let found = record::find(&self.earlier, (&name, size), &text, is_free)?;
         let is_unchanged = found.as_ref().is_some_and(|found| found.is_unchanged);
-        let (mut record, covered) = match found {
-            Some(found) => (self.earlier.remove(found.number), found.covered),
-            None => (self.new_record(&name), Default::default()),
+        let (mut record, cursor) = match found {
+            Some(Match { number, covered, finished_bytes, .. }) => {
+                (self.earlier.remove(number), Cursor::after(covered, finished_bytes))
+            }
+            None => (self.new_record(&name), Cursor::default()),
         };
         let is_new = record.machine == Machine::Unknown;
         match &record.machine {
@@ -102,7 +104,7 @@ impl FileOffsets {
         let start = match (is_unchanged, record.stage) {
             (true, Stage::Finished) => Start::PassOver,
             (_, stage) => Start::At {
-                cursor: Cursor::after(covered),
+                cursor,
                 readings: record.readings,
                 has_stood_still: is_unchanged && stage == Stage::Waiting,
             },

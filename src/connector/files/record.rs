@@ -1,13 +1,17 @@
 //! What is remembered of a file from run to run, and how the file is found again.
 
-use std::{cmp::Reverse, fs::File, io};
+use std::{
+    cmp::Reverse,
+    fs::File,
+    io::{self, Read},
+};
 
 use super::{
     cursor::Covered,
     fingerprint::{Body, Bytes, find_bodies, find_unpacked},
     machines::is_rotation_of,
 };
-use crate::format::{Reopen, is_packed};
+use crate::format::{HEAD_BYTES, Reopen, is_packed};
 
 /// Rows that take this many bytes are in no other file by chance. Fewer count only at their old
 /// place below their old header, or under a related name if they hold at least a time and a value.
@@ -56,6 +60,14 @@ pub(super) struct Match {
     pub(super) covered: Covered,
     /// Whether the file has just the bytes that it had.
     pub(super) is_unchanged: bool,
+    /// How much of the text was read to its end, if the file's bytes tell that.
+    pub(super) finished_bytes: Option<u64>,
+}
+
+impl Match {
+    fn changed(number: usize, covered: Covered) -> Self {
+        Self { number, covered, is_unchanged: false, finished_bytes: None }
+    }
 }
 
 /// The record that fits the file `name`: that of its name, or else the longest.
@@ -70,15 +82,20 @@ pub(super) fn find(
     let mut candidates: Vec<_> = records.iter().enumerate().collect();
     candidates.retain(|(_, old)| !old.covered.is_empty());
     candidates.sort_by_key(|(_, old)| (old.name != name, Reverse(old.bytes.size)));
-    let in_place = |number: usize, is_unchanged| {
-        Some(Match { number, covered: records[number].covered.clone(), is_unchanged })
-    };
 
-    let file = File::open(&text.path)?;
-    let packed = is_packed(&file)?;
+    let (file, mut head) = (File::open(&text.path)?, Vec::new());
+    (&file).take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+    let packed = is_packed(&head[..])?;
+    let is_utf8 = !packed && head.utf8_chunks().nth(1).is_none() && !head.contains(&0);
     for &(number, old) in &candidates {
         if old.bytes.begin(&file, size)? && is_free(old) {
-            return Ok(in_place(number, old.bytes.size == size));
+            let is_finished = is_utf8 && old.stage == Stage::Finished;
+            return Ok(Some(Match {
+                number,
+                covered: old.covered.clone(),
+                is_unchanged: old.bytes.size == size,
+                finished_bytes: is_finished.then_some(old.bytes.size),
+            }));
         }
     }
 
@@ -87,10 +104,11 @@ pub(super) fn find(
     for (number, body) in bodies {
         let (old, Some(&start)) = (&records[number], found.get(&number)) else { continue };
         let least = if is_rotation_of(name, &old.first_name) { ROW_BYTES } else { TELLING_BYTES };
-        let can_move = body.is_movable || start.offset == body.start.offset;
+        let can_move = body.is_movable && matches!(old.covered, Covered::Rows(_))
+            || start.offset == body.start.offset;
         if (start == body.start || can_move && body.length >= least) && is_free(old) {
             let covered = old.covered.clone().moved(body.start.offset, start.offset);
-            return Ok(Some(Match { number, covered, is_unchanged: false }));
+            return Ok(Some(Match::changed(number, covered)));
         }
     }
 
@@ -103,5 +121,5 @@ pub(super) fn find(
     // The decoder will report damage, with its line.
     let found = find_unpacked(text, plain).unwrap_or_default();
     let fits = candidates.into_iter().find(|(number, old)| found.contains(number) && is_free(old));
-    Ok(fits.and_then(|(number, _)| in_place(number, false)))
+    Ok(fits.map(|(number, old)| Match::changed(number, old.covered.clone())))
 }

@@ -234,6 +234,7 @@ impl Stream {
 
     fn end(&mut self, log: &mut RejectLog) -> Result<Step> {
         self.raise_failure()?;
+        self.cursor.finish();
         if !matches!(self.last_line, LastLine::Waits(_)) {
             return Ok(Step::Ended(Stage::Finished));
         }

@@ -98,15 +98,21 @@ fn packing_a_file_or_adding_rows_above_repeats_nothing() {
 }
 
 #[test]
-fn the_positions_of_earlier_formats_outlast_packing_and_growth() {
-    in_each_format(|format| {
-        let folder = Folder::new();
-        format.restore("incremental", folder.0.path().join("state"));
-        let rest = fixtures::rows(0, 402);
-        let ran = folder.write("mon.csv.gz", gzip(rest.as_bytes()));
-        let ran = ran.detect("mon.csv.gz --model incremental --window 50 --emit scores").ok();
-        assert_eq!(ran.column("index").iter().dedup().join(" "), "399 400 401");
-    });
+fn the_positions_of_earlier_formats_outlast_growth_packing_and_a_new_filter() {
+    let grown = fixtures::rows(0, 402);
+    let (plain, packed) = (grown.as_bytes(), &gzip(grown.as_bytes())[..]);
+    for (name, bytes, flags) in
+        [("mon.csv", plain, ""), ("mon.csv", plain, "--ignore b"), ("mon.csv.gz", packed, "")]
+    {
+        in_each_format(|format| {
+            let folder = Folder::new();
+            format.restore("incremental", folder.0.path().join("state"));
+            let words = format!("{name} {flags} --model incremental --window 50 --emit scores");
+            let indexes = || folder.detect(&words).ok().column("index").iter().dedup().join(" ");
+            folder.write(name, bytes);
+            assert_eq!([indexes(), indexes()], ["399 400 401", ""]);
+        });
+    }
 }
 
 #[test]
@@ -196,4 +202,30 @@ fn triples_go_on_at_the_next_group() {
     });
     assert_eq!(parts.each_ref().map(Vec::len), [2, 1, 3].map(|groups| whole.len() / 6 * groups));
     assert_eq!(parts.concat(), whole);
+}
+
+/// Sensor `oil` falls silent, and its old rows have set the machine's clock back.
+#[test]
+fn a_fixture_goes_on_from_amid_a_backfill() {
+    let rows = |sensor: &str, seconds: Range<i64>| {
+        seconds.map(|second| format!("{},{sensor},1\n", 1_700_000_000 + second)).join("")
+    };
+    let both = (0..20).map(|at| rows("oil", at..at + 1) + &rows("flow", at..at + 1)).join("");
+    let seen = format!(
+        "time,sensor,value\n{both}{}bad\n{}",
+        rows("flow", 20..200),
+        rows("oil", -900..-880)
+    );
+    let rest = [rows("oil", -880..-800), rows("flow", 200..210), rows("oil", 210..211)].concat();
+
+    let folder = Folder::new();
+    fs::create_dir(folder.0.path().join("state")).unwrap();
+    folder.write("state/checkpoint-0000000001", include_bytes!("../../fixtures/parts/backfill"));
+    folder.write("rules.toml", "[[rule]]\nname = 'silent'\nsilence = '30s'\n");
+    folder.write("in.csv.gz", gzip((seen + &rest).as_bytes())).write("bad", "in.csv\n");
+    let mut command = streamlearner("rules rules.toml in.csv.gz --state state --rejects bad");
+    let ran = command.current_dir(&folder.0).run().ok().says("91 events");
+    let row = ["timestamp", "sensor", "value"].map(|name| ran.column(name).join(" "));
+    assert_eq!(row, ["2023-11-14T22:16:50Z", "oil.silent", "0.0"]);
+    assert_eq!(folder.read("bad"), "in.csv\n");
 }
