@@ -58,15 +58,19 @@ impl Chunk {
         self.end = None;
     }
 
-    pub(super) fn next_offset(&self) -> Option<i64> {
-        self.headers.get(self.taken).map(|header| header.offset)
+    /// The oldest message.
+    pub(super) fn peek(&self) -> Option<Message<'_>> {
+        self.get(self.taken)
     }
 
     /// Takes the oldest message.
     pub(super) fn pop(&mut self) -> Option<Message<'_>> {
-        let &Header { offset, millis, key_start, key_end, payload_end } =
-            self.headers.get(self.taken)?;
         self.taken += 1;
+        self.get(self.taken - 1)
+    }
+
+    fn get(&self, at: usize) -> Option<Message<'_>> {
+        let &Header { offset, millis, key_start, key_end, payload_end } = self.headers.get(at)?;
         let payload = payload_end.map(|end| &self.bytes[key_end..end]);
         Some(Message { offset, millis, key: &self.bytes[key_start..key_end], payload })
     }

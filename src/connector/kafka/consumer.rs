@@ -11,7 +11,8 @@ use std::{
 };
 
 use super::{
-    decoding::Decoding, gaps::Gaps, member::Member, partition::Partition, schedule::SnapshotSizes,
+    decoding::Decoding, delivered::Delivered, gaps::Gaps, member::Member, partition::Partition,
+    schedule::SnapshotSizes,
 };
 use crate::{
     connector::NoticeKind,
@@ -131,14 +132,13 @@ impl Partitions for Consumer {
         };
         for &(number, saved) in partitions {
             let mut partition = Partition::open(number, &self.decoding, saved)?;
-            let bounds = bounds.get(&number).copied();
-            if let Some(&mark) = committed.get(&number)
-                && mark.snapshot == partition.delivered.snapshot
-                && bounds.is_some_and(|(_, end)| mark.offset <= end)
-            {
-                partition.delivered = mark;
-            }
-            if let Some(bounds) = bounds {
+            if let Some(&bounds @ (_, end)) = bounds.get(&number) {
+                if let Some(&mark) = committed.get(&number)
+                    && mark.snapshot == partition.delivered.snapshot
+                {
+                    // A log that ends sooner was truncated, and all that is added to it is new.
+                    partition.delivered = Delivered { offset: mark.offset.min(end), ..mark };
+                }
                 self.gaps.check(&mut partition, bounds, &self.member)?;
             }
             self.owned.insert(number, partition);

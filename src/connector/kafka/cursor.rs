@@ -82,27 +82,6 @@ impl Cursor {
     }
 }
 
-/// Says that the results of all messages before an offset are safe. It is committed to the group.
-#[derive(Clone, Copy)]
-pub(super) struct Delivered {
-    pub(super) offset: i64,
-    /// The position of the snapshot that those results followed. It goes in the commit's metadata,
-    /// so that an offset which a tool has set, or one of another state topic, is not trusted.
-    pub(super) snapshot: u64,
-}
-
-impl Delivered {
-    const PREFIX: &str = "after snapshot ";
-
-    pub(super) fn note(self) -> String {
-        format!("{}{}", Self::PREFIX, self.snapshot)
-    }
-
-    pub(super) fn parse(offset: i64, note: &str) -> Option<Self> {
-        Some(Self { offset, snapshot: note.strip_prefix(Self::PREFIX)?.parse().ok()? })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -16,7 +16,7 @@ use super::{
     chunk::Chunk,
     client::Context,
     cluster::{Cluster, failure},
-    cursor::Delivered,
+    delivered::Delivered,
     fetcher,
     health::Health,
     inbox::Inbox,

@@ -14,6 +14,7 @@ mod cluster;
 mod consumer;
 mod cursor;
 mod decoding;
+mod delivered;
 mod deliveries;
 mod fetcher;
 mod gaps;

@@ -8,8 +8,9 @@ use std::{
 
 use super::{
     chunk::Chunk,
-    cursor::{Cursor, Delivered, Seen},
+    cursor::{Cursor, Seen},
     decoding::Decoding,
+    delivered::Delivered,
     schedule::Unsaved,
 };
 use crate::{
@@ -69,7 +70,7 @@ impl Partition {
             caught_up: false,
             replaced: false,
             unsaved: Unsaved::default(),
-            delivered: Delivered { offset: cursor.next.unwrap_or(0), snapshot: cursor.position() },
+            delivered: Delivered::at(&cursor),
             queue: VecDeque::new(),
             decoder,
             ordered,
@@ -126,12 +127,12 @@ impl Partition {
     fn decode(&mut self, room: usize, decoding: &mut Decoding) -> Result<()> {
         let Handover { readings, due, .. } = self.ordered.source_mut();
         *due = self.queue.front().map(|chunk| chunk.fetched_at);
-        let next = self.queue.iter().find_map(Chunk::next_offset);
-        self.replaying = next.is_some_and(|offset| offset < self.delivered.offset);
+        let next = self.queue.iter().find_map(Chunk::peek);
+        self.replaying = next.is_some_and(|message| self.delivered.covers(&message));
         while readings.len() < room
             && let Some(chunk) = self.queue.front_mut()
         {
-            if self.replaying && chunk.next_offset() >= Some(self.delivered.offset) {
+            if self.replaying && chunk.peek().is_some_and(|it| !self.delivered.covers(&it)) {
                 break;
             }
             let Some(message) = chunk.pop() else {
@@ -144,6 +145,9 @@ impl Partition {
             };
             match self.cursor.read(&message) {
                 Seen::New => {
+                    if !self.replaying {
+                        self.delivered.expect(&message);
+                    }
                     self.unsaved.add(message.offset, message.bytes());
                     decoding.decode(&mut self.decoder, self.number, &message, readings)?;
                 }
@@ -189,5 +193,21 @@ impl Source for Handover {
         batch.extend(self.readings.drain(..));
         batch.set_idle(mem::take(&mut self.idle_for));
         Ok(Flow::Commit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{super::chunk::Message, *};
+
+    #[test]
+    fn version_3_opens() {
+        let saved = include_bytes!("../../../tests/fixtures/parts/kafka-partition-v3");
+        let (mut cursor, headers, held) = load(saved).unwrap();
+        assert_eq!((cursor.next, cursor.position()), (Some(8), 52));
+        assert_eq!((headers, held), (&b"headers"[..], &b"held"[..]));
+        let last = |payload| Message { offset: 7, millis: 1_700_000_000_000, key: b"", payload };
+        assert_eq!(cursor.read(&last(Some(b"61.5"))), Seen::Again);
+        assert_eq!(cursor.read(&last(Some(b"61.6"))), Seen::Replaced);
     }
 }
