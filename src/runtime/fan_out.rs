@@ -14,6 +14,8 @@ use crate::{
 
 /// The stage's state, and then the source's. Version 1, of `rules`, is the same pair.
 const TAG: Tag = Tag { name: "fan-out", version: 2 };
+/// What the stage has added of its own, and then the source's recording.
+const ADDED: Tag = Tag { name: "fan-out's batches", version: 2 };
 
 /// Sends each reading to any number of keys. It runs on the calling thread, in stream order.
 ///
@@ -52,9 +54,20 @@ pub(crate) trait FanOut<S, V> {
         false
     }
 
+    /// For the journal: what [`end`](Self::end) has added to the stream since the stage was saved
+    /// or this was last called, if anything.
+    fn take_added(&mut self) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
+    /// Adds again what [`take_added`](Self::take_added) gave in an earlier run.
+    fn add_again(&mut self, _added: &[u8], _: &mut Batch<Self::Key, Self::Value>) -> Result<()> {
+        Ok(())
+    }
+
     /// Puts the stage between `source` and a pipeline.
     fn after(&mut self, source: impl Source<S, V>) -> impl Source<Self::Key, Self::Value> {
-        FannedOut { stage: self, source, input: None, is_replaying: false }
+        FannedOut { stage: self, source, input: None, is_replaying: false, added: None }
     }
 }
 
@@ -65,6 +78,8 @@ struct FannedOut<'a, S, V, F: ?Sized, I> {
     input: Option<(usize, Batch<S, V>)>,
     /// During a replay the stage is given only the readings, so that it stays as it was saved.
     is_replaying: bool,
+    /// What the stage must add again at the start of the replay.
+    added: Option<Vec<u8>>,
 }
 
 impl<S, V, F, I> Source<F::Key, F::Value> for FannedOut<'_, S, V, F, I>
@@ -83,6 +98,9 @@ where
         let flow = input.fill_from(&mut self.source, Instant::now());
         input.pass_on(out);
         guard("splitter", || {
+            if let Some(added) = self.added.take() {
+                self.stage.add_again(&added, out)?;
+            }
             let mut readings = input.readings.iter();
             for arrival in input.arrivals() {
                 out.set_due(arrival.due);
@@ -131,12 +149,22 @@ impl<S, V, F: FanOut<S, V> + ?Sized, I: Source<S, V>> Journaling for FannedOut<'
     }
 
     fn take(&mut self, had_effects: bool) -> Result<Option<Recording>> {
-        self.source.journal().map_or(Ok(None), |it| it.0.take(had_effects))
+        let Some(journal) = self.source.journal() else { return Ok(None) };
+        let Some(mut recording) = journal.0.take(had_effects)? else { return Ok(None) };
+        if let Some(added) = self.stage.take_added()? {
+            recording.bytes = ADDED.encode(&(added, recording.bytes))?;
+        }
+        Ok(Some(recording))
     }
 
     fn replay(&mut self, recording: &[u8]) -> Result<()> {
         let Some(journal) = self.source.journal() else { return Ok(()) };
         self.is_replaying = true;
+        let Found::Own { form, .. } = ADDED.open(recording)? else {
+            return journal.0.replay(recording);
+        };
+        let (added, recording) = codec::decode(form)?;
+        self.added = Some(added);
         journal.0.replay(recording)
     }
 }

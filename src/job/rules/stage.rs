@@ -11,6 +11,7 @@ use std::{
 use super::reload::RulesText;
 use crate::{
     cep::rules::{GroupInput, RuleSet, Rules},
+    codec,
     error::{Error, Result},
     event::{Reading, Sensor, Timestamp},
     job::{Messages, session::Session},
@@ -36,6 +37,8 @@ pub(super) struct RuleStage {
     instance: Option<String>,
     /// How often the instance announces itself, and when it last did.
     heartbeat: Option<(Duration, Option<Instant>)>,
+    /// The times of the heartbeats that no checkpoint or journal has yet, if there are checkpoints.
+    unsaved_heartbeats: Option<Vec<Timestamp>>,
     messages: Messages,
     stop: Arc<AtomicBool>,
 }
@@ -63,6 +66,7 @@ impl RuleStage {
             spread: partitions.is_some_and(|count| count > 1),
             instance: job.instance.clone(),
             heartbeat: (!recorded).then_some((job.heartbeat, None)),
+            unsaved_heartbeats: job.state.is_some().then(Vec::new),
             messages: messages.clone(),
             stop: Arc::clone(stop),
         })
@@ -135,7 +139,11 @@ impl FanOut<Sensor, f64> for RuleStage {
         {
             *last = Some(Instant::now());
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-            out.push(GroupInput::heartbeat(name, Timestamp::default().saturating_add(now)));
+            let now = Timestamp::default().saturating_add(now);
+            out.push(GroupInput::heartbeat(name, now));
+            if let Some(times) = &mut self.unsaved_heartbeats {
+                times.push(now);
+            }
         }
         // Until there are rules, the source is not read, and this waits for them instead.
         let waiting = self.rules.len() == 0;
@@ -148,6 +156,7 @@ impl FanOut<Sensor, f64> for RuleStage {
     }
 
     fn save(&mut self) -> Result<Vec<u8>> {
+        self.unsaved_heartbeats.as_mut().map(Vec::clear);
         self.revise()?;
         self.rules.save()
     }
@@ -156,8 +165,20 @@ impl FanOut<Sensor, f64> for RuleStage {
         RuleSet::restore(saved).map(|rules| self.adopt(rules))
     }
 
-    /// A journal holds neither new rules nor heartbeats.
+    /// A journal holds no new rules.
     fn is_replayable(&self) -> bool {
-        self.update.is_none() && self.instance.is_none()
+        self.update.is_none()
+    }
+
+    fn take_added(&mut self) -> Result<Option<Vec<u8>>> {
+        let times = self.unsaved_heartbeats.as_mut().map(std::mem::take);
+        let added = self.instance.as_ref().zip(times.filter(|times| !times.is_empty()));
+        added.map(|added| codec::encode(&added)).transpose()
+    }
+
+    fn add_again(&mut self, added: &[u8], out: &mut Batch<Sensor, GroupInput>) -> Result<()> {
+        let (name, times): (&str, Vec<Timestamp>) = codec::decode(added)?;
+        out.extend(times.into_iter().map(|time| GroupInput::heartbeat(name, time)));
+        Ok(())
     }
 }

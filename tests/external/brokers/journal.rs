@@ -17,6 +17,7 @@ tests![
     kills_leave_each_message_learnt_once_in_amqp,
     what_is_written_follows_the_traffic,
     rules_go_on_from_the_journal_under_the_rules_of_its_time,
+    an_instances_heartbeats_go_to_the_journal_too,
 ];
 
 /// Sends the `burst`, kills its reader so many times, and returns how many readings were learnt.
@@ -118,4 +119,24 @@ fn rules_go_on_from_the_journal_under_the_rules_of_its_time() {
     live.until_metric("results_total", 2.0);
     let ran = live.stop().ok().says("replayed 2 readings");
     assert_eq!([ran.column("rule"), ran.column("value")], [["total", "new"], ["7.0", "4.0"]]);
+}
+
+fn an_instances_heartbeats_go_to_the_journal_too() {
+    let server = Server::mosquitto("");
+    let (file, state) = (server.file("rules.toml"), server.file("state"));
+    fs::write(&file, "[[rule]]\nname = 'total'\nformula = 'sum'\n").unwrap();
+    let url = server.url("+/+?in_flight=1");
+    let rules = format!("rules {file} {url} --state {state} --metrics 0");
+    let live = Live::start(&mut streamlearner(&format!("{rules} --instance a --heartbeat 10ms")));
+    live.until_it_says("subscribed").until_metric("results_total", 3.0);
+    server.send("m/s", ["1", "2", "the end"]);
+    live.until_metric("rejects_total", 1.0);
+    drop(live);
+
+    let live = Live::start(&mut streamlearner(&rules));
+    server.send("m/s", ["4"]);
+    live.until("a row", |it| it.stdout().contains("total"));
+    let ran = live.stop().ok().says("replayed");
+    assert!(!ran.stderr.contains("other results"), "{}", ran.stderr);
+    assert_eq!(ran.column("value"), ["7.0"]);
 }
