@@ -1,7 +1,8 @@
 //! The partitions that the group has given this instance, as one source.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    cell::OnceCell,
+    collections::{BTreeMap, BTreeSet, VecDeque},
     mem,
     sync::{
         Arc,
@@ -11,8 +12,12 @@ use std::{
 };
 
 use super::{
-    decoding::Decoding, delivered::Delivered, gaps::Gaps, member::Member, partition::Partition,
-    schedule::SnapshotSizes,
+    decoding::Decoding,
+    delivered::Delivered,
+    gaps::Gaps,
+    member::Member,
+    partition::Partition,
+    schedule::{self, SnapshotSizes},
 };
 use crate::{
     connector::NoticeKind,
@@ -32,6 +37,8 @@ pub(crate) struct Consumer {
     /// How long a message that was read may go without a snapshot.
     pub(super) max_replay: Duration,
     pub(super) snapshot_sizes: SnapshotSizes,
+    /// The partitions that get a snapshot at the checkpoint that is under way.
+    pub(super) chosen: OnceCell<BTreeSet<u32>>,
     pub(super) late: Arc<AtomicU64>,
     pub(super) owned: BTreeMap<u32, Partition>,
     /// The partitions that have something for the run. Each gets batches of its own.
@@ -108,6 +115,7 @@ impl Source for Consumer {
     }
 
     fn commit(&mut self) -> Result<()> {
+        self.chosen.take();
         let begun = self.owned.iter().filter(|(_, partition)| partition.cursor.next.is_some());
         self.member.commit(begun.map(|(&number, partition)| (number, partition.delivered)));
         Ok(())
@@ -163,10 +171,12 @@ impl Partitions for Consumer {
     }
 
     fn needs_checkpoint(&self, number: u32, _saved: u64) -> bool {
-        let Some(Partition { unsaved, .. }) = self.owned.get(&number) else { return false };
-        let size = lock(&self.snapshot_sizes).get(&number).copied().unwrap_or(0);
-        let first = self.member.status(number).map_or(0, |status| status.first);
-        unsaved.is_due(size, first, self.max_replay)
+        let need = |(&number, partition): (&u32, &Partition)| {
+            let size = lock(&self.snapshot_sizes).get(&number).copied().unwrap_or(0);
+            let first = self.member.status(number).map_or(0, |status| status.first);
+            (number, partition.unsaved.need(size, first, self.max_replay))
+        };
+        self.chosen.get_or_init(|| schedule::choose(self.owned.iter().map(need))).contains(&number)
     }
 
     fn save(&mut self, partition: u32) -> Result<Vec<u8>> {

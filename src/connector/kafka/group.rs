@@ -1,6 +1,7 @@
 //! What it takes to join a consumer group.
 
 use std::{
+    cell::OnceCell,
     collections::{BTreeMap, VecDeque},
     fmt,
     sync::{
@@ -185,6 +186,7 @@ impl KafkaGroup {
             stop_at_end: self.stop_at_end,
             max_replay: self.max_replay,
             snapshot_sizes,
+            chosen: OnceCell::new(),
             late: self.late,
             owned: BTreeMap::new(),
             ready: VecDeque::new(),
