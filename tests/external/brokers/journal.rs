@@ -18,6 +18,7 @@ tests![
     what_is_written_follows_the_traffic,
     rules_go_on_from_the_journal_under_the_rules_of_its_time,
     an_instances_heartbeats_go_to_the_journal_too,
+    a_stored_journal_is_replayed,
 ];
 
 /// Sends the `burst`, kills its reader so many times, and returns how many readings were learnt.
@@ -139,4 +140,25 @@ fn an_instances_heartbeats_go_to_the_journal_too() {
     let ran = live.stop().ok().says("replayed");
     assert!(!ran.stderr.contains("other results"), "{}", ran.stderr);
     assert_eq!(ran.column("value"), ["7.0"]);
+}
+
+fn a_stored_journal_is_replayed() {
+    let server = Server::mosquitto("");
+    let (file, state) = (server.file("rules.toml"), server.file("state"));
+    fs::write(&file, "[[rule]]\nname = 'total'\nformula = 'sum'\n").unwrap();
+    fs::create_dir(&state).unwrap();
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/parts/journal");
+    for path in sizes(fixture).into_keys() {
+        fs::copy(&path, Path::new(&state).join(path.file_name().unwrap())).unwrap();
+    }
+    // This row has no header, and waits in the session of the client that the fixture names.
+    server.client("sub", "-t plant/+ -i sl3052f011aca317e0 -V 5 -c -x 600 -E").run().ok();
+    server.send("plant/m", ["1700000002,4"]);
+
+    let url = server.url("plant/+");
+    let live = Live::start(&mut streamlearner(&format!("rules {file} {url} --state {state}")));
+    live.until("a row", |it| it.stdout().contains("total"));
+    let ran = live.stop().ok();
+    assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
+    assert_eq!([ran.column("sensor"), ran.column("value")], [["oil.total"], ["7.0"]]);
 }
