@@ -5,7 +5,7 @@ use std::fs;
 use super::{cluster::Cluster, plant::Plant};
 use crate::common::{Run, streamlearner};
 
-tests![adaptive_incidents, rules];
+tests![adaptive_incidents, alerts, rules];
 
 /// Windows of readings, since the wall clock closes those of time while a test waits.
 const RULES: &str = "
@@ -25,6 +25,10 @@ formula = 'sum'
 
 fn adaptive_incidents() {
     scale_out("detect");
+}
+
+fn alerts() {
+    scale_out("detect --emit alerts");
 }
 
 fn rules() {
