@@ -1,7 +1,8 @@
 //! What a subscription's state costs at 200,000 `adaptive` sensors: bytes written, and pauses.
 //!
 //! `scripts/brokers run cargo bench --bench journal`, on Linux. `ROWS` is how many readings each
-//! model learns beforehand, and so how large it is.
+//! model has learnt beforehand, and so how large it is. By default its history is full, and the
+//! benchmark needs 16 GB of memory and as much of disk.
 
 #[path = "../tests/common/mod.rs"]
 mod common;
@@ -24,7 +25,7 @@ use std::{
 };
 
 use streamlearner::{
-    Batch, Flow, Pipeline, Reading, Result, Sensor, Sink, Source, Timestamp,
+    Batch, Detector, Flow, Pipeline, Reading, Result, Sample, Sensor, Sink, Source, Timestamp,
     connector::{Broker, InOrder},
     model::{Adaptive, Detect, Emit},
     sink,
@@ -34,8 +35,9 @@ use streamlearner::{
 
 const SENSORS_A_MACHINE: u64 = 100;
 const START: u64 = 1_700_000_000;
-/// A message is one machine's row, so this is 20,000 readings a second.
-const MESSAGE_EVERY: Duration = Duration::from_millis(5);
+/// A message is one machine's row. This many may be on their way, so that the run is never idle
+/// and the broker drops none.
+const BACKLOG: u64 = 100;
 
 /// Times how long the run leaves its source waiting, which is the stream's pause.
 struct Timed<'a, T> {
@@ -71,8 +73,14 @@ impl<T: Source> Source for Timed<'_, T> {
     }
 }
 
-fn detect(source: impl Source, folder: &Path, stop: Arc<AtomicBool>) -> Result<()> {
-    let detect = Detect::new(|_| Ok(Adaptive::default())).emit(Emit::Incidents);
+/// Each new sensor begins with a copy of `model`.
+fn detect(
+    source: impl Source,
+    model: Adaptive,
+    folder: &Path,
+    stop: Arc<AtomicBool>,
+) -> Result<()> {
+    let detect = Detect::new(move |_| Ok(model.clone())).emit(Emit::Incidents);
     let checkpoints = Checkpoints::open(folder, "adaptive")?.stop_on(stop);
     // Only the journal's size is to decide when the models are written.
     let checkpoints = checkpoints.every(Duration::MAX);
@@ -124,7 +132,8 @@ fn measure(
             stop.store(true, Relaxed);
             written
         });
-        detect(&mut source, folder, Arc::clone(&stop)).map(|()| running.join().unwrap())
+        detect(&mut source, Adaptive::default(), folder, Arc::clone(&stop))
+            .map(|()| running.join().unwrap())
     })?;
     println!(
         "  {what}: {} readings, {} bytes written and {} more at the stop, longest pause {:.0?}",
@@ -137,50 +146,54 @@ fn measure(
 }
 
 fn main() -> Result<()> {
-    let rows: u64 = env::var("ROWS").map_or(50, |rows| rows.parse().expect("ROWS is a number"));
+    let rows: u64 = env::var("ROWS").map_or(5000, |rows| rows.parse().expect("ROWS is a number"));
     let server = server::Server::mosquitto("");
     for machines in [200, 2000] {
         // In the target folder, since the system's temporary one may not be on a disk.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
         let (folder, sensors) = (folder.path(), machines * SENSORS_A_MACHINE);
         let mut random = fastrand::Rng::with_seed(1);
-        let history = (0..rows * sensors).map(|n| {
-            let (machine, sensor) = (n % sensors / SENSORS_A_MACHINE, n % SENSORS_A_MACHINE);
-            let time = Timestamp::from_secs((START + n / sensors).cast_signed());
+        let time = |row: u64| Timestamp::from_secs((START + row).cast_signed());
+        let mut model = Adaptive::default();
+        for row in 0..rows {
+            model.observe(Sample::new(time(row), random.f64()));
+        }
+        let first_row = (0..sensors).map(|n| {
+            let (machine, sensor) = (n / SENSORS_A_MACHINE, n % SENSORS_A_MACHINE);
             Reading::new(
                 Sensor::new(&format!("m{machine}"), &format!("s{sensor}")),
-                time,
+                time(rows),
                 random.f64(),
             )
         });
-        detect(source::iter(history), folder, Arc::default())?;
+        detect(source::iter(first_row), model, folder, Arc::default())?;
         println!("{sensors} sensors, whose checkpoint has {} bytes", checkpoint(folder).1);
 
         let url = server.url(&format!("plant{machines}"));
         let mut publisher = Broker::new(&url)?.publish()?;
         let mut sent = 0;
-        let mut send = |readings: &AtomicU64| {
-            let (machine, time) = (sent % machines, START + rows + sent / machines);
+        // `number` counts the messages of one run, whose `readings` these are.
+        let mut send = |number: u64, readings: &AtomicU64| {
+            let (machine, time) = (sent % machines, START + rows + 1 + sent / machines);
             let values: String =
                 (0..SENSORS_A_MACHINE).map(|n| format!(r#","s{n}":{:.3}"#, random.f64())).collect();
-            let taken = readings.load(Relaxed);
             publisher
                 .write(format!(r#"{{"machine":"m{machine}","time":{time}{values}}}"#))
                 .unwrap();
             sent += 1;
-            thread::sleep(MESSAGE_EVERY);
-            // A slow machine gets a slower feed, and not a backlog that the broker would drop.
-            while readings.load(Relaxed) == taken {
+            while readings.load(Relaxed) / SENSORS_A_MACHINE + BACKLOG < number {
                 thread::sleep(Duration::from_millis(1));
             }
         };
 
-        measure("ten messages", &url, folder, |readings| (0..10).for_each(|_| send(readings)))?;
+        measure("ten messages", &url, folder, |readings| {
+            (0..10).for_each(|it| send(it, readings))
+        })?;
         measure("no message", &url, folder, |_| {})?;
         measure("until the models have been written in full", &url, folder, |readings| {
-            let first = checkpoint(folder).0;
+            let (first, mut numbers) = (checkpoint(folder).0, 0..);
             while checkpoint(folder).0 == first {
-                (0..100).for_each(|_| send(readings));
+                numbers.by_ref().take(100).for_each(|it| send(it, readings));
             }
         })?;
     }
