@@ -87,7 +87,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         recordings.par_iter().map(|it| args.score(it, &job, &models, threads)).collect();
     let mut scores = scores.into_iter().collect::<Result<Vec<_>>>()?;
     let total: Score = scores.iter().map(|it| it.score.clone()).sum();
-    models.warn_of_unmatched(&console::messages());
+    models.report(&console::messages());
     if total.labels_outside() > 0 {
         console::warn(format_args!(
             "left out {} that no reading falls in; check their names, times and --timezone",

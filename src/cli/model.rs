@@ -5,10 +5,10 @@ use std::{path::PathBuf, time::Duration};
 use super::values::one_of;
 use crate::{
     job::{
-        Job, ModelKind, Tuning,
+        Job, MissingValues, ModelKind, Tuning,
         text::{period, positive_duration},
     },
-    model::Window,
+    model::{Direction, Window},
 };
 
 #[derive(Debug, clap::Args)]
@@ -33,6 +33,22 @@ pub(super) struct ModelArgs {
     /// Adaptive stops learning after a sensor's first so many readings, or first so long
     #[arg(long, value_name = "1000|7d", value_parser = period)]
     train_for: Option<Window>,
+
+    /// How many readings back adaptive compares shapes; 0 keeps a model under 3 KB [default: 2048]
+    #[arg(long, value_name = "N")]
+    history: Option<usize>,
+
+    /// Values wrap around after this much, as a heading does after 360
+    #[arg(long, value_name = "TURN", allow_negative_numbers = true)]
+    wraps_at: Option<f64>,
+
+    /// Have adaptive report only what goes this way
+    #[arg(long, value_parser = one_of(&[("up", Direction::Up), ("down", Direction::Down)]))]
+    direction: Option<Direction>,
+
+    /// An error code that stands for no reading, or up to four parted by commas
+    #[arg(long, value_name = "V", allow_hyphen_values = true, value_parser = MissingValues::parse)]
+    missing_value: Option<MissingValues>,
 
     /// Open an incident when a sensor has been silent for longer than this
     #[arg(long, value_name = "TIME", value_parser = positive_duration)]
@@ -73,6 +89,10 @@ impl ModelArgs {
         let tuning = Tuning {
             sensitivity: self.sensitivity,
             train_for: self.train_for,
+            history: self.history,
+            wraps_at: self.wraps_at,
+            direction: self.direction,
+            missing_value: self.missing_value,
             silence: self.silence,
             window: self.window,
             clusters: self.clusters,

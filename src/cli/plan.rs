@@ -54,7 +54,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let files = job.open_files(models.metadata.as_ref(), &console::messages())?;
     let progress = files.progress();
     let started = Instant::now();
-    let source = inspect(InOrder::new(files), |_, flow| {
+    let source = inspect(models.without_missing(InOrder::new(files)), |_, flow| {
         if started.elapsed() > args.profile_for {
             *flow = Flow::End;
         }
@@ -72,6 +72,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         (detect.counts(), Profile::measure(detect, source, sink))
     });
     left_out(&progress).for_each(console::warn);
+    models.report(&console::messages());
     let profile = profile?.with_measured_wake_up()?;
     if !tally.any_judged() {
         console::warn(format_args!(

@@ -4,7 +4,7 @@
 /// listed for it, in that order. An `if` says which values can be loaded; others are damaged.
 ///
 /// A list that has been released never changes. If its type no longer fits it, the compiler says
-/// so: `model/adaptive/stored.rs` tells what to do then.
+/// so: `model/adaptive/stored/mod.rs` tells what to do then.
 macro_rules! forms {
     ($(
         $(#[$attribute:meta])*

@@ -80,14 +80,15 @@ fn run_with<D: BuiltIn>(mut session: Session<'_>, models: &Models, emit: Emit) -
         Pretrained { operator: alerts, trained: &trained, messages: session.messages.clone() };
     let pipeline = models.ticking(Pipeline::builder()).by_machine().operator(operator);
     let checkpoints = feed.checkpoints.map(Checkpoints::adopt_sensors::<D>);
-    let outcome = session.run(pipeline, &mut feed.source, sinks, checkpoints);
+    let outcome =
+        session.run(pipeline, &mut models.without_missing(&mut feed.source), sinks, checkpoints);
 
     let left_out = session.report_input(&*feed.source);
     let written = page.map_or(Ok(()), |(path, page)| {
         session.write_report(path, &outcome, left_out, |notes, file| page.write_html(&notes, file))
     });
     let summary = outcome?;
-    models.warn_of_unmatched(&session.messages);
+    models.report(&session.messages);
     report(&session, &summary, &tally);
     written.map(|()| summary)
 }

@@ -59,7 +59,7 @@ pub(super) fn run(mut session: Session<'_>) -> Result<Summary> {
         let detect = models.detect::<D>(made);
         session.status.tally = Some(detect.counts());
         let pipeline = models.ticking(Pipeline::builder()).operator(detect);
-        session.run(pipeline, &mut feed.source, sinks, feed.checkpoints)
+        session.run(pipeline, &mut models.without_missing(&mut feed.source), sinks, feed.checkpoints)
     });
 
     let left_out = session.report_input(&*feed.source);
@@ -91,7 +91,7 @@ fn report(
     emit: Emit,
 ) {
     let messages = &session.messages;
-    models.warn_of_unmatched(messages);
+    models.report(messages);
     if summary.readings() > 0 && !tally.any_judged() {
         messages.warn(format_args!(
             "no sensor got past warm-up, so nothing was judged: that takes {}, and the most for \

@@ -22,6 +22,7 @@ mod detect;
 mod feed;
 mod input;
 mod messages;
+mod missing;
 mod models;
 mod output;
 mod overrides;
@@ -48,6 +49,7 @@ pub(crate) use self::{
 pub use self::{
     description::{ForecastMethod, Job},
     messages::Message,
+    missing::MissingValues,
     record::Record,
     runner::Runner,
     tuning::{ModelKind, Tuning},

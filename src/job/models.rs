@@ -2,16 +2,18 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use jiff::tz::TimeZone;
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{Job, Messages, ModelKind, Tuning, overrides::Overrides};
+use super::{Job, Messages, ModelKind, Tuning, missing::MissingFilter, overrides::Overrides};
 use crate::{
     error::Result,
     event::Sensor,
     format::debs::Metadata,
     learner::Detector,
     model::{Adaptive, AdaptiveSettings, Debs, Detect, Emit, Incremental, Parameters, Window},
-    runtime::Pipeline,
+    report::text::counted,
+    runtime::{Pipeline, Source, inspect},
     state::Signature,
 };
 
@@ -20,24 +22,25 @@ const SILENCE_CHECKS: u32 = 4;
 
 /// A detector that a job can name.
 pub(crate) trait BuiltIn: Detector + Serialize + DeserializeOwned + Send + 'static {
-    fn tuned(tuning: Tuning, scan: bool) -> Result<Self>;
+    /// One with a sensor's `tuning`, and those settings of `models` that all sensors share.
+    fn tuned(tuning: Tuning, models: &Models) -> Result<Self>;
 }
 
 impl BuiltIn for Adaptive {
-    fn tuned(tuning: Tuning, _: bool) -> Result<Self> {
-        tuning.adaptive().map(Self::new)
+    fn tuned(tuning: Tuning, models: &Models) -> Result<Self> {
+        Ok(Self::new(tuning.adaptive()?).in_zone(models.zone.clone()))
     }
 }
 
 impl BuiltIn for Debs {
-    fn tuned(tuning: Tuning, _: bool) -> Result<Self> {
+    fn tuned(tuning: Tuning, _: &Models) -> Result<Self> {
         tuning.parameters().map(Self::new)
     }
 }
 
 impl BuiltIn for Incremental {
-    fn tuned(tuning: Tuning, scan: bool) -> Result<Self> {
-        Ok(Self::new(tuning.parameters()?).with_scan(scan))
+    fn tuned(tuning: Tuning, models: &Models) -> Result<Self> {
+        Ok(Self::new(tuning.parameters()?).with_scan(models.scan))
     }
 }
 
@@ -66,6 +69,8 @@ pub(crate) struct Models {
     tuning: Tuning,
     parameters: Parameters,
     scan: bool,
+    zone: Option<TimeZone>,
+    missing: MissingFilter,
     overrides: Arc<Overrides>,
     overrides_path: Option<PathBuf>,
 }
@@ -100,11 +105,15 @@ impl Models {
             messages.warn(format_args!("--scan has no effect on {kind}; add --model incremental"));
         }
         let overrides = job.overrides.as_ref().map(|path| Overrides::open(path, kind, tuning));
+        let overrides: Overrides = overrides.transpose()?.unwrap_or_default();
+        let tunings = overrides.entries().map(|entry| entry.tuning).chain([tuning]);
         Ok(Self {
             kind,
             tuning,
             scan: job.scan,
-            overrides: Arc::new(overrides.transpose()?.unwrap_or_default()),
+            zone: job.table.timezone.as_ref().map(|zone| zone.rules.clone()),
+            missing: MissingFilter::new(tunings.filter_map(|tuning| tuning.missing_value)),
+            overrides: Arc::new(overrides),
             overrides_path: job.overrides.clone(),
             metadata: job.metadata.as_ref().map(Metadata::open).transpose()?,
             parameters: tuning.parameters()?,
@@ -119,7 +128,7 @@ impl Models {
             threshold: listed.map(|listed| listed.threshold()),
             ..Tuning::default()
         });
-        D::tuned(tuning, self.scan)
+        D::tuned(tuning, self)
     }
 
     /// The same with another window and number of clusters.
@@ -153,6 +162,12 @@ impl Models {
     {
         let (overrides, limit) = (Arc::clone(&self.overrides), self.tuning.silence);
         Detect::new(make).emit(emit).silence(move |sensor| overrides.of(sensor).silence.or(limit))
+    }
+
+    /// `source`, without the readings that are their sensor's code for a missing value.
+    pub(crate) fn without_missing(&self, source: impl Source) -> impl Source {
+        let codes_of = |sensor: &Sensor| self.overrides.of(sensor).or(self.tuning).missing_value;
+        inspect(source, move |batch, _| self.missing.apply(batch, codes_of))
     }
 
     /// Has `pipeline` tick as often as silences must be looked for.
@@ -210,8 +225,12 @@ impl Models {
         }
     }
 
-    /// After a run, warns of the overrides that matched no sensor.
-    pub(crate) fn warn_of_unmatched(&self, messages: &Messages) {
+    /// After a run, tells of the missing values, and of the overrides that matched no sensor.
+    pub(crate) fn report(&self, messages: &Messages) {
+        if self.missing.dropped() > 0 {
+            let values = counted(self.missing.dropped(), "missing value");
+            messages.warn(format_args!("skipped {values} (by --missing-value)"));
+        }
         let Some(path) = &self.overrides_path else { return };
         for entry in self.overrides.unmatched() {
             let (path, line, name) = (path.display(), entry.line, &entry.name);

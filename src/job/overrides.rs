@@ -1,13 +1,14 @@
 //! Settings for some sensors only, from a TOML file.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     ops::Range,
     path::Path,
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
+use foldhash::HashMap;
 use toml::{Spanned, Value};
 use wildmatch::WildMatch;
 
@@ -19,9 +20,16 @@ use crate::{
 
 type Table<T> = BTreeMap<Spanned<String>, T>;
 
-/// The entries, each winning over those before it.
 #[derive(Debug, Default)]
-pub(super) struct Overrides(Vec<Override>);
+pub(super) struct Overrides {
+    /// Each wins over those before it.
+    entries: Vec<Override>,
+    /// The entries by the text before their first wildcard, so that a sensor is matched only
+    /// against those that begin as its name does.
+    by_prefix: HashMap<String, Vec<usize>>,
+    /// The lengths that those prefixes have.
+    lengths: BTreeSet<usize>,
+}
 
 #[derive(Debug)]
 pub(super) struct Override {
@@ -41,7 +49,8 @@ impl Overrides {
     }
 
     fn parse(text: &str, kind: ModelKind, flags: Tuning) -> Result<Self> {
-        let line = |span: Range<usize>| text[..span.start].matches('\n').count() as u64 + 1;
+        let ends: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let line = |span: Range<usize>| ends.partition_point(|&end| end < span.start) as u64 + 1;
         let refuse = |span, cause: String| Error::usage(cause).on_line(line(span));
         let tables: Table<Table<Value>> = toml::from_str(text).map_err(|error| {
             let hint = r#"each entry is a table such as ["machine/sensor"] or ["temp*"]"#;
@@ -77,24 +86,37 @@ impl Overrides {
             let exact = !entry.name.contains(['*', '?']);
             (exact, exact && entry.name.contains('/'), entry.line)
         });
-        Ok(Self(entries))
+        let mut by_prefix = HashMap::<_, Vec<_>>::default();
+        for (at, entry) in entries.iter().enumerate() {
+            let prefix = entry.name.split(['*', '?']).next().unwrap_or_default();
+            by_prefix.entry(prefix.to_owned()).or_default().push(at);
+        }
+        Ok(Self { entries, lengths: by_prefix.keys().map(String::len).collect(), by_prefix })
     }
 
     /// What the entries for `sensor` say, by its name alone or as `machine/name`.
     pub(super) fn of(&self, sensor: &Sensor) -> Tuning {
-        let matches = |entry: &&Override| {
-            entry.pattern.matches(sensor.name())
-                || (entry.name.contains('/')
-                    && entry.pattern.matches(&format!("{}/{}", sensor.machine(), sensor.name())))
-        };
-        self.0.iter().filter(matches).fold(Tuning::default(), |tuning, entry| {
-            entry.matched.store(true, Relaxed);
-            entry.tuning.or(tuning)
+        if self.entries.is_empty() {
+            return Tuning::default();
+        }
+        let full = format!("{}/{}", sensor.machine(), sensor.name());
+        let by_full = self.matching(&full).filter(|&at| self.entries[at].name.contains('/'));
+        let matched: BTreeSet<_> = self.matching(sensor.name()).chain(by_full).collect();
+        matched.into_iter().fold(Tuning::default(), |tuning, at| {
+            self.entries[at].matched.store(true, Relaxed);
+            self.entries[at].tuning.or(tuning)
         })
     }
 
+    /// The places of the entries that match `name`.
+    fn matching(&self, name: &str) -> impl Iterator<Item = usize> {
+        let prefixes = self.lengths.range(..=name.len()).filter_map(|&length| name.get(..length));
+        let candidates = prefixes.filter_map(|prefix| self.by_prefix.get(prefix)).flatten();
+        candidates.copied().filter(move |&at| self.entries[at].pattern.matches(name))
+    }
+
     pub(super) fn entries(&self) -> impl Iterator<Item = &Override> {
-        self.0.iter()
+        self.entries.iter()
     }
 
     pub(super) fn unmatched(&self) -> impl Iterator<Item = &Override> {

@@ -17,9 +17,12 @@ use crate::{
     learner::Operator,
     metrics::{Forecast, Summary},
     report::text::counted,
-    runtime::{Pipeline, Sink, Source, Splitter},
+    runtime::{Pipeline, Sink, Source, Splitter, inspect},
     state::{Checkpoints, Saved},
 };
+
+/// The bytes of models past which the user is warned.
+const LARGE: usize = 1_000_000_000;
 
 /// Called with a run's handles, just before its first reading.
 pub(super) type OnStart<'a> = Box<dyn FnOnce(Status) -> Result<()> + 'a>;
@@ -68,6 +71,16 @@ impl Session<'_> {
             pipeline = pipeline.forecast(Forecast::moving_average(5)?);
         }
         self.start()?;
+        let mut unwarned = self.status.tally.as_ref();
+        let mut check_size = || {
+            if unwarned.take_if(|tally| tally.bytes() > LARGE).is_some() {
+                self.messages.warn(
+                    "the models take more than 1 GB; --history 0 keeps each under 3 KB, \
+                     and --evict-after drops those of idle sensors",
+                );
+            }
+        };
+        let source = inspect(source, |_, _| check_size());
         match checkpoints {
             Some(checkpoints) => pipeline.run_with_state(source, sink, checkpoints),
             None => pipeline.run(source, sink),

@@ -54,7 +54,7 @@ impl Trained {
                 let files = one.open_files(models.metadata.as_ref(), messages)?;
                 let progress = files.progress();
                 let mut source = one.in_order(files, messages);
-                while run.step(&mut source)? != Flow::End {
+                while run.step(&mut models.without_missing(&mut source))? != Flow::End {
                     if session.stop.load(Relaxed) {
                         return Err(Error::other("stopped while training; nothing was saved"));
                     }

@@ -4,10 +4,13 @@ use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{self, period, positive_duration};
+use super::{
+    MissingValues,
+    text::{self, period, positive_duration},
+};
 use crate::{
     error::Result,
-    model::{AdaptiveSettings, Parameters, Window, window_text},
+    model::{AdaptiveSettings, Direction, Parameters, Window, window_text},
 };
 
 /// A built-in detector. It displays, and serialises, in lower case.
@@ -39,6 +42,14 @@ pub struct Tuning {
     /// The period after which `adaptive` stops learning.
     #[serde(with = "window_text")]
     pub train_for: Option<Window>,
+    /// How many readings back `adaptive` compares.
+    pub history: Option<usize>,
+    /// The value at which `adaptive` takes a sensor to wrap around, such as 360.
+    pub wraps_at: Option<f64>,
+    /// The only direction in which `adaptive` reports.
+    pub direction: Option<Direction>,
+    /// The codes that stand for no reading.
+    pub missing_value: Option<MissingValues>,
     /// How long a sensor may be silent before that is an incident.
     #[serde(with = "text::optional")]
     pub silence: Option<Duration>,
@@ -61,6 +72,10 @@ impl Tuning {
         Self {
             sensitivity: self.sensitivity.or(other.sensitivity),
             train_for: self.train_for.or(other.train_for),
+            history: self.history.or(other.history),
+            wraps_at: self.wraps_at.or(other.wraps_at),
+            direction: self.direction.or(other.direction),
+            missing_value: self.missing_value.or(other.missing_value),
             silence: self.silence.or(other.silence),
             window: self.window.or(other.window),
             clusters: self.clusters.or(other.clusters),
@@ -77,6 +92,10 @@ impl Tuning {
         match key.replace('_', "-").as_str() {
             "sensitivity" => self.sensitivity = Some(number()?),
             "train-for" => self.train_for = Some(period(text)?),
+            "history" => self.history = Some(count()?),
+            "wraps-at" => self.wraps_at = Some(number()?),
+            "direction" => self.direction = Some(direction(text)?),
+            "missing-value" => self.missing_value = Some(MissingValues::parse(text)?),
             "silence" => self.silence = Some(positive_duration(text)?),
             "window" => self.window = Some(period(text)?),
             "clusters" => self.clusters = Some(count()?),
@@ -84,8 +103,8 @@ impl Tuning {
             "max-iterations" => self.max_iterations = Some(count()?),
             "threshold" => self.threshold = Some(number()?),
             _ => {
-                let known = "sensitivity, train-for, silence, window, clusters, transitions, \
-                             max-iterations or threshold";
+                let known = "sensitivity, train-for, history, wraps-at, direction, missing-value, \
+                             silence, window, clusters, transitions, max-iterations or threshold";
                 return Err(format!("unknown key; expected {known}"));
             }
         }
@@ -98,6 +117,9 @@ impl Tuning {
         [
             ("sensitivity", self.sensitivity.is_some() && !adaptive),
             ("train-for", self.train_for.is_some() && !adaptive),
+            ("history", self.history.is_some() && !adaptive),
+            ("wraps-at", self.wraps_at.is_some() && !adaptive),
+            ("direction", self.direction.is_some() && !adaptive),
             ("window", self.window.is_some() && adaptive),
             ("clusters", self.clusters.is_some() && adaptive),
             ("transitions", self.transitions.is_some() && adaptive),
@@ -124,8 +146,19 @@ impl Tuning {
     }
 
     pub(super) fn adaptive(&self) -> Result<AdaptiveSettings> {
-        let defaults = AdaptiveSettings::default();
-        let settings = self.sensitivity.map_or(Ok(defaults), |it| defaults.with_sensitivity(it))?;
-        self.train_for.map_or(Ok(settings), |period| settings.with_training(period))
+        let mut settings = AdaptiveSettings::default();
+        settings = self.sensitivity.map_or(Ok(settings), |it| settings.with_sensitivity(it))?;
+        settings = self.train_for.map_or(Ok(settings), |it| settings.with_training(it))?;
+        settings = self.history.map_or(Ok(settings), |it| settings.with_history(it))?;
+        settings = self.wraps_at.map_or(Ok(settings), |it| settings.with_wraps_at(it))?;
+        Ok(self.direction.map_or(settings, |it| settings.with_direction(it)))
+    }
+}
+
+fn direction(text: &str) -> Result<Direction, &'static str> {
+    match text {
+        "up" => Ok(Direction::Up),
+        "down" => Ok(Direction::Down),
+        _ => Err("expected up or down"),
     }
 }

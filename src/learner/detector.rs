@@ -42,7 +42,7 @@ pub trait Detector {
     /// Learns from the sensor's next sample, and judges it. `None` while it is warming up.
     fn observe(&mut self, sample: Sample) -> Option<Verdict>;
 
-    /// Why the latest sample was an anomaly. Asked only when an incident opens, so it may be slow.
+    /// Why the latest sample was an anomaly. Asked when an incident opens or gets worse.
     ///
     /// Without it, the incident tells of the verdict's probability and the sensor's recent values.
     fn explain(&self) -> Option<Explanation> {
@@ -65,6 +65,12 @@ pub trait Detector {
     /// The centre of the state that the latest sample is in, for plots.
     fn state(&self) -> Option<f64> {
         None
+    }
+
+    /// About how many bytes it takes, its heap included, for the warning that a run's models have
+    /// grown large. 0 if it does not say.
+    fn size(&self) -> usize {
+        0
     }
 
     /// Called on a detector from a checkpoint, to keep what it has learnt but adopt the settings
@@ -105,6 +111,10 @@ macro_rules! boxed_detector {
             fn state(&self) -> Option<f64> {
                 (**self).state()
             }
+
+            fn size(&self) -> usize {
+                (**self).size()
+            }
         }
     };
 }
@@ -120,15 +130,29 @@ pub struct Verdict {
     score: f64,
     anomalous: bool,
     onset: bool,
+    lasting: bool,
     probability: Option<f64>,
     start: Option<(u64, Timestamp)>,
 }
 
 impl Verdict {
     /// A `score` from 0 to 1, higher being more anomalous, and whether that is an anomaly.
+    ///
+    /// A score outside that range becomes the nearer end. NaN becomes 1 for an anomaly, else 0.
     #[inline]
     pub fn new(score: f64, anomalous: bool) -> Self {
-        Self { score, anomalous, onset: false, probability: None, start: None }
+        let score = if score.is_nan() { f64::from(anomalous) } else { score.clamp(0.0, 1.0) };
+        Self { score, anomalous, onset: false, lasting: false, probability: None, start: None }
+    }
+
+    /// Says that the fault is not to be taken as the new normal yet, however long it has lasted.
+    #[inline]
+    pub(crate) fn with_lasting(self) -> Self {
+        Self { lasting: true, ..self }
+    }
+
+    pub(crate) fn is_lasting(&self) -> bool {
+        self.lasting
     }
 
     /// Marks an anomaly as the start of a new event, which an older incident must not swallow.

@@ -30,6 +30,20 @@ pub enum Cause {
     Silence,
     /// The detector gave no reason.
     Other,
+    /// The readings that end with the value are unlike any stretch before them.
+    Shape,
+    /// The hour's average is unusual for that time of the day or week.
+    Calendar,
+    /// The level has been rising for so many seconds, after being steady.
+    Rising,
+    /// The level has been falling for so many seconds, after being steady.
+    Falling,
+    /// A value has lasted for too many seconds, or too few.
+    Duration,
+    /// A counter gains too much an hour, or too little.
+    Rate,
+    /// A regular cycle took too many seconds, or too few.
+    Cycle,
     // A cause is stored by its position and its name, so new ones go here.
 }
 
@@ -47,7 +61,20 @@ impl Cause {
             Self::Stuck => "stuck",
             Self::Silence => "silence",
             Self::Other => "other",
+            Self::Shape => "shape",
+            Self::Calendar => "calendar",
+            Self::Rising => "rising",
+            Self::Falling => "falling",
+            Self::Duration => "duration",
+            Self::Rate => "rate",
+            Self::Cycle => "cycle",
         }
+    }
+
+    /// Whether what is seen is a length of time or a number of readings, and not a value.
+    pub(crate) fn is_length(self) -> bool {
+        use Cause::*;
+        matches!(self, Stay | Stuck | Silence | Rising | Falling | Duration | Cycle)
     }
 }
 
@@ -107,13 +134,29 @@ impl Explanation {
         Self { rarity: Some(readings.round()), ..self }
     }
 
+    pub(crate) fn with_cause(self, cause: Cause) -> Self {
+        Self { cause, ..self }
+    }
+
+    pub(crate) fn with_seen(self, seen: f64) -> Self {
+        Self { seen, ..self }
+    }
+
+    /// Changes both ends of what was expected, if those are values.
+    pub(crate) fn map_expected(self, change: impl Fn(f64) -> f64) -> Self {
+        let change = |end| if self.cause.is_length() { end } else { change(end) };
+        Self { expected: self.expected.map(|(low, high)| (change(low), change(high))), ..self }
+    }
+
     /// What is odd.
     pub fn cause(&self) -> Cause {
         self.cause
     }
 
     /// A value or an average in the sensor's units; but a number of readings for [`Cause::Stay`]
-    /// and [`Cause::Stuck`], and of seconds for [`Cause::Silence`].
+    /// and [`Cause::Stuck`], of seconds for [`Cause::Silence`], [`Cause::Duration`],
+    /// [`Cause::Cycle`], [`Cause::Rising`] and [`Cause::Falling`], and of units an hour for
+    /// [`Cause::Rate`].
     pub fn seen(&self) -> f64 {
         self.seen
     }
@@ -153,12 +196,27 @@ impl fmt::Display for Explanation {
             Cause::Stuck => write!(f, "The sensor has given the same value for {seen} readings"),
             Cause::Silence => write!(f, "The sensor has been silent for {seen} seconds"),
             Cause::Other => write!(f, "The detector found the value {seen} odd"),
+            Cause::Shape => write!(f, "The readings up to {seen} have a shape not seen lately"),
+            Cause::Calendar => write!(f, "The hour's average {seen} is unusual for this time"),
+            Cause::Rising => write!(f, "The level has been rising for {}", Seconds(self.seen)),
+            Cause::Falling => write!(f, "The level has been falling for {}", Seconds(self.seen)),
+            Cause::Duration => write!(f, "One value has lasted {}", Seconds(self.seen)),
+            Cause::Cycle => write!(f, "A cycle took {}", Seconds(self.seen)),
+            Cause::Rate => write!(f, "The counter is gaining an unusual {seen} an hour"),
         }?;
         if let Some((low, high)) = self.expected {
             let (start, end) = (short(low), short(high));
             match self.cause {
                 Cause::Stay | Cause::Stuck | Cause::Silence => {
                     write!(f, "; expected at most {end}")
+                }
+                Cause::Duration | Cause::Cycle
+                    if Seconds(low).to_string() == Seconds(high).to_string() =>
+                {
+                    write!(f, "; expected {}", Seconds(low))
+                }
+                Cause::Duration | Cause::Cycle => {
+                    write!(f, "; expected {} to {}", Seconds(low), Seconds(high))
                 }
                 Cause::Sequence | Cause::Other => {
                     write!(f, "; recent values were {start} to {end}")
@@ -171,6 +229,20 @@ impl fmt::Display for Explanation {
             write!(f, "; about 1 in {} readings", Rounded(readings, 2))?;
         }
         f.write_str(".")
+    }
+}
+
+/// A length of time, in the largest unit of which it has at least two.
+struct Seconds(f64);
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(86_400.0, "day"), (3_600.0, "hour"), (60.0, "minute")];
+        let (length, unit) =
+            units.into_iter().find(|(length, _)| self.0 >= 2.0 * length).unwrap_or((1.0, "second"));
+        let number =
+            Rounded(self.0 / length, if self.0 / length < 100.0 { 2 } else { 3 }).to_string();
+        write!(f, "{number} {unit}{}", if number == "1" { "" } else { "s" })
     }
 }
 

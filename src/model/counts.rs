@@ -1,6 +1,9 @@
 //! What all the sensors' detectors have found, whichever rows are written.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
+};
 
 use super::{Finding, Incident};
 use crate::learner::Verdict;
@@ -8,6 +11,8 @@ use crate::learner::Verdict;
 /// Counts that the tubes share. They are only ever reported, so no result depends on them.
 #[derive(Debug, Default)]
 pub(crate) struct DetectionCounts {
+    /// The sum of the detectors' sizes.
+    pub(super) bytes: Arc<AtomicUsize>,
     any_judged: AtomicBool,
     longest_warm_up: AtomicU64,
     anomalies: AtomicU64,
@@ -71,6 +76,10 @@ impl DetectionCounts {
 
     pub(crate) fn incidents(&self) -> u64 {
         self.incidents.load(Relaxed)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
     }
 
     pub(crate) fn anomalies(&self) -> u64 {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     DetectionCounts,
     finding::{Finding, Numbering},
+    footprint::Footprint,
     incident::IncidentRows,
 };
 use crate::{
@@ -14,6 +15,9 @@ use crate::{
     event::{Reading, Sensor, Timestamp},
     learner::{Detector, Emitter, Ending, Operator, Ticks},
 };
+
+/// A detector is measured at its 8th reading, by when it has taken shape, and at every 64th after.
+const MEASURED: (u64, u64) = (7, 64);
 
 /// Which rows to make. It serialises in lower case, such as `anomalies`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,6 +129,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
             incidents: IncidentRows::default(),
             silence: (self.silence)(sensor),
             detector: (self.detector)(sensor)?,
+            footprint: Footprint::default(),
         })
     }
 
@@ -138,6 +143,9 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
         let ordinal = state.numbering.next(reading);
         let verdict = state.detector.observe(reading.sample());
         self.counts.add_verdict(ordinal.index, verdict.as_ref());
+        if ordinal.index % MEASURED.1 == MEASURED.0 {
+            state.footprint.set(state.detector.size(), &self.counts.bytes);
+        }
         if self.emit == Emit::Trace {
             out.emit(Finding::new(reading, ordinal, verdict).in_state(state.detector.state()));
         }
@@ -180,7 +188,9 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
 
     fn resume(&self, sensor: &Sensor, state: &mut SensorState<D>) -> Result<()> {
         state.silence = (self.silence)(sensor);
-        state.detector.retune((self.detector)(sensor)?)
+        state.detector.retune((self.detector)(sensor)?)?;
+        state.footprint.set(state.detector.size(), &self.counts.bytes);
+        Ok(())
     }
 
     fn finish(
@@ -204,6 +214,7 @@ pub struct SensorState<D> {
     pub(super) incidents: IncidentRows,
     pub(super) silence: Option<Duration>,
     pub(super) detector: D,
+    pub(super) footprint: Footprint,
 }
 
 impl<D> SensorState<D> {

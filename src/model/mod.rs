@@ -6,6 +6,7 @@ mod counts;
 mod debs;
 mod detect;
 mod finding;
+mod footprint;
 mod incident;
 mod incremental;
 mod interval;
@@ -18,7 +19,7 @@ mod streams;
 mod timeline;
 mod window;
 
-pub use adaptive::{Adaptive, AdaptiveSettings};
+pub use adaptive::{Adaptive, AdaptiveSettings, Direction};
 pub use clustering::Clustering;
 pub(crate) use counts::DetectionCounts;
 pub use debs::Debs;

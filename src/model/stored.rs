@@ -1,6 +1,6 @@
 //! The stored forms of a sensor's state, and of the parts that detectors share.
 //!
-//! Each detector has a tag, a version and forms of its own, in a file `stored.rs`. That of
+//! Each detector has a tag, a version and forms of its own, in a module `stored`. That of
 //! `adaptive` says how to add a version.
 
 use std::{collections::VecDeque, time::Duration};
@@ -11,6 +11,7 @@ use super::{
     Parameters, Window,
     detect::SensorState,
     finding::Numbering,
+    footprint::Footprint,
     incident::IncidentRows,
     interval::Interval,
     timeline::{Ages, Stopwatch, Timeline},
@@ -35,6 +36,8 @@ struct SensorStateV1<D> {
     incidents: IncidentRows,
     silence: Option<Duration>,
     detector: D,
+    #[serde(skip)]
+    footprint: Footprint,
 }
 
 /// Where the detector's bytes begin in a [`SensorState`] that was `saved` in format 1.

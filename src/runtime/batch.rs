@@ -130,6 +130,21 @@ impl<S, V> Batch<S, V> {
         self.readings.drain(..)
     }
 
+    /// Keeps only the readings that are `wanted`, each with its due time.
+    pub(crate) fn retain(&mut self, mut wanted: impl FnMut(&Reading<S, V>) -> bool) {
+        let mut starts = self.due.iter_mut().map(|(from, _)| from).peekable();
+        let (mut seen, mut kept) = (0, 0);
+        self.readings.retain(|reading| {
+            while let Some(from) = starts.next_if(|from| **from <= seen) {
+                *from = kept;
+            }
+            let is_wanted = wanted(reading);
+            (seen, kept) = (seen + 1, kept + usize::from(is_wanted));
+            is_wanted
+        });
+        starts.for_each(|from| *from = kept);
+    }
+
     /// Moves all that the source said about this batch, apart from its readings, to `other`.
     pub(super) fn pass_on<S2, V2>(&mut self, other: &mut Batch<S2, V2>) {
         // No `..`, so that a new field cannot be forgotten here.
@@ -214,5 +229,19 @@ mod tests {
         assert_eq!(fill(&[Some(2), None, Some(2), Some(5)]), (2, vec![(at(2), 3), (at(5), 1)]));
         assert_eq!(fill(&[None, None, Some(1)]), (0, vec![(asked, 2), (at(1), 1)]));
         assert_eq!(fill(&[]).1, []);
+    }
+
+    #[test]
+    fn readings_that_are_kept_keep_their_due_times() {
+        let start = Instant::now();
+        let at = |second| start + Duration::from_secs(second);
+        let mut batch = Batch::new(6);
+        for number in 0..6 {
+            batch.set_due(at(number / 2));
+            batch.push(Reading::new((), Timestamp::default(), number));
+        }
+        batch.retain(|reading| [1, 4, 5].contains(&reading.value()));
+        let arrivals: Vec<_> = batch.arrivals().map(|it| (it.due, it.readings)).collect();
+        assert_eq!(arrivals, [(at(0), 1), (at(2), 2)]);
     }
 }

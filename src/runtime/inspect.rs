@@ -1,4 +1,4 @@
-//! A source adapter that looks at each batch, and can end the input early.
+//! A source adapter that looks at each batch, and can change it or end the input early.
 
 use super::{
     Batch, Flow, Source,
@@ -9,7 +9,7 @@ use crate::error::Result;
 /// Wraps `source`, and shows `look` each batch that it fills, with the [`Flow`] to change.
 pub(crate) fn inspect<S, V>(
     source: impl Source<S, V>,
-    look: impl FnMut(&Batch<S, V>, &mut Flow),
+    look: impl FnMut(&mut Batch<S, V>, &mut Flow),
 ) -> impl Source<S, V> {
     Inspect { source, look }
 }
@@ -19,7 +19,7 @@ struct Inspect<T, F> {
     look: F,
 }
 
-impl<S, V, T: Source<S, V>, F: FnMut(&Batch<S, V>, &mut Flow)> Source<S, V> for Inspect<T, F> {
+impl<S, V, T: Source<S, V>, F: FnMut(&mut Batch<S, V>, &mut Flow)> Source<S, V> for Inspect<T, F> {
     fn fill(&mut self, batch: &mut Batch<S, V>) -> Result<Flow> {
         let mut flow = self.source.fill(batch)?;
         (self.look)(batch, &mut flow);

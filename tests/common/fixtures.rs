@@ -55,7 +55,7 @@ pub fn rows(from: u64, to: u64) -> String {
             _ => place,
         };
         let mut random = fastrand::Rng::with_seed(second.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let [a, b, c] = [second % 300 == 299, false, second >= 395]
+        let [a, b, c] = [second % 300 == 299, false, (395..800).contains(&second)]
             .map(|odd| random.u8(..20) + 200 * u8::from(odd));
         format!("{},{a},{b},{c}\n", 1_700_000_000 + second)
     };

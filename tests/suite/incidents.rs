@@ -79,7 +79,7 @@ fn a_ragged_run_is_one_incident_with_its_duration_count_and_peak() {
     assert_eq!((closed.peak(), closed.peak_value()), (0.7, Some(70.0)));
     assert_eq!(
         closed.explanation().to_string(),
-        "The detector found the value 20 odd; recent values were 1 to 2; about 1 in 51 readings."
+        "The detector found the value 20 odd; recent values were 1 to 2."
     );
 }
 

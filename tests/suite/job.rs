@@ -171,3 +171,18 @@ fn a_mistake_in_one_output_harms_no_other() {
     assert_eq!(ended.status.code(), Some(1));
     assert!(String::from_utf8(ended.stderr).unwrap().contains("other outputs are cut short"));
 }
+
+#[test]
+fn a_run_whose_models_pass_1_gb_says_so_once() {
+    let warnings = |sensors: i64| {
+        let reading = |at: i64| {
+            let sensor = Sensor::new("m", &(at / 9).to_string());
+            Reading::new(sensor, Timestamp::from_secs(0), (at % 4) as f64)
+        };
+        let (job, (sender, messages)) = (job("max-sensors = 300000"), mpsc::channel());
+        let runner = Runner::new(&job).on_message(move |it| sender.send(it.to_string()).unwrap());
+        runner.source(source::iter((0..9 * sensors).map(reading))).sink(Vec::new()).run().unwrap();
+        messages.try_iter().filter(|text| text.contains("1 GB; --history 0")).count()
+    };
+    assert_eq!([warnings(2_000), warnings(280_000)], [0, 1]);
+}

@@ -5,7 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use fastrand::Rng;
 use serde::{Serialize, de::DeserializeOwned};
 use streamlearner::{
-    Detector, Pipeline, Reading, Sample, Sensor, Timestamp, Verdict,
+    Cause, Detector, Pipeline, Reading, Sample, Sensor, Timestamp, Verdict,
     generate::Factory,
     model::{Adaptive, Debs, Detect, Emit, Finding, Incremental, Parameters},
     source,
@@ -188,11 +188,11 @@ fn a_broken_pattern_is_an_anomaly(mut model: impl Model) {
 
 fn it_stops_growing(mut model: impl Model) {
     let samples = samples(20_000);
-    verdicts(&mut model, &samples[..2_000]);
+    verdicts(&mut model, &samples[..4_000]);
     let young = saved(&model).len();
-    verdicts(&mut model, &samples[2_000..]);
+    verdicts(&mut model, &samples[4_000..]);
     // Counts take more bytes as they rise.
-    assert!(saved(&model).len() <= (young + young / 4).min(8 * 1024));
+    assert!(saved(&model).len() <= (young + young / 4).min(8 * 1024 + model.size().min(12_000)));
 }
 
 fn rows_are_the_same_on_any_threads_and_batches(model: impl Model) {
@@ -207,7 +207,8 @@ fn incidents_pair_up_and_say_why(model: impl Model) {
     for row in findings(&model, Pipeline::builder(), Emit::Incidents) {
         let incident = row.incident().unwrap();
         let why = incident.explanation();
-        assert!(why.expected().is_some() && why.rarity().unwrap() >= 1.0, "{why}");
+        assert!(why.expected().is_some() || why.cause() == Cause::Shape, "{why}");
+        assert!(why.rarity().is_none_or(|readings| readings >= 1.0), "{why}");
         if incident.is_open() {
             assert_eq!(open.insert(row.sensor().clone(), row.id()), None);
         } else {

@@ -71,12 +71,13 @@ where
         assert_eq!((before, results(copy), after), (7, expected.clone(), 9), "{name}");
     }
 
-    assert_eq!(json[1]["tag"], json!([name, 2]));
+    let version = if name == "adaptive" { 3 } else { 2 };
+    assert_eq!(json[1]["tag"], json!([name, version]));
     let refusal = |tag: Value| {
         let other = json!({ "tag": tag, "value": "a form that is yet to come" });
         serde_json::from_value::<T>(other).unwrap_err().to_string()
     };
-    assert!(refusal(json!([name, 3])).ends_with("reads up to 2; upgrade it"));
+    assert!(refusal(json!([name, version + 1])).ends_with(&format!("up to {version}; upgrade it")));
     assert!(refusal(json!(["x", 2])).ends_with(&format!("\"x\", but this run has {name:?}")));
 
     let bytes = postcard::to_stdvec(&value).unwrap();

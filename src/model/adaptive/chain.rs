@@ -2,11 +2,12 @@
 
 use super::{
     features::Point,
+    learning_rate::LearningRate,
     states::{STATES, States},
 };
 use crate::{
     learner::{Cause, Explanation},
-    model::interval::Interval,
+    model::interval::{Interval, max},
 };
 
 /// A state's radius as a share of the value's range, chosen so that the states just cover it.
@@ -60,6 +61,8 @@ impl PathSet {
 pub(super) struct Surprise {
     /// How far the value was from every usual successor, in units of what is tolerated.
     pub(super) evidence: f64,
+    /// That distance in the sensor's units or, if it is more, that to the nearest state.
+    pub(super) miss: f64,
     /// The probability of the value's state, given the two states before it.
     pub(super) probability: f64,
     /// The centre of the likeliest successor, give or take the radius.
@@ -95,18 +98,21 @@ impl Chain {
         self.states.centres().get(usize::from(self.path[2])).copied()
     }
 
-    /// Judges the transition to `point`; then, if `learning`, counts it.
+    /// Judges the transition to `point`; then, given a `rate`, counts it.
     #[inline(always)]
-    pub(super) fn observe(&mut self, point: Point, learning: bool) -> Surprise {
+    pub(super) fn observe(&mut self, point: Point, rate: Option<LearningRate>) -> Surprise {
         let radius = RADIUS * point.width;
         let mut nearest = self.states.nearest(point.value);
-        let surprise = self.judge(point, nearest.state);
-        if learning {
+        let mut surprise = self.judge(point, nearest.state);
+        if self.states.len > 0 {
+            surprise.miss = max(surprise.miss, nearest.distance);
+        }
+        if let Some(rate) = rate {
             if self.states.are_stale(nearest, radius) {
                 *self = Self::default();
             }
             nearest.state = self.states.learn(point.value, nearest, radius);
-            self.count(nearest.state);
+            self.count(nearest.state, rate.is_thorough());
         }
         self.path = [self.path[1], self.path[2], nearest.state as u8];
         surprise
@@ -141,6 +147,7 @@ impl Chain {
         let by_chance = f64::from(sum(counts)) * self.states.share(state);
         Some(Surprise {
             evidence: miss / tolerated * by_chance / (by_chance + CONVINCING),
+            miss,
             expected: Interval::point(likeliest).widened(RADIUS * point.width),
             ..Surprise::default()
         })
@@ -152,11 +159,13 @@ impl Chain {
     }
 
     #[inline]
-    fn count(&mut self, state: usize) {
+    fn count(&mut self, state: usize, thorough: bool) {
         let counts = &mut self.counts[usize::from(self.path[1])][usize::from(self.path[2])];
-        counts[state] += 1;
+        // What is known to be good is usual from its first time, and stays so.
+        let least = |count: u16| if thorough && count > 0 { HABIT } else { 0 };
+        counts[state] = (counts[state] + 1).max(least(1));
         if counts[state] >= MOST_COUNTED {
-            *counts = counts.map(|count| count / 2);
+            *counts = counts.map(|count| (count / 2).max(least(count)));
         }
     }
 }

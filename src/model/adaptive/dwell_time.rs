@@ -33,6 +33,9 @@ const EXTRA_SLACK: f64 = 0.5;
 /// A stay is judged only if the states have been watched for this many times its limit.
 const WATCHED: f64 = 4.0;
 
+/// In a training period, states are found afresh once their radius has grown by this factor.
+const OUTGROWN: f64 = 1.25;
+
 /// A value may repeat for this many times the sum of its usual run and [`REPEAT_SLACK`].
 const REPEAT_FACTOR: f64 = 3.0;
 
@@ -77,6 +80,11 @@ impl Longest {
         }
     }
 
+    /// Makes a stay of so many `readings` usual, as one that is known to be good is at once.
+    fn vouch_for(&mut self, readings: f64) {
+        self.records = self.records.map(|record| max(record, readings));
+    }
+
     /// Adds a stay that has just ended, after fading the records by the time that it took.
     #[inline]
     fn learn(&mut self, readings: f64, rate: LearningRate) {
@@ -111,8 +119,13 @@ impl DwellTime {
             self.states.add(self.state, level.value);
         }
         self.stay.readings += 1.0;
+        // A training period may end in the middle of a stay.
+        let is_thorough = rate.is_some_and(LearningRate::is_thorough);
+        if is_thorough {
+            self.longest[self.state].vouch_for(self.stay.readings);
+        }
         // Most stays end before they could be overlong, and never need a limit.
-        if self.stay.readings == SLACK {
+        if self.stay.readings == SLACK || is_thorough && self.stay.readings > self.stay.usual {
             self.set_limit(radius);
         }
     }
@@ -125,7 +138,12 @@ impl DwellTime {
             }
             self.watched += self.stay.readings;
             self.longest[self.state].learn(self.stay.readings, rate);
-            if self.states.are_stale(nearest, radius) {
+            let is_outgrown = rate.is_thorough() && radius > OUTGROWN * self.states.first_radius;
+            if is_outgrown || self.states.are_stale(nearest, radius) {
+                // To the new states, all of the training so far may look like one stay.
+                if rate.is_thorough() {
+                    self.extra_slack = rate.age();
+                }
                 *self = Self { extra_slack: self.extra_slack, ..Self::default() };
             }
             nearest.state = self.states.learn(value, nearest, radius);
@@ -144,9 +162,8 @@ impl DwellTime {
         let [first, _, third] = pooled.records;
         // The more the records differ, the further the next may well go.
         let limit = STAY_FACTOR * (first + (first - third) + SLACK + self.extra_slack);
-        if third > 0.0 && self.watched > WATCHED * limit {
-            (self.stay.usual, self.stay.limit) = (first, limit);
-        }
+        let is_known = third > 0.0 && self.watched > WATCHED * limit;
+        (self.stay.usual, self.stay.limit) = (first, if is_known { limit } else { 0.0 });
     }
 }
 
@@ -159,18 +176,27 @@ pub(super) struct Repeats {
 }
 
 impl Repeats {
-    /// Only a sensor that `has_varied` can be called stuck.
+    /// A run that begins with `value` is judged only if the sensor `can_stick` at it.
     #[inline]
-    pub(super) fn observe(&mut self, value: f64, has_varied: bool, rate: Option<LearningRate>) {
-        if value != self.value || self.stay.readings == 0.0 {
+    pub(super) fn observe(&mut self, value: f64, can_stick: bool, rate: Option<LearningRate>) {
+        let is_new = value != self.value || self.stay.readings == 0.0;
+        if is_new {
             if let Some(rate) = rate {
                 self.longest.learn(self.stay.readings, rate);
             }
-            // The third longest, so that having been stuck twice does not excuse a third time.
-            let usual = self.longest.records[2];
-            let limit = if has_varied { REPEAT_FACTOR * (usual + REPEAT_SLACK) } else { 0.0 };
-            (self.value, self.stay) = (value, Stay { readings: 0.0, usual, limit });
+            (self.value, self.stay.readings) = (value, 0.0);
         }
         self.stay.readings += 1.0;
+        // A training period may end in the middle of a run.
+        let is_thorough = rate.is_some_and(LearningRate::is_thorough);
+        if is_thorough {
+            self.longest.vouch_for(self.stay.readings);
+        }
+        if is_new || is_thorough {
+            // The third longest, so that having been stuck twice does not excuse a third time.
+            let usual = self.longest.records[2];
+            let limit = if can_stick { REPEAT_FACTOR * (usual + REPEAT_SLACK) } else { 0.0 };
+            (self.stay.usual, self.stay.limit) = (usual, limit);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Six features of a signal, each judged against its own usual range.
 
 use super::{
+    cadence::Gap,
     jump::Jump,
     learning_rate::LearningRate,
     range::Range,
@@ -8,11 +9,17 @@ use super::{
 };
 use crate::{
     learner::{Cause, Explanation},
-    model::interval::{Interval, max},
+    model::interval::{Interval, max, min},
 };
 
 /// A feature may pass its range by this share of the range's width.
-const TOLERANCE: f64 = 0.04;
+const TOLERANCE: f64 = 0.06;
+
+/// Averages get a larger share, as a signal that wanders keeps taking them a little further.
+const AVERAGE_TOLERANCE: f64 = 0.14;
+
+/// An average is back in its range once it is within this share of the values' range of it.
+const FINEST: f64 = 0.02;
 
 /// Jumps get a larger share, as the largest of many varies far more than the highest value does.
 const JUMP_TOLERANCE: f64 = 0.2;
@@ -22,6 +29,11 @@ const READING_NOISE: f64 = 0.7;
 
 /// An average gets more steps, because its range is learnt from fewer independent values.
 const AVERAGE_NOISE: f64 = 1.5;
+
+/// A signal that wanders takes small steps, but goes far. So the noise that is tolerated counts as
+/// at least these shares of its wander: for a reading, and for an average.
+const READING_WANDER: f64 = 1.0;
+const AVERAGE_WANDER: f64 = 0.6;
 
 /// One reading widens a range by at most this share, so a clear spike stands out several times.
 const GROWTH: f64 = 0.25;
@@ -41,9 +53,13 @@ const SPANS: [f64; 3] = [4.0, 16.0, 64.0];
 /// The share of white noise that is left in each average: `1 / sqrt(2 * span - 1)`.
 const GAINS: [f64; 3] = [0.378, 0.180, 0.089];
 
+/// After a long gap, the slow average takes this many readings to catch up with the fast one.
+const CATCHING_UP: u8 = 160;
+
 const VALUE: usize = 0;
 const JUMP: usize = 1;
 const FAST: usize = 2;
+const MEDIUM: usize = 3;
 const SLOW: usize = 4;
 /// The fast average less the slow one.
 const TREND: usize = 5;
@@ -54,20 +70,39 @@ struct Feature {
     cause: Cause,
     tolerance: f64,
     noise: f64,
+    wander: f64,
     growth: f64,
 }
 
-const fn feature(cause: Cause, noise: f64) -> Feature {
-    Feature { cause, tolerance: TOLERANCE, noise, growth: GROWTH }
+const fn average(cause: Cause) -> Feature {
+    Feature {
+        cause,
+        tolerance: AVERAGE_TOLERANCE,
+        noise: AVERAGE_NOISE,
+        wander: AVERAGE_WANDER,
+        growth: GROWTH,
+    }
 }
 
 const FEATURES: [Feature; 6] = [
-    feature(Cause::Value, READING_NOISE),
-    Feature { cause: Cause::Jump, tolerance: JUMP_TOLERANCE, noise: 0.0, growth: JUMP_GROWTH },
-    feature(Cause::Level, AVERAGE_NOISE),
-    feature(Cause::Level, AVERAGE_NOISE),
-    feature(Cause::Level, AVERAGE_NOISE),
-    feature(Cause::Trend, AVERAGE_NOISE),
+    Feature {
+        cause: Cause::Value,
+        tolerance: TOLERANCE,
+        noise: READING_NOISE,
+        wander: READING_WANDER,
+        growth: GROWTH,
+    },
+    Feature {
+        cause: Cause::Jump,
+        tolerance: JUMP_TOLERANCE,
+        noise: 0.0,
+        wander: 0.0,
+        growth: JUMP_GROWTH,
+    },
+    average(Cause::Level),
+    average(Cause::Level),
+    average(Cause::Level),
+    average(Cause::Trend),
 ];
 
 /// A feature's latest value, with the scales that it is sorted into states by.
@@ -88,6 +123,13 @@ pub(super) struct Excess {
     pub(super) usual: Interval,
 }
 
+impl Excess {
+    /// Whether it is the value's or its jump's, and not an average's.
+    pub(super) fn is_sudden(&self) -> bool {
+        self.feature < FAST
+    }
+}
+
 /// The value, its jump, three running averages, and their trend.
 #[derive(Clone, Debug)]
 pub(super) struct Features {
@@ -95,6 +137,11 @@ pub(super) struct Features {
     pub(super) ranges: [Range; FEATURES.len()],
     pub(super) resolution: Resolution,
     pub(super) jump: Jump,
+    /// How far the signal usually is from its best match in the history; 0 without one.
+    pub(super) wander: f64,
+    /// The readings since any gap, and since a long one, as far as they can be counted.
+    pub(super) since_gap: u8,
+    pub(super) since_long_gap: u8,
 }
 
 impl Features {
@@ -107,20 +154,34 @@ impl Features {
         let values = [median, 0.0, median, median, median, 0.0];
         let mut ranges = values.map(Interval::point);
         ranges[JUMP] = ranges[JUMP].widened(FIRST_JUMPS);
-        Self { values, ranges: ranges.map(Range::new), resolution, jump: Jump::new(median) }
+        let (ranges, jump) = (ranges.map(Range::new), Jump::new(median));
+        Self {
+            values,
+            ranges,
+            resolution,
+            jump,
+            wander: 0.0,
+            since_gap: u8::MAX,
+            since_long_gap: u8::MAX,
+        }
     }
 
     /// Moves every feature on to `value` and judges it; then, given a `rate`, learns from it.
     #[inline(always)]
-    pub(super) fn observe(&mut self, value: f64, rate: Option<LearningRate>) -> Excess {
+    pub(super) fn observe(&mut self, value: f64, gap: Gap, rate: Option<LearningRate>) -> Excess {
         let mut worst = Excess::default();
         let step = (value - self.values[VALUE]).abs();
         if rate.is_some() {
             self.resolution.learn_resolution(step);
         }
         self.advance(VALUE, value, rate, &mut worst);
+        self.since_gap = self.since_gap.saturating_add(1);
+        self.since_long_gap = self.since_long_gap.saturating_add(1);
+        if gap != Gap::None {
+            self.bridge(gap);
+        }
         let jump = self.jump.measure(value, step, self.resolution.units(), rate);
-        self.advance(JUMP, jump, rate, &mut worst);
+        self.advance(JUMP, if self.since_gap == 0 { 0.0 } else { jump }, rate, &mut worst);
 
         // Averages are fed the value clipped to its range, so that a spike does not linger in them.
         // Once learning has stopped, they skip an anomalous value altogether.
@@ -132,7 +193,9 @@ impl Features {
             let average = approach(self.values[feature], clipped.value, 1.0 / span, clipped.width);
             self.advance(feature, average, rate, &mut worst);
         }
-        self.advance(TREND, self.values[FAST] - self.values[SLOW], rate, &mut worst);
+        if self.since_long_gap >= CATCHING_UP {
+            self.advance(TREND, self.values[FAST] - self.values[SLOW], rate, &mut worst);
+        }
 
         if let Some(rate) = rate {
             self.resolution.learn_noise(step, clipped.width, self.ranges[VALUE].experience);
@@ -141,6 +204,15 @@ impl Features {
             }
         }
         worst
+    }
+
+    /// The latest value came after a `gap`, so how far it is from the one before means nothing.
+    #[cold]
+    fn bridge(&mut self, gap: Gap) {
+        (self.jump.level, self.since_gap) = (self.value().value, 0);
+        if gap == Gap::Long {
+            self.since_long_gap = 0;
+        }
     }
 
     #[inline(always)]
@@ -165,7 +237,7 @@ impl Features {
         rate: Option<LearningRate>,
         worst: &mut Excess,
     ) {
-        let (Feature { tolerance, noise, growth, .. }, units) =
+        let (Feature { tolerance, noise, wander, growth, .. }, units) =
             (FEATURES[feature], self.units(feature));
         let range = &mut self.ranges[feature];
         let usual = range.usual;
@@ -173,16 +245,19 @@ impl Features {
         // An average that is returning to its range only trails an event that is over.
         if feature < FAST || excess >= usual.excess(self.values[feature]) {
             let width = max(usual.width(), units.floor);
-            let tolerated = width * (tolerance + range.doubt()) + noise * units.noise;
+            let noise = max(noise * units.noise, wander * self.wander);
+            let tolerated = width * (tolerance + range.doubt()) + noise;
             // The evidence is infinite when a constant sensor first moves.
             let evidence = (excess - units.resolution) / tolerated;
             if evidence > worst.evidence {
                 *worst = Excess { evidence, feature, usual };
             }
         }
-        if let Some(rate) = rate {
-            let growth = if rate.is_infant() { INFANT_GROWTH } else { growth };
-            range.stretch(value, growth, units.floor);
+        match rate {
+            Some(rate) if rate.is_thorough() => range.include(value),
+            Some(rate) if rate.is_infant() => range.stretch(value, INFANT_GROWTH, units.floor),
+            Some(_) => range.stretch(value, growth, units.floor),
+            None => {}
         }
     }
 
@@ -226,6 +301,66 @@ impl Features {
         Point { value: reach.clamp(self.values[feature]), width, noise: units.noise }
     }
 
+    /// The latest value, as it was.
+    pub(super) fn latest(&self) -> f64 {
+        self.values[VALUE]
+    }
+
+    /// The extent of the values.
+    pub(super) fn reach(&self) -> Interval {
+        self.ranges[VALUE].reach
+    }
+
+    /// The medium average.
+    pub(super) fn average(&self) -> f64 {
+        self.values[MEDIUM]
+    }
+
+    pub(super) fn slow_average(&self) -> f64 {
+        self.values[SLOW]
+    }
+
+    /// The average to watch through an event that begins with this `excess`, and the range that it
+    /// must return to: the one that is out of range, or the slow one if it has been creeping out.
+    pub(super) fn straying(&self, excess: Excess) -> Option<(usize, Interval)> {
+        let slow = self.ranges[SLOW].usual;
+        let (feature, usual) = match excess.feature {
+            FAST..=SLOW => (excess.feature, excess.usual),
+            _ if slow.excess(self.values[SLOW]) > 0.0 => (SLOW, slow),
+            _ => return None,
+        };
+        // An average never quite gets back to a constant value.
+        Some((feature, usual.widened(FINEST * self.reach().width())))
+    }
+
+    /// Whether the medium average has never been at `level`, or near it.
+    pub(super) fn is_new_average(&self, level: f64) -> bool {
+        self.ranges[MEDIUM].usual.excess(level) > TOLERANCE * self.reach().width()
+    }
+
+    /// Whether the latest value is only a step away from a `usual` range that has no scale yet.
+    pub(super) fn is_first_tick(&self, usual: Interval) -> bool {
+        let step = 1.5 * self.resolution.smallest_step;
+        !self.resolution.has_varied() && usual.width() < step && usual.excess(self.latest()) < step
+    }
+
+    /// How far both the value and the level are outside the level's range, in widths of the
+    /// value's. The ranges are those that [`usual`](Self::usual) gave earlier.
+    pub(super) fn displacement(&self, [values, levels]: [Interval; 2]) -> f64 {
+        let excess = min(levels.excess(self.values[VALUE]), levels.excess(self.values[FAST]));
+        let width = max(values.width(), self.resolution.units().resolution);
+        if excess > 0.0 { excess / width } else { 0.0 }
+    }
+
+    /// Describes that displacement.
+    pub(super) fn explain_displacement(&self, [values, levels]: [Interval; 2]) -> Explanation {
+        let (cause, seen, expected) = match self.values[VALUE] {
+            value if values.excess(value) > 0.0 => (Cause::Value, value, values),
+            _ => (Cause::Level, self.values[FAST], levels),
+        };
+        Explanation::new(cause, seen).with_expected(expected.into())
+    }
+
     /// The usual ranges of the value and of the level, as they stand.
     pub(super) fn usual(&self) -> [Interval; 2] {
         [VALUE, FAST].map(|feature| self.ranges[feature].usual)
@@ -241,9 +376,11 @@ impl Features {
             .any(|(feature, usual)| usual.excess(self.values[feature]) > room)
     }
 
-    /// Describes the latest reading's `excess` in the sensor's own units.
-    pub(super) fn explain(&self, excess: Excess) -> Explanation {
+    /// Describes the latest reading's `excess` in the sensor's own units. The range that
+    /// values had `before` the event stands for the present one, which the event has stretched.
+    pub(super) fn explain(&self, excess: Excess, before: Interval) -> Explanation {
         let (seen, expected) = match excess.feature {
+            VALUE => (self.values[VALUE], before),
             JUMP => (self.values[VALUE], self.jump.values(excess.usual)),
             TREND => (self.values[FAST], excess.usual.shifted(self.values[SLOW])),
             feature => (self.values[feature], excess.usual),

@@ -29,11 +29,13 @@ pub(super) struct Jump {
     pub(super) yardstick: f64,
     /// The mean size of recent jumps.
     pub(super) lately: f64,
+    /// The largest jump of a training period, in the sensor's units.
+    pub(super) trained: f64,
 }
 
 impl Jump {
     pub(super) fn new(level: f64) -> Self {
-        Self { level, from: level, yardstick: 0.0, lately: 0.0 }
+        Self { level, from: level, yardstick: 0.0, lately: 0.0, trained: 0.0 }
     }
 
     /// The jump to `value`, which is a `step` from the last, in yardsticks.
@@ -56,6 +58,12 @@ impl Jump {
         let share = if step > 0.0 { share } else { 0.0 };
         self.lately = approach(self.lately, jump.abs(), share, yardstick);
         self.level = approach(self.level, value, 1.0 / SPAN, yardstick);
+        match rate {
+            Some(rate) if rate.is_thorough() => self.trained = max(self.trained, jump.abs()),
+            // The yardstick may be shorter now than when such a jump was trained on.
+            None if jump.abs() <= 1.01 * self.trained => return 0.0,
+            _ => {}
+        }
         self.in_yardsticks(jump)
     }
 

@@ -28,13 +28,22 @@ const MEMORY_GROWTH: f64 = 1.5;
 /// Memory stops growing at about two days of one reading a second, which outlasts a daily cycle.
 const LONGEST_MEMORY: f64 = 200_000.0;
 
-/// The learning rates of a model that has seen this many readings. Each is a share per reading.
+/// The learning rates of a model. Each is a share per reading.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct LearningRate(pub(super) u64);
+pub(super) struct LearningRate {
+    pub(super) readings: u64,
+    pub(super) thorough: bool,
+}
 
 impl LearningRate {
     pub(super) fn age(self) -> f64 {
-        self.0 as f64
+        self.readings as f64
+    }
+
+    /// Whether this is a training period, whose readings are all known to be good. Each is then
+    /// learnt whole and at once, and none is forgotten.
+    pub(super) fn is_thorough(self) -> bool {
+        self.thorough
     }
 
     pub(super) fn is_infant(self) -> bool {
@@ -43,12 +52,12 @@ impl LearningRate {
 
     /// Whether ranges relax at this reading.
     pub(super) fn is_stride(self) -> bool {
-        self.0.is_multiple_of(STRIDE)
+        self.readings.is_multiple_of(STRIDE)
     }
 
     /// The share of a remembered extreme that fades at each reading.
     pub(super) fn forgetting(self) -> f64 {
-        1.0 / min(FIRST_MEMORY + MEMORY_GROWTH * self.age(), LONGEST_MEMORY)
+        f64::from(!self.thorough) / min(FIRST_MEMORY + MEMORY_GROWTH * self.age(), LONGEST_MEMORY)
     }
 
     /// The share of a new extreme that becomes usual at each reading; less if it has `passed`.

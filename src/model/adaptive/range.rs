@@ -56,6 +56,12 @@ impl Range {
         }
     }
 
+    /// Takes in `value` whole and at once.
+    pub(super) fn include(&mut self, value: f64) {
+        self.reach = self.reach.join(Interval::point(value));
+        self.usual = self.reach;
+    }
+
     /// Shrinks `reach` towards the latest `value`, and moves `usual` towards `reach`, by as much
     /// as [`STRIDE`] readings call for.
     #[inline]

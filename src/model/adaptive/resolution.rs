@@ -2,6 +2,9 @@
 
 use crate::model::interval::{max, min};
 
+/// Values are clamped to this, so that sums and differences of a few stay finite.
+pub(super) const LARGEST: f64 = 1e305;
+
 /// The smallest step passes for the sensor's resolution after this many changes. Until then, a
 /// constant sensor's first few spikes would each look like a flicker of its last digit.
 const CHANGES_TO_TRUST: u32 = 7;
@@ -71,6 +74,11 @@ impl Resolution {
     /// Whether the value has changed often enough to tell what is usual for it.
     pub(super) fn has_varied(&self) -> bool {
         self.changes >= CHANGES_TO_TRUST
+    }
+
+    /// Whether no step has been much smaller than the mean one.
+    pub(super) fn has_deadband(&self) -> bool {
+        self.smallest_step > self.noise / 4.0
     }
 
     #[inline]

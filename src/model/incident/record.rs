@@ -23,7 +23,7 @@ pub struct Incident {
 }
 
 impl Incident {
-    /// Why it opened.
+    /// Why it opened. Once it has closed, and if the detector explains itself, its worst reading.
     pub fn explanation(&self) -> Explanation {
         self.explanation
     }
@@ -92,6 +92,8 @@ pub enum Reason {
     InputEnded,
     /// The user had the sensor's model start afresh.
     Reset,
+    /// The fault is still there, and a new incident has opened for a new event on top of it.
+    Superseded,
     // A reason is stored by its position and its name, so new ones go here.
 }
 
@@ -104,6 +106,7 @@ impl Reason {
             Self::Evicted => "evicted",
             Self::InputEnded => "input ended",
             Self::Reset => "reset",
+            Self::Superseded => "superseded",
         }
     }
 }

@@ -16,7 +16,8 @@ const CALM: u64 = 20;
 /// A change has lasted if it shows in this many of the last half of the [`CALM`] readings.
 const LASTING: u64 = 2;
 
-/// An incident is accepted after this many readings, even if the detector still objects.
+/// An incident is accepted after this many readings, even if the detector still objects, unless
+/// the detector says that the fault is a lasting one.
 const LONGEST: u64 = 1_000;
 
 /// A reading that is no further than this out of order counts for an episode as it comes.
@@ -127,8 +128,7 @@ impl Tracker {
         (duration > limit).then(|| {
             self.silences += 1;
             let explanation = Explanation::new(Cause::Silence, duration.as_secs_f64())
-                .with_expected(0.0..=limit.as_secs_f64())
-                .with_rarity((start_index + 1) as f64 / self.silences as f64);
+                .with_expected(0.0..=limit.as_secs_f64());
             let incident = Incident {
                 explanation,
                 start_index,
@@ -197,21 +197,28 @@ impl Tracker {
     ) {
         let is_new = |episode: &mut Box<Episode>| {
             verdict.is_onset() && episode.readings >= CALM && detector.is_learning()
+                || verdict.is_lasting() && episode.incident.is_none()
         };
         if let Some(mut episode) = self.episode.take_if(is_new) {
-            // A new event that stands out from an ongoing one shows that the old has become normal.
-            episode.close(episode.calm == 0 || episode.changed >= LASTING, emit);
+            // A new event that stands out from an ongoing one shows that the old has become normal,
+            // unless the detector says otherwise.
+            let reason = match (episode.calm, episode.changed) {
+                (0, _) if verdict.is_lasting() => Reason::Superseded,
+                (0, _) | (_, LASTING..) => Reason::Accepted,
+                _ => Reason::Recovered,
+            };
+            episode.close(reason, emit);
         }
         if let Some(episode) = &mut self.episode {
-            episode.extend(sample, verdict);
-            if episode.readings >= LONGEST && detector.is_learning() {
-                episode.close(true, emit);
+            episode.extend(sample, verdict, detector);
+            if episode.readings >= LONGEST && detector.is_learning() && !verdict.is_lasting() {
+                episode.close(Reason::Accepted, emit);
             }
             return;
         }
         self.episodes += 1;
         let incident = Incident {
-            explanation: self.explain(index, sample, verdict, detector),
+            explanation: self.explain(sample, verdict, detector),
             start_index: index,
             start_time: sample.time(),
             duration: Duration::ZERO,
@@ -240,20 +247,15 @@ impl Tracker {
             episode.changed += u64::from(detector.has_changed().unwrap_or_else(is_far));
         }
         if episode.calm == CALM {
-            episode.close(episode.changed >= LASTING && detector.is_learning(), emit);
+            let is_accepted = episode.changed >= LASTING && detector.is_learning();
+            episode.close(if is_accepted { Reason::Accepted } else { Reason::Recovered }, emit);
             self.episode = None;
         }
     }
 
-    /// What the detector says, completed from the verdict and the sensor's history.
-    fn explain(
-        &self,
-        index: u64,
-        sample: Sample,
-        verdict: Verdict,
-        detector: &impl Detector,
-    ) -> Explanation {
-        let explanation = detector.explain().unwrap_or_else(|| {
+    /// What the detector says, or else what the verdict and the sensor's recent values do.
+    fn explain(&self, sample: Sample, verdict: Verdict, detector: &impl Detector) -> Explanation {
+        detector.explain().unwrap_or_else(|| {
             let plain = match verdict.probability() {
                 Some(p) if p > 0.0 => {
                     Explanation::new(Cause::Sequence, sample.value()).with_rarity(1.0 / p)
@@ -262,9 +264,7 @@ impl Tracker {
                 None => Explanation::new(Cause::Other, sample.value()),
             };
             self.recent.range().map_or(plain, |range| plain.with_expected(range.into()))
-        });
-        explanation
-            .with_rarity(explanation.rarity().unwrap_or((index + 1) as f64 / self.episodes as f64))
+        })
     }
 }
 
@@ -280,21 +280,37 @@ impl Episode {
         self.began.saturating_add(duration).since(clock) > MERELY_LATE
     }
 
-    fn extend(&mut self, sample: Sample, verdict: Verdict) {
+    fn extend(&mut self, sample: Sample, verdict: Verdict, detector: &impl Detector) {
         (self.readings, self.calm, self.changed) = (self.readings + 1, 0, 0);
         let Some(incident) = &mut self.incident else { return };
         incident.count += 1;
         incident.duration = incident.duration.max(sample.clock().since(self.began));
+        let is_highest = verdict.score() > incident.peak;
         incident.peak = incident.peak.max(verdict.score());
         let excess = |value| self.before.excess(value);
-        if incident.peak_value.is_none_or(|peak| excess(sample.value()) > excess(peak)) {
+        let is_furthest =
+            incident.peak_value.is_none_or(|peak| excess(sample.value()) > excess(peak));
+        if is_furthest {
             incident.peak_value = Some(sample.value());
+        }
+        let Some(new) = detector.explain() else { return };
+        let old = incident.explanation;
+        let is_worse = match (old.cause(), new.cause()) {
+            // A stuck sensor or a drift is what the incident is about, and gets worse as it lasts.
+            (_, Cause::Stuck | Cause::Rising | Cause::Falling) => true,
+            (Cause::Stuck | Cause::Rising | Cause::Falling, _) => false,
+            // The score of a value fades as the detector learns from it, so values are compared.
+            (Cause::Value, new) => new == Cause::Value && is_furthest,
+            (_, new) => is_highest || new == Cause::Value && is_furthest,
+        };
+        if is_worse {
+            incident.explanation = new;
         }
     }
 
-    fn close(&mut self, accepted: bool, emit: &mut impl FnMut(Incident)) {
+    fn close(&mut self, reason: Reason, emit: &mut impl FnMut(Incident)) {
         if let Some(incident) = self.incident.take() {
-            emit(incident.closed(if accepted { Reason::Accepted } else { Reason::Recovered }));
+            emit(incident.closed(reason));
         }
     }
 }

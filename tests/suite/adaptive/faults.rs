@@ -6,18 +6,26 @@ use streamlearner::{
     model::{Adaptive, Incident, Reason},
 };
 
-use super::signals::{incidents, normal, series, sine, when};
+use super::signals::{incidents, normal, series, sine, when, without_history};
 
 /// A signal's value, given the reading's number and how long after the fault's start that is.
 type Faulty<'a> = &'a dyn Fn(usize, isize, &mut Rng) -> f64;
 
 /// For each run, the incidents from the fault's start on, with how long after it they opened.
 fn runs(length: usize, signal: Faulty<'_>) -> impl Iterator<Item = Vec<(u64, Incident)>> {
+    runs_of(Adaptive::default(), length, signal)
+}
+
+fn runs_of(
+    model: Adaptive,
+    length: usize,
+    signal: Faulty<'_>,
+) -> impl Iterator<Item = Vec<(u64, Incident)>> {
     let cases =
         [150, 500, 3_000].into_iter().flat_map(|start| (0..8).map(move |seed| (start, seed)));
     cases.map(move |(start, seed): (usize, u64)| {
         let value = |at: usize, random: &mut Rng| signal(at, at as isize - start as isize, random);
-        let found = incidents(Adaptive::default(), &series(seed, start + length, &value));
+        let found = incidents(model.clone(), &series(seed, start + length, &value));
         let after = |it: Incident| Some((it.start_index().checked_sub(start as u64)?, it));
         found.into_iter().filter_map(after).collect()
     })
@@ -38,14 +46,15 @@ fn catches(readings: u64, reason: Reason, signal: Faulty<'_>) -> Vec<Cause> {
         assert_eq!(run[1].1.reason(), Some(reason), "{:?}", run[1]);
         run[0].1.explanation().cause()
     };
-    runs(1_200, signal).map(cause).collect()
+    // A change is accepted after an hour, at one reading a second.
+    runs(if reason == Reason::Accepted { 4_000 } else { 1_200 }, signal).map(cause).collect()
 }
 
 #[track_caller]
 fn reports_at(expected: &[u64], signal: Faulty<'_>) {
     for run in runs(expected[expected.len() - 1] as usize + 1, signal) {
         let delays = delays(&run);
-        assert!(expected.iter().all(|delay| delays.contains(delay)), "{delays:?}");
+        assert!(expected.iter().all(|delay| delays.contains(delay)), "{delays:?}: {run:?}");
     }
 }
 
@@ -88,10 +97,15 @@ fn a_shift_within_the_noise_shows_in_the_averages() {
 }
 
 #[test]
-fn a_stuck_sensor_opens_within_200_readings() {
-    let causes = catches(200, Reason::Accepted, &|_, t, random| normal(random) * when(t < 0));
-    assert!(causes.iter().all(|&cause| cause == Cause::Stuck));
-    catches(200, Reason::Accepted, &|_, t, random| normal(random).round() * when(t < 0));
+fn a_stuck_sensor_opens_within_200_readings_and_is_never_accepted() {
+    let noises: [Faulty<'_>; 2] =
+        [&|_, t, random| normal(random) * when(t < 0), &|_, t, random| {
+            normal(random).round() * when(t < 0)
+        }];
+    for run in noises.into_iter().flat_map(|noise| runs(5_000, noise)) {
+        let [(delay, opened)] = &run[..] else { panic!("it is one incident, still open: {run:?}") };
+        assert!(*delay < 200 && opened.explanation().cause() == Cause::Stuck, "{run:?}");
+    }
     catches(200, Reason::Recovered, &|_, t, random| normal(random) * when(!(0..150).contains(&t)));
 }
 
@@ -112,8 +126,9 @@ fn ordinary_values_in_a_broken_pattern_open_within_three_readings() {
             ((at + usize::from(t >= 0)) % 2) as f64 + noise * normal(random)
         });
         assert!(causes.iter().all(|&cause| cause == Cause::Pattern));
+        // With no noise at all, the sensor would be stuck, which is never accepted.
         catches(3, Reason::Accepted, &|at, t, random| {
-            when(t < 0 && at % 2 == 1) + noise * normal(random)
+            when(t < 0 && at % 2 == 1) + noise.max(1e-3) * normal(random)
         });
         // A, A, B, B and then A, B: every pair is usual, so only a longer context can tell.
         catches(4, Reason::Accepted, &|at, t, random| {
@@ -125,8 +140,15 @@ fn ordinary_values_in_a_broken_pattern_open_within_three_readings() {
 #[test]
 fn a_cycle_that_stalls_at_an_ordinary_level_is_caught() {
     let stalls: Faulty<'_> = &|at, t, random| 20.0 * when(t < 0 && at % 100 >= 50) + normal(random);
-    for run in runs(150, stalls).skip(8) {
+    for run in runs_of(without_history(), 150, stalls).skip(8) {
         assert_eq!(run[0].1.explanation().cause(), Cause::Stay);
+    }
+    // With a history, the shape may give it away before the stay is overlong.
+    for run in runs(150, stalls).skip(8) {
+        assert!(
+            matches!(run[0].1.explanation().cause(), Cause::Stay | Cause::Shape | Cause::Pattern),
+            "{run:?}"
+        );
     }
 }
 

@@ -1,13 +1,18 @@
 //! The adaptive detector, through the library's public API.
 
+mod counters;
 mod false_alarms;
 mod faults;
+mod shapes;
 mod signals;
+mod stored;
+mod time;
+mod truthful;
 
 use std::time::Duration;
 
 use fastrand::Rng;
-use signals::{Signal, incidents, normal, openings, sample, series, sine, when};
+use signals::{Signal, incidents, normal, openings, sample, series, sine, when, without_history};
 use streamlearner::{
     Detector,
     model::{Adaptive, AdaptiveSettings, Reason, Window},
@@ -68,21 +73,30 @@ fn it_judges_within_100_readings() {
 }
 
 #[test]
-fn its_stored_form_stays_within_3_kb() {
-    let (mut model, mut random) = (Adaptive::default(), Rng::with_seed(1));
-    for index in 0..300_000 {
-        model.observe(sample(index, random.f64()));
+fn it_grows_with_its_history_to_20_kb_and_without_one_stays_under_3_kb() {
+    // Five minutes apart, so that three weeks go by and the calendar fills too.
+    let sizes = |mut model: Adaptive, readings| {
+        let mut random = Rng::with_seed(1);
+        (0..readings).for_each(|index| _ = model.observe(sample(300 * index, random.f64())));
+        [model.size(), postcard::to_stdvec(&model).unwrap().len()]
+    };
+    for (model, readings, most) in [
+        (Adaptive::default(), 100, 6_000),
+        (Adaptive::default(), 20_000, 20_000),
+        (without_history(), 300_000, 3_000),
+    ] {
+        let sizes = sizes(model, readings);
+        assert!(sizes.iter().all(|&size| size <= most), "{readings} readings: {sizes:?}");
     }
-    assert!(postcard::to_stdvec(&model).unwrap().len() <= 3 * 1024);
 }
 
 #[test]
-fn a_score_reaches_one_half_exactly_for_an_anomaly() {
+fn an_anomaly_scores_at_least_one_half_and_has_an_explanation() {
     for values in eventful() {
         let mut model = Adaptive::default();
         for (index, &value) in values.iter().enumerate() {
             let Some(verdict) = model.observe(sample(index, value)) else { continue };
-            assert_eq!(verdict.is_anomaly(), verdict.score() >= 0.5);
+            assert!(!verdict.is_anomaly() || verdict.score() >= 0.5);
             assert_eq!(verdict.is_anomaly(), model.explain().is_some());
             assert_eq!(verdict.start_index(), Some(index as u64 - 2));
         }

@@ -226,7 +226,24 @@ fn track(tracker: &mut Tracker, second: u64) -> Vec<Incident> {
 
 #[test]
 fn a_tracker_closes_its_open_incident_and_silence() {
-    assert_goes_on("trackers", vec![Tracker::default()], track);
+    // A stored incident may have a rarity that is no probability. A new one has none.
+    let facts = |it: Incident| {
+        let why = it.explanation();
+        let why = (why.cause(), why.seen(), why.expected());
+        (
+            why,
+            it.start_index(),
+            it.start_time(),
+            it.duration(),
+            it.count(),
+            it.peak(),
+            it.peak_value(),
+            it.reason(),
+        )
+    };
+    assert_goes_on("trackers", vec![Tracker::default()], |tracker, second| {
+        track(tracker, second).into_iter().map(facts).collect::<Vec<_>>()
+    });
 }
 
 /// The model may improve, so its verdicts need not equal those of a fresh one.
