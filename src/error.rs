@@ -96,6 +96,11 @@ impl Error {
         self.kind() == ErrorKind::Io(io::ErrorKind::Interrupted)
     }
 
+    /// Its cause, if that is a `T`.
+    pub(crate) fn cause_as<T: std::error::Error + 'static>(&self) -> Option<&T> {
+        self.0.cause.downcast_ref()
+    }
+
     /// The line of the input, counted from 1, if one is to blame.
     pub fn line(&self) -> Option<u64> {
         self.0.line

@@ -20,11 +20,11 @@ use crate::{
         Score,
         columns::FileScore,
         corpus::{self, Recording},
-        evaluate, label_file,
+        evaluate_where, label_file,
     },
     format::{Encoder, OutputFormat},
     job::{Job, Models, cores, left_out, refuse_overwriting},
-    model::Emit,
+    model::{Emit, Finding},
     runtime::{Pipeline, Sink},
 };
 
@@ -85,7 +85,21 @@ pub(super) fn run(args: &Args) -> Result<()> {
     let threads = (cores() / recordings.len()).max(1);
     let scores: Vec<_> =
         recordings.par_iter().map(|it| args.score(it, &job, &models, threads)).collect();
-    let mut scores = scores.into_iter().collect::<Result<Vec<_>>>()?;
+    let scores = scores.into_iter().collect::<Result<Vec<_>>>()?;
+    let unlabelled: Vec<_> = recordings.iter().zip(&scores).filter(|it| it.1.is_none()).collect();
+    if let Some((first, _)) = unlabelled.first() {
+        let (count, column) = (counted(unlabelled.len() as u64, "file"), &args.label_column);
+        if unlabelled.len() == recordings.len() {
+            let cause = format!("there is no column {column:?}; give --labels or --label-column");
+            return Err(Error::input(cause).at(first.path.display()));
+        }
+        let more = if unlabelled.len() > 1 { ", …" } else { "" };
+        console::warn(format_args!(
+            "left out {count} with no column {column:?}: {}{more}",
+            first.name
+        ));
+    }
+    let mut scores: Vec<_> = scores.into_iter().flatten().collect();
     let total: Score = scores.iter().map(|it| it.score.clone()).sum();
     models.report(&console::messages());
     if total.labels_outside() > 0 {
@@ -99,13 +113,14 @@ pub(super) fn run(args: &Args) -> Result<()> {
 }
 
 impl Args {
+    /// `None` for a recording that has no labels.
     fn score(
         &self,
         recording: &Recording,
         job: &Job,
         models: &Models,
         threads: usize,
-    ) -> Result<FileScore> {
+    ) -> Result<Option<FileScore>> {
         let (mut table, column) = (job.table.clone(), &self.label_column);
         let in_order = |files| job.in_order(files, &console::messages());
         let labels = match &recording.labels {
@@ -113,10 +128,9 @@ impl Args {
             None => {
                 let only = Files::builder().path(&recording.path).table(table.clone().only(column));
                 table = table.ignore(column);
-                label_file::from_column(in_order(only.open()?), column).map_err(|cause| {
-                    let problem = format!("cannot read labels from the column {column:?}");
-                    Error::input(format!("{problem} ({cause}); give --labels or --label-column"))
-                })?
+                let labels = label_file::from_column(in_order(only.open()?), column)?;
+                let Some(labels) = labels else { return Ok(None) };
+                labels
             }
         };
         let mut files = Files::builder().path(&recording.path).table(table).on_notice(|notice| {
@@ -129,14 +143,16 @@ impl Args {
         }
         let files = files.open()?;
         let progress = files.progress();
-        let emit = if self.every_anomaly { Emit::Anomalies } else { Emit::Incidents };
+        let emit = if self.every_anomaly { Emit::Scores } else { Emit::Trace };
         let detect = models.detect_with(|sensor| models.boxed(sensor), emit);
         let pipeline = models.ticking(Pipeline::builder()).threads(threads).operator(detect);
-        let score = evaluate(pipeline, in_order(files), &labels)?;
+        let counts = |row: &Finding| self.every_anomaly || row.incident().is_some();
+        let source = models.without_missing(in_order(files));
+        let score = evaluate_where(pipeline, source, &labels, counts)?;
         for line in left_out(&progress) {
             console::warn(format_args!("{}: {line}", recording.name));
         }
-        Ok(FileScore { file: recording.name.clone(), score })
+        Ok(Some(FileScore { file: recording.name.clone(), score }))
     }
 
     fn write(&self, scores: Vec<FileScore>) -> Result<()> {

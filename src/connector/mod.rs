@@ -37,5 +37,6 @@ pub use progress::Progress;
 #[cfg(test)]
 pub(crate) use recorder::Recorder;
 pub(crate) use recorder::replaying;
+pub(crate) use reject_log::NoValues;
 pub(crate) use writer::Opening;
 pub use writer::Writer;

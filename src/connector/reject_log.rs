@@ -161,7 +161,7 @@ impl RejectLog {
             self.warn(input, &cause);
             return Ok(false);
         }
-        Err(Error::input(cause).at(input))
+        Err(if is_empty { Error::input(NoValues(cause)) } else { Error::input(cause) }.at(input))
     }
 
     /// Says how an input is being read.
@@ -197,3 +197,15 @@ impl RejectLog {
 fn failed(error: io::Error) -> Error {
     Error::from(error).at("the file of rejected rows")
 }
+
+/// An input has nothing wrong with it, but no value either.
+#[derive(Debug)]
+pub(crate) struct NoValues(String);
+
+impl std::fmt::Display for NoValues {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for NoValues {}

@@ -22,7 +22,7 @@ impl Score {
         ]
     }
 
-    fn measures(&self) -> [Column<Option<f64>>; 8] {
+    fn measures(&self) -> [Column<Option<f64>>; 9] {
         [
             ("nab_standard", "NAB", self.nab(Standard)),
             ("nab_low_fp", "low FP", self.nab(LowFalsePositives)),
@@ -32,6 +32,7 @@ impl Score {
             ("false_per_10000", "false/10k", self.false_alarm_rate()),
             ("delay_readings", "delay", self.mean_delay()),
             ("delay_s", "delay s", self.mean_delay_time().map(|delay| delay.as_secs_f64())),
+            ("vus_pr", "VUS-PR", self.vus_pr()),
         ]
     }
 }
@@ -68,7 +69,8 @@ impl FileScore {
         let mut record = vec![("file", printable(&self.file))];
         record.extend(self.score.counts().map(|(_, heading, count)| (heading, count.to_string())));
         record.extend(self.score.measures().map(|(name, heading, value)| {
-            let decimals = if name.starts_with("delay") { 0 } else { 2 };
+            let decimals =
+                if name.starts_with("delay") { 0 } else { 2 + usize::from(name == "vus_pr") };
             (heading, value.map_or("-".into(), |value| format!("{value:.decimals$}")))
         }));
         record

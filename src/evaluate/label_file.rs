@@ -10,8 +10,10 @@ use jiff::{civil::DateTime, tz::TimeZone};
 
 use super::Label;
 use crate::{
+    connector::NoValues,
     error::{Error, Result},
     event::{Sensor, Timestamp},
+    format::NoSuchColumn,
     runtime::{Batch, Flow, Source},
 };
 
@@ -78,8 +80,9 @@ fn spans(text: &str) -> Result<LabelFile> {
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter.unwrap_or(b','))
         .trim(csv::Trim::All)
+        .flexible(true)
         .from_reader(text.as_bytes());
-    let header = reader.headers().map_err(Error::input)?;
+    let header = reader.headers().map_err(Error::input)?.clone();
     let [file, machine, sensor, start, end] = ["file", "machine", "sensor", "start", "end"]
         .map(|name| header.iter().position(|column| column.eq_ignore_ascii_case(name)));
     if start.is_none() || end.is_none() {
@@ -93,8 +96,16 @@ fn spans(text: &str) -> Result<LabelFile> {
     }
     for row in reader.records() {
         let row = row.map_err(Error::input)?;
-        let cell = |column: Option<usize>| column.map_or("", |column| &row[column]);
         let line = row.position().map_or(0, csv::Position::line);
+        // Spreadsheets save their empty rows too.
+        if row.iter().all(str::is_empty) {
+            continue;
+        }
+        if row.len() != header.len() {
+            let cause = format!("expected {} cells, found {}", header.len(), row.len());
+            return Err(Error::input(cause).on_line(line));
+        }
+        let cell = |column: Option<usize>| column.map_or("", |column| &row[column]);
         let label = span(cell(start), cell(end)).map_err(|error| error.on_line(line))?;
         let name = |column| Some(cell(column).to_owned()).filter(|name| !name.is_empty());
         let label = Label { machine: name(machine), sensor: name(sensor), ..label };
@@ -121,11 +132,19 @@ fn time(text: &str) -> Result<Timestamp> {
 }
 
 /// A label for each run of values other than 0 in `source`, which reads only the label `column`.
-pub(crate) fn from_column(mut source: impl Source, column: &str) -> Result<Vec<Label>> {
+/// `None` if the input has no such column, or nothing in it.
+pub(crate) fn from_column(mut source: impl Source, column: &str) -> Result<Option<Vec<Label>>> {
+    let is_absent = |error: &Error| {
+        error.cause_as().is_some_and(|it: &NoSuchColumn| it.wanted == column)
+            || error.cause_as::<NoValues>().is_some()
+    };
     let (mut labels, mut open) = (Vec::<Label>::new(), BTreeMap::<Sensor, usize>::new());
     let (mut batch, mut flow) = (Batch::new(4096), Flow::More);
     while flow != Flow::End {
-        flow = source.fill(&mut batch)?;
+        flow = match source.fill(&mut batch) {
+            Err(error) if is_absent(&error) => return Ok(None),
+            flow => flow?,
+        };
         for reading in batch.drain() {
             let (sensor, time) = (reading.sensor(), reading.time());
             if reading.value() == 0.0 {
@@ -142,7 +161,7 @@ pub(crate) fn from_column(mut source: impl Source, column: &str) -> Result<Vec<L
             }
         }
     }
-    Ok(labels)
+    Ok(Some(labels))
 }
 
 #[cfg(test)]
@@ -158,12 +177,16 @@ mod tests {
         let table =
             "File; Start; End\r\na.csv; 1970-01-01T01:01:00+01:00; 1970-01-01T00:02:00Z\r\n";
         assert_eq!(spans(table).unwrap(), expected);
+        assert_eq!(spans(&format!("{table};;\r\n   \r\n;;;;\r\n")).unwrap(), expected);
     }
 
     #[test]
     fn a_bad_label_is_refused_with_its_line() {
-        for (row, words) in [("soon,later", "found \"soon\""), ("2024-01-02,2024-01-01", "before")]
-        {
+        for (row, words) in [
+            ("soon,later", "found \"soon\""),
+            ("2024-01-02,2024-01-01", "before"),
+            ("2024-01-02", "2 cells"),
+        ] {
             let error = spans(&format!("start,end\n2024-01-01,2024-01-02\n{row}\n")).unwrap_err();
             assert!(error.line() == Some(3) && error.to_string().contains(words), "{error}");
         }

@@ -26,6 +26,9 @@ mod label;
 pub(crate) mod label_file;
 mod score;
 mod series;
+mod vus;
+
+use foldhash::HashMap;
 
 use self::series::SeriesSet;
 pub use self::{
@@ -50,6 +53,12 @@ pub trait Alarm {
     fn index(&self) -> Option<u64> {
         None
     }
+
+    /// The reading that it scores, and how odd that is. With one for each reading, in their order,
+    /// the [`Score`] has a [VUS-PR](Score::vus_pr).
+    fn scored(&self) -> Option<(&Reading, f64)> {
+        None
+    }
 }
 
 /// Every reading that a predictor returns is an alarm.
@@ -69,6 +78,10 @@ impl Alarm for Finding {
     fn index(&self) -> Option<u64> {
         Some(self.index())
     }
+
+    fn scored(&self) -> Option<(&Reading, f64)> {
+        self.incident().is_none().then(|| (self.reading(), self.score()))
+    }
 }
 
 /// An alert is one alarm, when it opens, and counts for the sensor that it blames most.
@@ -80,7 +93,7 @@ impl Alarm for MachineFinding {
 
 /// Runs `pipeline` on one recording, and scores its alarms. The labels never reach the pipeline.
 ///
-/// It keeps each reading's time: 8 bytes a reading. Add up the scores of several recordings.
+/// It keeps each reading's time and any score: 8 bytes for each. Add up the scores of several recordings.
 ///
 /// # Errors
 ///
@@ -95,13 +108,34 @@ where
     O: Operator<Sensor, f64, P::Key, State: Send, Output: Send> + Sync,
     M: Merger<O::Output, Output: Alarm> + Send,
 {
+    evaluate_where(pipeline, source, labels, |_| true)
+}
+
+/// The same, where a result can raise an alarm only if it `counts`.
+pub(crate) fn evaluate_where<P, O, M>(
+    pipeline: Pipeline<Sensor, f64, P, O, M>,
+    source: impl Source,
+    labels: &[Label],
+    counts: impl Fn(&M::Output) -> bool + Sync,
+) -> Result<Score>
+where
+    P: Splitter<Sensor, f64>,
+    O: Operator<Sensor, f64, P::Key, State: Send, Output: Send> + Sync,
+    M: Merger<O::Output, Output: Alarm> + Send,
+{
     let (mut series, mut alarms) = (SeriesSet::default(), Vec::new());
+    let mut scores = HashMap::<Sensor, Vec<f64>>::default();
     let collect = sink::for_each(|result: M::Output| {
-        alarms.extend(result.reading().map(|reading| (reading.clone(), result.index())));
+        let alarm = result.reading().filter(|_| counts(&result));
+        alarms.extend(alarm.map(|reading| (reading.clone(), result.index())));
+        if let Some((reading, score)) = result.scored() {
+            scores.entry(reading.sensor().clone()).or_default().push(score);
+        }
     });
     let source =
         inspect(source, |batch, _| batch.readings().iter().for_each(|it| series.record(it)));
     pipeline.run(source, collect)?;
     alarms.iter().try_for_each(|(reading, index)| series.alarm(reading, *index))?;
+    series.add_scores(scores);
     Ok(series.score(labels))
 }

@@ -34,6 +34,8 @@ pub struct Score {
     delay_rows: u64,
     delay_time: Duration,
     nab: Nab,
+    /// The sum of the series' VUS-PR, and the number of series that have one.
+    pub(super) vus_pr: (f64, u64),
 }
 
 /// The sums behind NAB's score. They skip a series' probation: its first 15%, up to 750 rows.
@@ -102,6 +104,12 @@ impl Score {
         let Nab { windows, found, reward, penalty } = self.nab;
         let gain = reward + miss * found - false_alarm * penalty;
         (windows > 0.0).then(|| 100.0 * gain / ((1.0 + miss) * windows))
+    }
+
+    /// VUS-PR, from 0 to 1: how well scores rank labelled readings above the others. It is the
+    /// mean over the series with a label, and `None` unless the pipeline's results have scores.
+    pub fn vus_pr(&self) -> Option<f64> {
+        ratio(self.vus_pr.0, self.vus_pr.1)
     }
 
     /// The readings that were judged.
@@ -179,6 +187,7 @@ impl AddAssign for Score {
         self.false_alarms += other.false_alarms;
         self.delay_rows += other.delay_rows;
         self.delay_time += other.delay_time;
+        self.vus_pr = (self.vus_pr.0 + other.vus_pr.0, self.vus_pr.1 + other.vus_pr.1);
         self.nab.windows += other.nab.windows;
         self.nab.found += other.nab.found;
         self.nab.reward += other.nab.reward;

@@ -7,7 +7,7 @@ use std::{
 
 use foldhash::HashMap;
 
-use super::{Label, Score};
+use super::{Label, Score, vus};
 use crate::{
     error::{Error, Result},
     event::{Reading, Sensor, Timestamp},
@@ -20,6 +20,9 @@ struct Series {
     /// Whether time ever goes back, which rules out a binary search.
     unsorted: bool,
     alarms: Vec<usize>,
+    scores: Vec<f64>,
+    /// The first values, which tell its period.
+    values: Vec<f64>,
 }
 
 impl Series {
@@ -56,6 +59,15 @@ impl SeriesSet {
         let series = self.0.entry(reading.sensor().clone()).or_default();
         series.unsorted |= series.times.last().is_some_and(|&last| last > reading.time());
         series.times.push(reading.time());
+        if series.values.len() < vus::PERIOD_VALUES {
+            series.values.push(reading.value());
+        }
+    }
+
+    pub(super) fn add_scores(&mut self, mut scores: HashMap<Sensor, Vec<f64>>) {
+        for (sensor, series) in &mut self.0 {
+            series.scores = scores.remove(sensor).unwrap_or_default();
+        }
     }
 
     pub(super) fn alarm(&mut self, reading: &Reading, index: Option<u64>) -> Result<()> {
@@ -106,18 +118,29 @@ fn score<'a>(
     let Some(&longest) = all.iter().max_by_key(|series| series.times.len()) else {
         return Score::default();
     };
-    let mut alarms = Vec::new();
-    for series in all {
-        alarms.extend(series.alarms.iter().map(|&row| {
-            let time = series.times[row];
-            if longest.times[row] == time { row } else { longest.place(time) }
-        }));
-    }
-    let (numbers, windows): (Vec<_>, _) =
+    let place = |series: &Series, row: usize| {
+        let time = series.times[row];
+        if longest.times[row] == time { row } else { longest.place(time) }
+    };
+    let alarms = all.iter().flat_map(|it| it.alarms.iter().map(|&row| place(it, row))).collect();
+    let (numbers, windows): (Vec<_>, Vec<_>) =
         labels.filter_map(|(number, label)| Some((number, longest.rows(label)?))).unzip();
     used.extend(numbers);
     let readings = all.iter().map(|series| series.times.len() as u64).sum();
-    Score::of_series(&longest.times, readings, windows, alarms)
+    let mut vus_pr = None;
+    if !windows.is_empty() && all.iter().all(|it| it.scores.len() == it.times.len()) {
+        let mut highest = vec![f64::MIN; longest.times.len()];
+        for series in all {
+            for (row, &score) in series.scores.iter().enumerate() {
+                let highest = &mut highest[place(series, row)];
+                *highest = highest.max(score);
+            }
+        }
+        vus_pr = vus::vus_pr(&highest, &windows, vus::widest_margin(&longest.values));
+    }
+    let mut score = Score::of_series(&longest.times, readings, windows, alarms);
+    score.vus_pr = vus_pr.map_or((0.0, 0), |it| (it, 1));
+    score
 }
 
 #[cfg(test)]
@@ -132,7 +155,7 @@ mod tests {
     fn a_label_covers_the_rows_within_its_times() {
         for unsorted in [false, true] {
             let times = [10, 20, 20, 30, 40].map(Timestamp::from_secs).into();
-            let series = Series { times, unsorted, alarms: Vec::new() };
+            let series = Series { times, unsorted, ..Series::default() };
             let rows = |(start, end)| series.rows(&label(start, end));
             let covered = [(20, 30), (0, 20), (15, 35), (35, 99)].map(rows);
             assert_eq!(covered, [1..=3, 0..=1, 1..=3, 4..=4].map(Some));

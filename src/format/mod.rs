@@ -34,7 +34,7 @@ pub(crate) use sniff::{HEAD_BYTES, sniff};
 pub(crate) use unpack::{Reopen, is_packed, refuse_binary, unpack};
 pub(crate) use {
     output::READING_COLUMNS,
-    table::{options::Delimiter, result::OF_RULES},
+    table::{candidates::NoSuchColumn, options::Delimiter, result::OF_RULES},
 };
 
 /// Settings for a property test that tries the same `cases` on every run, unless

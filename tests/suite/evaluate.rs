@@ -4,6 +4,13 @@
 
 use std::{fmt::Write, fs, path::Path};
 
+use streamlearner::{
+    Detector, Pipeline, Reading, Sample, Sensor, Timestamp, Verdict,
+    evaluate::Label,
+    model::{Detect, Emit},
+    source,
+};
+
 use crate::common::{Ran, Run, streamlearner};
 
 /// 1,000 rows of two calm sensors. `a` spikes at row 502, which is labelled, and `b` at row 800.
@@ -56,6 +63,44 @@ fn each_kind_of_label_gives_the_same_scores_and_never_reaches_a_model() {
     evaluate(&folder, "own.csv data --labels windows.json").ok().says("left out 1 file");
     evaluate(&folder, "data --labels spans.csv --epoch-unit ms").ok().says("left out 1 label");
     evaluate(&folder, "data -o data/press/one.csv").fails(2, "would overwrite an input");
+}
+
+#[test]
+fn a_file_without_the_label_column_is_passed_over() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("labelled.csv"), recording("anomaly")).unwrap();
+    fs::write(folder.path().join("plain.csv"), recording("c")).unwrap();
+    fs::write(folder.path().join("plain.jsonl"), r#"{"time": 1700000000, "a": 1}"#).unwrap();
+    let ran = evaluate(&folder, ".").ok().says(r#"left out 2 files with no column "anomaly""#);
+    assert_eq!(ran.column("file"), ["labelled.csv", "all"]);
+    // The chosen sensor is no label.
+    let ran = evaluate(&folder, "labelled.csv --columns a").ok();
+    assert_eq!(total(&ran, "readings labels found alarms"), "1000 1 1 1");
+}
+
+#[test]
+fn vus_pr_equals_that_of_an_independent_scorer() {
+    let reading = |row: i64| {
+        let value = (row * row % 97) as f64 / 97.0 + f64::from(row % 500 > 479) / 2.0;
+        Reading::new(Sensor::new("m", "s"), Timestamp::from_secs(row), value)
+    };
+    let label = |(start, end)| Label::new(Timestamp::from_secs(start), Timestamp::from_secs(end));
+    let labels = [(0, 3), (470, 499), (520, 540), (1_490, 1_499)].map(label);
+    let detect = Detect::new(|_| Ok(Echo)).emit(Emit::Scores);
+    let (pipeline, source) =
+        (Pipeline::builder().operator(detect), source::iter((0..1_500).map(reading)));
+    let score = streamlearner::evaluate::evaluate(pipeline, source, &labels).unwrap();
+    // From a numpy implementation of TSB-AD's measure, with the series' period of 97 as its margin.
+    assert!((score.vus_pr().unwrap() - 0.214312953055).abs() < 1e-9, "{:?}", score.vus_pr());
+}
+
+/// Scores a reading by its value.
+struct Echo;
+
+impl Detector for Echo {
+    fn observe(&mut self, sample: Sample) -> Option<Verdict> {
+        Some(Verdict::new(sample.value() / 2.0, false))
+    }
 }
 
 #[test]

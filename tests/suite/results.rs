@@ -80,7 +80,7 @@ fn a_source_that_is_evaluated_gets_its_commits_and_the_score_serialises() {
     let score = json!(evaluate(pipeline, Acknowledged(0), &[span(1, 3)]).unwrap());
     let figures = ["readings", "found", "precision", "delay_s"].map(|name| score[name].clone());
     assert_eq!(figures, [json!(4), json!(1), json!(1.0), json!(1.0)]);
-    assert_eq!(score.as_object().unwrap().len(), 13);
+    assert_eq!(score.as_object().unwrap().len(), 14);
 }
 
 #[test]

@@ -168,6 +168,23 @@ impl<'a> Candidates<'a> {
 }
 
 pub(super) fn no_such_column(flag: &str, wanted: &str, schema: &Schema) -> Error {
-    let (wanted, names) = (quoted(wanted), list(schema.names().iter().map(String::as_str)));
-    Error::input(format!("{flag} names {wanted}, but the columns are {names}"))
+    let names = list(schema.names().iter().map(String::as_str));
+    Error::input(NoSuchColumn { flag: flag.into(), wanted: wanted.into(), names })
 }
+
+/// A `flag` names a column that the input does not have.
+#[derive(Debug)]
+pub(crate) struct NoSuchColumn {
+    flag: String,
+    pub(crate) wanted: String,
+    names: String,
+}
+
+impl std::fmt::Display for NoSuchColumn {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { flag, wanted, names } = self;
+        write!(f, "{flag} names {}, but the columns are {names}", quoted(wanted))
+    }
+}
+
+impl std::error::Error for NoSuchColumn {}

@@ -19,7 +19,7 @@ pub(super) mod states;
 pub(super) mod times;
 pub(super) mod vocabulary;
 
-mod candidates;
+pub(super) mod candidates;
 mod ignored;
 mod inference;
 mod quantity;

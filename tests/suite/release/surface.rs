@@ -95,10 +95,11 @@ fn each_kind_of_row_keeps_its_columns_as_csv_and_as_json() {
         ("detect --emit incidents", &format!("{FINDING},{INCIDENT}")),
         ("rules examples/plant.rules.toml", "timestamp,machine,sensor,value,rule,id"),
         ("replay", "timestamp,machine,sensor,value"),
+        // `vus_pr` came after the release. It is last, so that no column has moved.
         (
             "evaluate --labels datasets/plant.labels.csv",
             "file,readings,labels,found,alarms,false_alarms,nab_standard,nab_low_fp,nab_low_fn,\
-             precision,recall,false_per_10000,delay_readings,delay_s",
+             precision,recall,false_per_10000,delay_readings,delay_s,vus_pr",
         ),
     ] {
         let [header, object] = ["csv", "jsonl"].map(|format| {
