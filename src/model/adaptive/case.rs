@@ -34,8 +34,8 @@ pub(super) struct Case<'a> {
     pub(super) usual: [Interval; 2],
     pub(super) excess: Excess,
     pub(super) surprise: Surprise,
-    pub(super) stay: Stay,
-    pub(super) repeats: Stay,
+    pub(super) stay: &'a Stay,
+    pub(super) repeats: &'a Stay,
     pub(super) history: Option<&'a Findings>,
     /// What speaks against the reading apart from its value: its time, or a counter's reset.
     pub(super) other: Option<&'a Evidence>,

@@ -40,23 +40,18 @@ impl Durations {
         self.extents.iter().any(Extent::is_known)
     }
 
-    /// Judges how long the value before `value` has lasted; then, given a `rate`, learns from it.
-    #[inline]
-    pub(super) fn observe(
-        &mut self,
-        value: f64,
-        elapsed: Elapsed,
-        on_change: bool,
-        rate: Option<LearningRate>,
-    ) -> Option<Evidence> {
-        if self.distinct > VALUES && !on_change {
-            (self.value, self.lasted) = (value, None);
-            return None;
-        }
-        self.follow(value, elapsed, on_change, rate)
+    /// Whether the sensor is, or may yet prove to be, one whose durations are judged.
+    pub(super) fn is_of_interest(&self, on_change: bool) -> bool {
+        self.distinct <= VALUES || on_change
     }
 
-    fn follow(
+    /// Takes `value` without timing it.
+    pub(super) fn skip(&mut self, value: f64) {
+        (self.value, self.lasted) = (value, None);
+    }
+
+    /// Judges how long the value before `value` has lasted; then, given a `rate`, learns from it.
+    pub(super) fn observe(
         &mut self,
         value: f64,
         elapsed: Elapsed,

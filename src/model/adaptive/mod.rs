@@ -147,14 +147,16 @@ impl Adaptive {
         (!self.trained).then_some(LearningRate { readings: self.age, thorough: training.is_some() })
     }
 
-    /// What is to be judged in place of `value`, and any evidence against it that it shows itself.
+    /// What is to be judged in place of `value`. Any evidence against it that it shows itself goes
+    /// to `other`: that is rare, and large enough that returning it would cost time.
     #[inline]
     fn interpret(
         &mut self,
         value: f64,
         elapsed: &mut Elapsed,
         rate: Option<LearningRate>,
-    ) -> (f64, Option<Evidence>) {
+        other: &mut Option<Evidence>,
+    ) -> f64 {
         let (turn, last) = (self.settings.wraps_at, std::mem::replace(&mut self.last, value));
         let step = if self.seen == 0 { 0.0 } else { value - last };
         let step = turn.map_or(step, |turn| angle::shortest(step, turn));
@@ -162,16 +164,22 @@ impl Adaptive {
             (self.age, self.profile) = (0, None);
         }
         if self.counter.is_counter() {
-            return self.counter.observe(value, step, elapsed.seconds, rate);
+            let gain;
+            (gain, *other) = self.counter.observe(value, step, elapsed.seconds, rate);
+            return gain;
         }
-        let duration =
-            self.durations.observe(value, *elapsed, self.is_sent_on_change(*elapsed), rate);
-        let Some(turn) = turn else { return (value, duration) };
+        let on_change = self.is_sent_on_change(*elapsed);
+        if self.durations.is_of_interest(on_change) {
+            *other = self.durations.observe(value, *elapsed, on_change, rate);
+        } else {
+            self.durations.skip(value);
+        }
+        let Some(turn) = turn else { return value };
         let (unwrapped, has_crossed) = self.angle.unwrap(value, turn, rate.is_some());
         if has_crossed {
             elapsed.gap = Gap::Long;
         }
-        (unwrapped.clamp(-LARGEST, LARGEST), duration)
+        unwrapped.clamp(-LARGEST, LARGEST)
     }
 
     #[inline]
@@ -201,8 +209,8 @@ impl Detector for Adaptive {
         }
         self.times = [self.times[1], sample.time()];
         let (rate, mut elapsed) = (self.learning_rate(clock), self.cadence.observe(clock));
-        let (value, other) =
-            self.interpret(sample.value().clamp(-LARGEST, LARGEST), &mut elapsed, rate);
+        let (value, mut other) = (sample.value().clamp(-LARGEST, LARGEST), None);
+        let value = self.interpret(value, &mut elapsed, rate, &mut other);
         let is_judged = index >= Self::WARM_UP as u64
             || self.is_sent_on_change(elapsed) && self.durations.is_warm();
         let context = Context {

@@ -73,8 +73,8 @@ impl Profile {
             usual,
             excess,
             surprise,
-            stay: self.dwell.stay,
-            repeats: self.repeats.stay,
+            stay: &self.dwell.stay,
+            repeats: &self.repeats.stay,
             history: findings.as_ref(),
             other,
         };
@@ -82,6 +82,7 @@ impl Profile {
     }
 
     /// Compares the latest value with the history, which starts once there is a scale to go by.
+    #[inline(always)]
     fn compare(&mut self, context: &Context<'_>) -> Option<Findings> {
         let reach = self.features.reach();
         let is_missing = self.history.as_ref().is_none_or(|history| history.is_stale(reach));

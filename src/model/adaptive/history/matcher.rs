@@ -78,7 +78,9 @@ impl Matcher {
 
         // An event that has filled most of the history has nothing earlier to be compared with.
         let excluded = if excluded + 4 * SPAN < self.past.len() { excluded } else { 0 };
-        self.update(offset, SPAN, SPAN + excluded);
+        if excluded > 0 {
+            self.update(offset, SPAN, SPAN + excluded);
+        }
         let least = self.update(offset, SPAN + excluded, usize::MAX);
         self.best = if least == u32::MAX { 0 } else { (least & LAG_BITS) as usize };
         let told = self.best > 0 && self.unbroken == UNSETTLED + SETTLED;

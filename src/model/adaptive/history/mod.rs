@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     learner::{Cause, Explanation},
-    model::interval::Interval,
+    model::interval::{Interval, max},
 };
 
 const _: () =
@@ -81,13 +81,12 @@ impl History {
     #[inline]
     pub(super) fn is_stale(&self, range: Interval) -> bool {
         let width = range.width();
-        width / STALE > self.unit
-            || self.unit / STALE > width
-            || range.excess(self.origin) / STALE > width
+        let shrunk = |size: f64| size * (1.0 / STALE);
+        shrunk(width) > self.unit || shrunk(max(self.unit, range.excess(self.origin))) > width
     }
 
     /// Judges and adds the latest value of `features`. The last `excluded` readings are an event's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn observe(
         &mut self,
         features: &Features,

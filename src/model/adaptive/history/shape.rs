@@ -121,7 +121,7 @@ impl Shape {
         self.forecast.last[0]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn observe(&mut self, value: f64, terms: Terms) -> Fit {
         let (Terms { length, excluded, learning, .. }, floor) = (terms, terms.floor());
         if excluded == 1 {
