@@ -21,7 +21,7 @@ const ACCEPTED_AFTER: f64 = 4.0;
 const STAY_WEIGHT: f64 = 2.0 / 3.0;
 
 /// A frozen model reports a shape that is this many times as far off as any that it was trained on.
-const UNTRAINED: f64 = 1.5;
+const UNTRAINED: f64 = 2.0;
 
 /// Weaker evidence than this is no reason to give for an anomaly.
 const HINT: f64 = 0.5;

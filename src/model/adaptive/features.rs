@@ -41,8 +41,9 @@ const GROWTH: f64 = 0.25;
 /// A machine's regular large jumps are single readings, far apart, so each widens the range more.
 const JUMP_GROWTH: f64 = 0.5;
 
-/// At first, any range may triple with a reading.
-const INFANT_GROWTH: f64 = 2.0;
+/// At first, any range may triple with a reading. So may that of jumps, with one from a usual value
+/// to another, such as a tank's refill.
+const QUICK_GROWTH: f64 = 2.0;
 
 /// Jumps have no unit, so their range can start at the least that any noise has.
 const FIRST_JUMPS: f64 = 2.0;
@@ -239,6 +240,7 @@ impl Features {
     ) {
         let (Feature { tolerance, noise, wander, growth, .. }, units) =
             (FEATURES[feature], self.units(feature));
+        let is_quick = feature == JUMP && self.is_jump_within_range();
         let range = &mut self.ranges[feature];
         let usual = range.usual;
         let excess = usual.excess(value);
@@ -255,10 +257,17 @@ impl Features {
         }
         match rate {
             Some(rate) if rate.is_thorough() => range.include(value),
-            Some(rate) if rate.is_infant() => range.stretch(value, INFANT_GROWTH, units.floor),
+            Some(rate) if rate.is_infant() || is_quick => {
+                range.stretch(value, QUICK_GROWTH, units.floor)
+            }
             Some(_) => range.stretch(value, growth, units.floor),
             None => {}
         }
+    }
+
+    fn is_jump_within_range(&self) -> bool {
+        let usual = self.ranges[VALUE].usual.widened(TOLERANCE * self.reach().width());
+        max(usual.excess(self.jump.from), usual.excess(self.latest())) <= 0.0
     }
 
     fn relax(&mut self, rate: LearningRate) {

@@ -19,6 +19,9 @@ const LULL: f64 = 0.3;
 /// A jump counts as at most this many yardsticks, which keeps it finite.
 const LARGEST: f64 = 1e9;
 
+/// A frozen model accepts a jump of up to this many times the largest that it was trained on.
+const TRAINED: f64 = 1.1;
+
 /// Measures jumps in *yardsticks*: the size that the sensor's jumps have had lately.
 ///
 /// That finds a small spike which the value's range hides, as it still holds old extremes.
@@ -61,7 +64,7 @@ impl Jump {
         match rate {
             Some(rate) if rate.is_thorough() => self.trained = max(self.trained, jump.abs()),
             // The yardstick may be shorter now than when such a jump was trained on.
-            None if jump.abs() <= 1.01 * self.trained => return 0.0,
+            None if jump.abs() <= TRAINED * self.trained => return 0.0,
             _ => {}
         }
         self.in_yardsticks(jump)

@@ -189,10 +189,17 @@ impl Adaptive {
     }
 
     #[cold]
-    fn collect_seed(&mut self, value: f64) {
+    fn collect_seed(&mut self, value: f64, rate: Option<LearningRate>) {
         self.seed[self.age as usize] = value;
-        if self.age as usize + 1 == SEED {
-            self.profile = Some(Box::new(Profile::new(&mut self.seed)));
+        if self.age as usize + 1 < SEED {
+            return;
+        }
+        let profile = self.profile.insert(Box::new(Profile::new(&mut self.seed.clone())));
+        // A training period has no glitches, so all of its first values are usual.
+        if rate.is_some_and(LearningRate::is_thorough) {
+            for value in self.seed {
+                profile.features.observe(value, Gap::None, rate);
+            }
         }
     }
 }
@@ -225,7 +232,7 @@ impl Detector for Adaptive {
         let verdict = match &mut self.profile {
             Some(profile) => profile.observe(value, other.as_ref().filter(|_| is_judged), &context),
             None => {
-                self.collect_seed(value);
+                self.collect_seed(value, rate);
                 Verdict::new(0.0, false)
             }
         };

@@ -89,3 +89,18 @@ fn a_direction_leaves_out_the_other_and_the_return_from_it() {
         assert_eq!(found.iter().map(|it| it[0].start_index()).collect::<Vec<_>>(), [row]);
     }
 }
+
+#[test]
+fn a_meter_that_ticks_about_once_an_hour_has_no_odd_hours() {
+    for seed in 0..3 {
+        let mut rows = every(900, seed, 4_000, &|at, random| {
+            0.25 + 0.12 * sine(at, 96.0) + 0.03 * normal(random)
+        });
+        let mut total = 0.0;
+        for (_, value) in &mut rows {
+            total += *value;
+            *value = total.floor();
+        }
+        assert_none(Adaptive::default(), 1_000, &rows);
+    }
+}

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use streamlearner::model::Adaptive;
 
-use super::signals::{every, normal, only_incident, settled};
+use super::signals::{assert_none, every, normal, only_incident, settled};
 
 const PERIODS: [usize; 4] = [23, 60, 170, 700];
 
@@ -48,6 +48,13 @@ fn a_cycle_that_is_too_long() {
 #[test]
 fn ordinary_values_at_the_wrong_point_of_a_cycle() {
     catches(|phase| wave(if (0.3..0.45).contains(&phase) { phase + 0.5 } else { phase }));
+}
+
+#[test]
+fn a_tanks_refills_are_soon_normal() {
+    let rows =
+        every(300, 1, 3_000, &|at, random| 80.0 - (at % 237) as f64 / 4.0 + 0.1 * normal(random));
+    assert_none(Adaptive::default(), 1_000, &rows);
 }
 
 #[test]

@@ -85,6 +85,12 @@ fn training_raises_nothing_and_the_frozen_model_accepts_all_of_it() {
 }
 
 #[test]
+fn a_frozen_model_accepts_even_its_first_readings() {
+    let twice = every(1, 1, 600, &|at, random| random.f64() + 9.0 * when(at % 300 == 2));
+    assert_none(Adaptive::new(AdaptiveSettings::default().with_training(300).unwrap()), 0, &twice);
+}
+
+#[test]
 fn a_worse_event_scores_higher_and_a_first_tick_lowest() {
     let peak = |signal: &dyn Fn(bool, &mut Rng) -> f64| {
         let values = series(1, 1_400, &|at, random| signal(at >= 1_000, random));

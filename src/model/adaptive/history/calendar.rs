@@ -95,13 +95,15 @@ pub(super) struct Calendar {
 }
 
 impl Calendar {
-    /// Adds `value` to its hour, and judges the hour so far. The sensor's values span `range`.
+    /// Adds `value` to its hour, and judges the hour so far. The sensor's values span `range`, and
+    /// one `tick` of a counter adds so much to one of them.
     #[inline]
     pub(super) fn observe(
         &mut self,
         value: f64,
         severity: f64,
         range: Interval,
+        tick: f64,
         context: &Context<'_>,
     ) -> Option<Unseasonal> {
         let second = context.clock.as_nanos().div_euclid(1_000_000_000);
@@ -123,7 +125,9 @@ impl Calendar {
             // usual. And one that starts as badly as the last one ended is odd from its start.
             let certain = max(usual.low - ending(range.high), ending(range.low) - usual.high);
             let miss = max(certain, min(usual.excess(mean), cycle.last_miss));
-            let strength = miss / (cycle.tolerated(usual, range) + self.forgotten);
+            // A tick may fall on either side of the hour's end.
+            let blur = tick * context.elapsed.usual / HOUR as f64;
+            let strength = miss / (cycle.tolerated(usual, range) + self.forgotten + blur);
             (miss > 0.0).then_some(Unseasonal { strength, mean, usual })
         };
         self.cycles.iter().filter_map(judge).max_by(|a, b| a.strength.total_cmp(&b.strength))

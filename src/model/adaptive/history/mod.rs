@@ -124,11 +124,15 @@ impl History {
         let rhythm = self.rhythm.observe(features.level().value, features.usual()[1], context);
 
         let unclipped = range.widened(STALE * range.width()).clamp(inward(seen));
+        let tick =
+            if context.is_rate { features.resolution.units().resolution / unit } else { 0.0 };
         let calendar =
-            self.calendar.observe(unclipped, fit.severity, range, context).map(|odd| Evidence {
-                strength: odd.strength,
-                explanation: Explanation::new(Cause::Calendar, outward(odd.mean))
-                    .with_expected(outward_range(odd.usual)),
+            self.calendar.observe(unclipped, fit.severity, range, tick, context).map(|odd| {
+                Evidence {
+                    strength: odd.strength,
+                    explanation: Explanation::new(Cause::Calendar, outward(odd.mean))
+                        .with_expected(outward_range(odd.usual)),
+                }
             });
 
         self.drift.observe(inward(features.average()), context.clock, range);
