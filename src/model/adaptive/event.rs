@@ -47,6 +47,10 @@ impl Event {
         self.readings += 1;
         // An average that has come back once swings with a cycle, and says no more of the fault.
         self.average.take_if(|(feature, usual)| usual.excess(features.values[*feature]) <= 0.0);
+        // A chain that has started afresh numbers its states anew.
+        if chain.states.len == 1 {
+            self.broken = PathSet::default();
+        }
         // The paths just after a break look ordinary only because nothing is known of their first
         // two states, so they count as part of the break.
         if !self.broken.is_empty() && chain.is_path_new() {

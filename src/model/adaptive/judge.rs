@@ -55,6 +55,10 @@ impl Judge {
         // The parts soon learn a fault, so it takes more than their evidence to see that it lasts.
         let displacement = |event: &Event| case.features.displacement(event.usual) / DISPLACED;
         let displaced = self.ongoing(context).map_or(0.0, displacement);
+        if displaced > CLEAR {
+            // So plain a fault needs no average to show it, and one would see its end late.
+            self.event.average = None;
+        }
         let is_still_there = displaced > 1.0
             || case.history.is_some_and(|history| history.is_still_off)
             || self.ongoing(context).is_some_and(|event| event.average.is_some());
@@ -93,7 +97,8 @@ impl Judge {
         is_onset: bool,
         context: &Context<'_>,
     ) -> Verdict {
-        if strengths.pattern > 1.0 {
+        // After a lasting fault, it is the return to normal that breaks the pattern.
+        if strengths.pattern > 1.0 && !self.event.has_lasted {
             self.event.broken.insert(case.chain.path);
         }
         let explanation = case.explain(strengths, self.event.usual, is_onset);

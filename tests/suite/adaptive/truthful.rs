@@ -8,6 +8,7 @@ use streamlearner::{
 
 use super::signals::{
     Rows, assert_none, every, incidents_in, normal, only_incident, sample, series, sine, when,
+    without_history,
 };
 
 fn scores(values: &[f64]) -> Vec<f64> {
@@ -25,6 +26,16 @@ fn a_shift_is_one_incident_with_a_high_score_until_it_ends() {
     assert!(closed.duration().as_secs() >= 2_499, "{closed:?}");
     let values: Vec<_> = rows.iter().map(|row| row.1).collect();
     assert!(scores(&values)[2_000..4_500].iter().all(|&score| score >= 0.5));
+}
+
+#[test]
+fn a_pattern_that_was_shifted_for_a_while_has_recovered() {
+    for seed in 0..8 {
+        let rows = every(1, seed, 500, &|at, random| {
+            95.0 * when(at % 2 == 1) + 146.0 * when((230..310).contains(&at)) + 0.3 * normal(random)
+        });
+        assert_eq!(only_incident(200, 230..231, &rows)[1].reason(), Some(Reason::Recovered));
+    }
 }
 
 #[test]
@@ -85,9 +96,9 @@ fn training_raises_nothing_and_the_frozen_model_accepts_all_of_it() {
 }
 
 #[test]
-fn a_frozen_model_accepts_even_its_first_readings() {
+fn a_frozen_models_ranges_hold_even_its_first_readings() {
     let twice = every(1, 1, 600, &|at, random| random.f64() + 9.0 * when(at % 300 == 2));
-    assert_none(Adaptive::new(AdaptiveSettings::default().with_training(300).unwrap()), 0, &twice);
+    assert_none(Adaptive::new(without_history().settings().with_training(300).unwrap()), 0, &twice);
 }
 
 #[test]
