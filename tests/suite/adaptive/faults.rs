@@ -153,6 +153,17 @@ fn a_cycle_that_stalls_at_an_ordinary_level_is_caught() {
 }
 
 #[test]
+fn a_move_that_is_too_quick_is_caught_though_no_step_or_level_is_odd() {
+    // The wave falls from its crest to its trough in 60 readings, where it usually takes 500.
+    let hurried: Faulty<'_> = &|at, t, random| {
+        sine(at + 250 + 8 * t.clamp(0, 60) as usize, 1_000.0) + 0.1 * normal(random)
+    };
+    for run in runs_of(without_history(), 80, hurried).skip(16) {
+        assert_eq!(run[0].1.explanation().cause(), Cause::Trend);
+    }
+}
+
+#[test]
 fn an_equal_event_40_readings_later_is_reported_too() {
     let twice = |t| when(t == 0 || t == 40);
     for height in [9.0, 1e6] {
