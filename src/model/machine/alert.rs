@@ -84,7 +84,7 @@ impl OpenAlert {
         }
     }
 
-    fn named(&self) -> Vec<usize> {
+    pub(super) fn named(&self) -> Vec<usize> {
         most_to_blame(self.charges.iter().map(|(&member, charge)| (member, charge.total)))
     }
 

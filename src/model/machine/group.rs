@@ -2,7 +2,7 @@
 
 use super::{
     MachineRow,
-    judge::{Evidence, Judge, SETTLED, Track},
+    judge::{Evidence, Hearing, Judge, SETTLED, Track},
     learner::{Expected, RowLearner},
 };
 use crate::event::{Sensor, Timestamp};
@@ -26,6 +26,15 @@ pub(super) enum Phase {
     Online,
     /// It is only judged.
     Frozen,
+}
+
+/// What a machine's groups are all told about a row.
+#[derive(Clone, Copy)]
+pub(super) struct Conditions {
+    pub(super) phase: Phase,
+    pub(super) sensitivity: f64,
+    /// How many rows a change may take to reach all the sensors' values.
+    pub(super) lag: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -101,14 +110,15 @@ impl<M> Group<M> {
         }
     }
 
-    /// Judges the row and learns from it, as `phase` says.
+    /// Judges the row and learns from it, as the phase says. `is_news` says of a member whether
+    /// there is an old alert that does not name it.
     pub(super) fn observe(
         &mut self,
         learner: &impl RowLearner<Model = M>,
-        phase: Phase,
-        sensitivity: f64,
+        Conditions { phase, sensitivity, lag }: Conditions,
+        is_news: impl Fn(usize) -> bool,
     ) {
-        let Self { row, judge, expected, .. } = self;
+        let Self { row, judge, expected, members, .. } = self;
         let model = self.model.get_or_insert_with(|| learner.model(row));
         // Learning does not stop before there is something to judge by.
         let is_frozen = phase == Phase::Frozen && judge.is_ready();
@@ -123,25 +133,26 @@ impl<M> Group<M> {
 
         expected.clear();
         expected.extend(row.values.iter().map(|&it| Expected { forecast: it, from_others: it }));
-        let is_fitted = self.rows >= FIRST_FIT && self.settling == 0;
-        let is_judged = phase != Phase::Training && judge.is_ready();
-        let mut evidence = Evidence::default();
-        if is_fitted {
+        let is_good = phase == Phase::Training || !judge.is_ready();
+        let hearing = (self.rows >= FIRST_FIT && self.settling == 0).then(|| {
             learner.predict(model, row, expected);
-            let weighed = judge.weigh(row, expected, !is_judged);
-            evidence = weighed.times(if is_judged { sensitivity } else { 0.0 });
-            judge.follow(evidence, expected, !is_frozen);
+            judge.bound(row, expected);
+            Hearing { row, expected, location: judge.locate(row), is_good }
+        });
+        self.evidence = Evidence::default();
+        if let Some(hearing) = &hearing {
+            self.evidence = judge.weigh(hearing, lag, sensitivity);
+            judge.follow(self.evidence, !is_frozen, |column| is_news(members[column]));
         }
         if !is_frozen {
-            let weight = judge.weight(evidence);
+            let weight = judge.weight(self.evidence);
             learner.train(model, row, weight);
             judge.learn_values(row, weight);
-            if is_fitted {
-                judge.learn_errors(row, expected, !is_judged);
+            if let Some(hearing) = &hearing {
+                judge.learn_errors(hearing, weight);
             }
             self.rows += 1;
         }
-        self.evidence = evidence;
     }
 
     /// Whether the latest row was an anomaly that concerns the alert of `track`.
@@ -151,14 +162,12 @@ impl<M> Group<M> {
 
     /// Whether the other sensors account for the value in `column`.
     pub(super) fn explains(&self, column: usize) -> bool {
-        self.judge.agreement(column, self.row.values[column], self.expected[column]) == Some(true)
+        self.judge.explains(column, self.row.values[column], self.expected[column])
     }
 
-    /// Whether they fail to, and the sensor is not one that often stands still.
-    pub(super) fn contradicts(&self, column: usize) -> bool {
-        match self.judge.agreement(column, self.row.values[column], self.expected[column]) {
-            Some(agrees) => !agrees && self.judge.is_lively(column, 0.25),
-            None => self.judge.is_lively(column, 0.9),
-        }
+    /// Whether it is a fault that `column` stands still, if it changes in this share of readings.
+    pub(super) fn is_stuck(&self, column: usize, liveliness: f64) -> bool {
+        let least = if self.explains(column) { 0.6 } else { 0.25 };
+        liveliness >= least && !self.judge.may_rest_at(column, self.row.values[column])
     }
 }

@@ -4,7 +4,7 @@
 //! The [`scan`] says when the readings make a [`row`]. Each [`group`] of sensors has a model, by
 //! default of their [`relations`], that says what the row should have been, and a [`judge`] that
 //! weighs the errors. A [`review`] joins the groups' evidence and the sensors' own incidents into
-//! the machine's score and its [`alert`].
+//! the machine's score and its [`alert`]. A [`survey`] finds the groups of a large machine.
 
 mod alert;
 mod finding;
@@ -21,6 +21,7 @@ mod signal;
 mod splitter;
 mod state;
 mod stored;
+mod survey;
 mod suspect;
 
 pub(crate) use self::group::MACHINE_WARM_UP;

@@ -95,12 +95,12 @@ impl<D, M> MachineState<D, M> {
     /// Decides which of the sensors' own incidents raise an alert. If any does, says whether all
     /// such have been accepted.
     ///
-    /// They are those that the machine's model cannot see: a silence, a stuck value that the other
-    /// sensors do not explain, any incident of a sensor that has no others, and any of a sensor
+    /// They are those that the machine's model cannot see: a silence, a lively sensor that is
+    /// stuck, any incident of a sensor that has no others, and any of a sensor
     /// that was warm before the model began, until the model is too.
     fn weigh_incidents(&mut self) -> Option<bool> {
         let (is_training, mut raised) = (self.phase() == Phase::Training, None);
-        for Member { own, incidents, place, .. } in &mut self.members {
+        for Member { own, incidents, place, signal, .. } in &mut self.members {
             for incident in incidents.iter_mut().flatten() {
                 let place = place.map(|place| (&self.groups[place.group], place.column));
                 incident.raises |= match (incident.explanation.cause(), place) {
@@ -111,7 +111,9 @@ impl<D, M> MachineState<D, M> {
                     (_, Some((group, _))) if !group.judge.is_ready() => {
                         own.numbering.count > group.rows + MACHINE_WARM_UP
                     }
-                    (Cause::Stuck, Some((group, column))) => group.contradicts(column),
+                    (Cause::Stuck, Some((group, column))) => {
+                        signal.as_ref().is_some_and(|it| group.is_stuck(column, it.liveliness()))
+                    }
                     _ => false,
                 };
                 if incident.raises {

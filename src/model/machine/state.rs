@@ -8,19 +8,26 @@ use super::{
     Relations,
     alert::OpenAlert,
     finding::Comparison,
-    group::{Group, Phase},
+    group::{Conditions, Group, MACHINE_WARM_UP, Phase},
+    judge::{LONGEST, Track, WIDEST},
     learner::RowLearner,
     member::{Member, Place},
     scan::Scan,
+    survey::Survey,
 };
 use crate::{
     event::{Sensor, Timestamp},
     model::{AdaptiveSettings, Numbering, SensorState, Window, incident::IncidentRows},
 };
 
-/// A machine of up to this many sensors is one group. A group's cost grows with the square of its
-/// size, so a larger machine is cut into groups of half as many.
-const WHOLE: usize = 64;
+/// A group's cost grows with the square of its size, so a machine that is too wide for one is cut
+/// into groups of this many sensors: in order of first sight, and then as a survey of so many rows
+/// suggests.
+const PART: usize = WIDEST / 2;
+const SURVEYED: usize = 512;
+/// The lag is worked out this often. It waits for no sensor that takes more rows than this.
+const LAG_EVERY: u64 = 64;
+const SLOWEST: u64 = 16;
 /// A row comes after a gap in the data if it has taken this many times as long as is usual.
 const GAP: f64 = 30.0;
 
@@ -37,7 +44,10 @@ pub struct MachineState<D, M = Relations> {
     /// How many rows there have been, and how much time has passed.
     pub(super) rows: u64,
     pub(super) age: Duration,
-    /// The open alert of each [`Track`](super::judge::Track).
+    /// How many rows a change may take to reach all the sensors' values.
+    pub(super) lag: u64,
+    pub(super) survey: Survey,
+    /// The open alert of each [`Track`].
     pub(super) alerts: [Option<OpenAlert>; 2],
     /// The score that waits for the machine's time to move on.
     pub(super) pending: Option<PendingScore>,
@@ -71,6 +81,8 @@ impl<D, M> MachineState<D, M> {
             rank: 0,
             rows: 0,
             age: Duration::ZERO,
+            lag: 0,
+            survey: Survey::default(),
             alerts: [None, None],
             pending: None,
             scratch: Scratch::default(),
@@ -132,18 +144,84 @@ impl<D, M> MachineState<D, M> {
         if phase != Phase::Frozen || !self.is_ready() {
             self.place_members(learner, group_of);
         }
-        let gap = GAP * self.age.as_secs_f64() / self.rows as f64;
+        // The seconds that a row takes on average.
+        let pace = self.age.as_secs_f64() / self.rows as f64;
+        if self.rows.is_multiple_of(LAG_EVERY) {
+            self.lag = self.lag_at(pace);
+        }
+        let sensitivity = self.scratch.settings.sensitivity();
+        let conditions = Conditions { phase, sensitivity, lag: self.lag };
         let value = |member: usize| {
             let Member { signal, place, .. } = &self.members[member];
             signal.as_ref().zip(*place).map_or(0.0, |(it, place)| it.at(now, place.is_rate))
         };
+        let is_news = |member: usize| {
+            self.alerts[Track::Main as usize].as_ref().is_some_and(|alert| {
+                now.since(alert.start_time).as_secs_f64() > LONGEST as f64 * pace
+                    && !alert.named().contains(&member)
+            })
+        };
         for group in &mut self.groups {
             let before = group.row.time;
-            let is_gap = group.rows > 0 && (now < before || now.since(before).as_secs_f64() > gap);
-            group.advance(now, value, is_gap);
-            group.observe(learner, phase, self.scratch.settings.sensitivity());
+            let is_gap = now < before || now.since(before).as_secs_f64() > GAP * pace;
+            group.advance(now, value, is_gap && group.rows > 0);
+            group.observe(learner, conditions, is_news);
         }
         self.rows += 1;
+
+        if self.members.len() > WIDEST && self.rows <= SURVEYED as u64 && phase != Phase::Frozen {
+            self.survey.add(now, (0..self.members.len()).map(value));
+        }
+        let has_enough = self.rows >= SURVEYED as u64 || self.phase() == Phase::Frozen;
+        if has_enough && !self.survey.times.is_empty() {
+            self.regroup(learner, conditions);
+        }
+    }
+
+    /// The rows until the slowest sensor has reported, and two more for it to have an effect. There
+    /// is no lag if all report together.
+    fn lag_at(&self, pace: f64) -> u64 {
+        let periods = self.members.iter().filter_map(|member| member.signal.as_ref()?.period());
+        let rows = periods.map(|period| (period / pace).round() as u64);
+        let slowest = rows.filter(|&rows| rows <= SLOWEST).fold(1, u64::max);
+        let is_staggered = self.scan.instant / 3 > self.rows / 2 + 1;
+        let rows = slowest + u64::from(is_staggered);
+        if rows > 1 { rows + 2 } else { 0 }
+    }
+
+    /// Ends the survey. If it has found better groups than those that the user did not name, they
+    /// take their place, and learn its rows.
+    fn regroup(&mut self, learner: &impl RowLearner<Model = M>, conditions: Conditions) {
+        let survey = std::mem::take(&mut self.survey);
+        let unnamed = self.groups.iter().filter(|group| group.name.is_empty());
+        let present: Vec<_> = unnamed.map(|group| &group.members[..]).collect();
+        // New groups could not be judged at once after fewer rows.
+        let is_enough = survey.times.len() as u64 >= MACHINE_WARM_UP;
+        let is_whole = is_enough && survey.series.len() == self.members.len();
+        let Some(better) = is_whole.then(|| survey.better_groups(&present, PART)).flatten() else {
+            return;
+        };
+        self.groups.retain(|group| !group.name.is_empty());
+        let conditions = Conditions { phase: Phase::Training, ..conditions };
+        for members in better {
+            let start = |(column, &at): (usize, &usize)| {
+                (column, &self.members[at].sensor, survey.value(at, 0))
+            };
+            let mut group = Group::new(String::new());
+            group.restart(learner, &members.iter().enumerate().map(start).collect::<Vec<_>>());
+            group.members = members;
+            for (row, &time) in survey.times.iter().enumerate() {
+                group.advance(time, |member| survey.value(member, row), false);
+                group.observe(learner, conditions, |_| false);
+            }
+            self.groups.push(group);
+        }
+        for (group, Group { members, .. }) in self.groups.iter().enumerate() {
+            for (column, &at) in members.iter().enumerate() {
+                let place = &mut self.members[at].place;
+                *place = place.map(|place| Place { group, column, ..place });
+            }
+        }
     }
 
     /// Gives each new sensor a column, and restarts that of one that has proved to be a counter,
@@ -153,7 +231,7 @@ impl<D, M> MachineState<D, M> {
         learner: &impl RowLearner<Model = M>,
         group_of: impl Fn(&Sensor) -> String,
     ) {
-        let room = if self.members.len() <= WHOLE { WHOLE } else { WHOLE / 2 };
+        let room = if self.members.len() <= WIDEST { WIDEST } else { PART };
         let mut restarts = Vec::new();
         for (at, Member { sensor, signal, place, .. }) in self.members.iter_mut().enumerate() {
             let Some(signal) = signal else { continue };
@@ -163,7 +241,7 @@ impl<D, M> MachineState<D, M> {
             }
             let place = place.get_or_insert_with(|| {
                 let name = group_of(sensor);
-                let room = if name.is_empty() { room } else { WHOLE };
+                let room = if name.is_empty() { room } else { WIDEST };
                 let last = self.groups.iter().rposition(|group| group.name == name);
                 let group = last.filter(|&it| self.groups[it].members.len() < room);
                 let group = group.unwrap_or_else(|| {
@@ -174,6 +252,7 @@ impl<D, M> MachineState<D, M> {
                 Place { group, column: self.groups[group].members.len() - 1, is_rate }
             });
             place.is_rate = is_rate;
+            self.survey.restart(at);
             restarts
                 .push((place.group, (place.column, &*sensor, signal.at(self.scan.time, is_rate))));
         }

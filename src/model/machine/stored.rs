@@ -14,6 +14,7 @@ use super::{
     scan::Scan,
     signal::Signal,
     state::{PendingScore, Scratch},
+    survey::Survey,
     suspect::Misfit,
 };
 use crate::{
@@ -41,6 +42,8 @@ struct MachineStateV2<D, M> {
     rank: u64,
     rows: u64,
     age: Duration,
+    lag: u64,
+    survey: Survey,
     alerts: [Option<OpenAlert>; 2],
     pending: Option<PendingScore>,
     #[serde(skip)]
@@ -54,7 +57,9 @@ fn is_sound<D, M>(machine: &MachineState<D, M>) -> bool {
     let holds = |(at, place): (usize, Place)| {
         groups.get(place.group).and_then(|group| group.members.get(place.column)) == Some(&at)
     };
-    placed.clone().count() == groups.iter().map(|group| group.members.len()).sum::<usize>()
+    let mut charged = machine.alerts.iter().flatten().flat_map(|alert| alert.charges.keys());
+    charged.all(|&member| member < members.len())
+        && placed.clone().count() == groups.iter().map(|group| group.members.len()).sum::<usize>()
         && placed.into_iter().all(holds)
 }
 
@@ -67,7 +72,17 @@ forms! {
         place: Option<Place>,
         incidents: [Option<Box<Objection>>; 2],
     }
-    struct Signal { value: f64, time: Timestamp, rises: u64, falls: u64, gain: f64, seconds: f64 }
+    struct Signal {
+        value: f64,
+        time: Timestamp,
+        readings: u64,
+        rises: u64,
+        falls: u64,
+        gain: f64,
+        seconds: f64,
+        interval: f64,
+        regularity: u8,
+    }
     struct Place { group: usize, column: usize, is_rate: bool }
     struct Objection {
         explanation: Explanation,
@@ -109,6 +124,7 @@ forms! {
         is_open: bool,
         is_due: bool,
     }
+    struct Survey { times: Vec<Timestamp>, series: Vec<Vec<f64>> }
     struct PendingScore { evidence: f64, sensors: Vec<Sensor> }
 
     struct OpenAlert {

@@ -1,29 +1,40 @@
 //! Decides from a model's errors whether a group of sensors is in trouble, and which are to blame.
 //!
 //! It looks for two kinds, [`sudden`] and [`lasting`]. Each has a limit that it learns from the
-//! errors so far, and gives *evidence* in units of that limit. While either has an *episode*, the
-//! limits stand still, so that a fault is not measured against itself.
+//! errors so far, and gives *evidence* in units of that limit. Evidence of 1 opens an *episode*.
+//! An odd row teaches little, so that a fault is not measured against itself.
 
+mod column;
 mod lasting;
+mod modes;
 mod pace;
 mod spread;
 mod stored;
 mod sudden;
 
+use itertools::izip;
+
 use self::{
-    lasting::{Drift, Offsets, Sign},
-    pace::ratio,
-    spread::Spread,
-    sudden::{Burst, ForecastErrors, LONGEST, Sudden},
+    column::Column,
+    lasting::Drift,
+    modes::{Location, Modes},
+    sudden::{Burst, Sudden},
 };
+pub(super) use self::{column::SETTLED, sudden::LONGEST};
 use super::{MachineRow, learner::Expected, suspect::Misfit};
 
-/// A sensor is judged once its errors have been learnt for this many rows.
-pub(super) const SETTLED: u64 = 168;
+/// The most sensors that are judged together.
+pub(super) const WIDEST: usize = 64;
+/// The evidence of a sudden anomaly that waits for the slower sensors to have their say.
+const UNCONFIRMED: f64 = 0.9;
+/// A row that is known to be good may teach an offset of this many limits. What recurs soon raises
+/// the limit, but the huge errors of a mode that the model is yet to be fitted to do not.
+const GOOD_LEEWAY: f64 = 2.0;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Judge {
     columns: Vec<Column>,
+    modes: Modes,
     sudden: Sudden,
     drift: Option<Drift>,
     /// The rows whose errors it has learnt.
@@ -32,24 +43,12 @@ pub(super) struct Judge {
     is_stale: bool,
 }
 
-/// What the judge knows of one sensor.
-#[derive(Clone, Debug)]
-struct Column {
-    spread: Spread,
-    errors: ForecastErrors,
-    offsets: Offsets,
-    /// The rows whose errors it has learnt.
-    rows: u64,
-    /// What the others expected of it in the last row with no episode.
-    before: f64,
-}
-
 /// Which of a machine's alerts an episode belongs to.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Track {
     Main,
-    /// A sudden event that comes on top of old, lasting trouble of another sensor. It gets an alert
-    /// of its own, so that weeks of wear do not hide a trip.
+    /// A sudden event that comes on top of an old alert about other sensors. It gets an alert of
+    /// its own, so that weeks of wear do not hide a trip.
     Aside,
 }
 
@@ -63,11 +62,6 @@ pub(super) struct Evidence {
 }
 
 impl Evidence {
-    pub(super) fn times(self, factor: f64) -> Self {
-        let Self { sudden, lasting, offset } = self;
-        Self { sudden: sudden * factor, lasting: lasting * factor, offset: offset * factor }
-    }
-
     pub(super) fn strongest(self) -> f64 {
         self.sudden.max(self.lasting)
     }
@@ -77,16 +71,23 @@ impl Evidence {
     }
 }
 
+/// A row before the judge.
+pub(super) struct Hearing<'a> {
+    pub(super) row: &'a MachineRow,
+    pub(super) expected: &'a [Expected],
+    pub(super) location: Location,
+    /// Whether it is known to be good, or the judge is too young to say otherwise.
+    pub(super) is_good: bool,
+}
+
 impl Judge {
     /// Forgets what it knew of `column`, which may be the next new one.
     pub(super) fn restart(&mut self, column: usize, value: f64) {
-        let offsets = Offsets { value, ..Offsets::default() };
-        let (spread, errors) = (Spread::new(value), ForecastErrors::default());
-        let fresh = Column { spread, errors, offsets, rows: 0, before: value };
         match self.columns.get_mut(column) {
-            Some(old) => *old = fresh,
-            None => self.columns.push(fresh),
+            Some(old) => *old = Column::new(value),
+            None => self.columns.push(Column::new(value)),
         }
+        self.modes.restart(column, value);
     }
 
     pub(super) fn columns(&self) -> usize {
@@ -94,7 +95,7 @@ impl Judge {
     }
 
     pub(super) fn is_ready(&self) -> bool {
-        self.columns.iter().any(|column| column.rows >= SETTLED)
+        self.columns.iter().any(Column::is_settled)
     }
 
     /// `value`, unless it is absurdly far from the others of its `column`.
@@ -102,70 +103,116 @@ impl Judge {
         self.columns[column].spread.tame(value)
     }
 
-    /// Takes the errors of a row, and weighs them. `in_full` while nothing may count as odd.
-    pub(super) fn weigh(
-        &mut self,
-        row: &MachineRow,
-        expected: &[Expected],
-        in_full: bool,
-    ) -> Evidence {
-        let in_full = in_full || self.drift.as_ref().is_some_and(|drift| drift.is_accepted);
-        let is_ready = self.is_ready();
-        let mut values = self.columns.iter().zip(&row.values).zip(row.previous());
-        let is_switch = values.any(|((it, &value), previous)| it.spread.is_switch(value, previous));
-        let mut evidence = Evidence::default();
-        let each = self.columns.iter_mut().zip(&row.values).zip(expected);
-        let squares = each.filter_map(|((column, &value), expected)| {
-            let is_settled = column.rows >= SETTLED;
-            column.offsets.add(value, value - expected.from_others, in_full || !is_settled);
+    /// Keeps what is `expected` from the others within what each sensor has ever shown. A valve
+    /// that is fully open is not at fault because a straight line says 130%.
+    pub(super) fn bound(&self, row: &MachineRow, expected: &mut [Expected]) {
+        for (Column { spread, .. }, &value, expected) in izip!(&self.columns, &row.values, expected)
+        {
+            let (low, high) = (spread.low.min(value), spread.high.max(value));
+            expected.from_others = expected.from_others.max(low).min(high);
+        }
+    }
+
+    pub(super) fn locate(&self, row: &MachineRow) -> Location {
+        self.modes.locate(&row.values)
+    }
+
+    /// Takes the errors of a row, and weighs them. A change may take `lag` rows to reach all the
+    /// sensors' values.
+    pub(super) fn weigh(&mut self, hearing: &Hearing<'_>, lag: u64, sensitivity: f64) -> Evidence {
+        let Hearing { row, expected, .. } = *hearing;
+        let (is_ready, is_switch) = (self.is_ready(), self.is_switch(row, expected));
+        let leeway = self.leeway(hearing);
+        let (mut lasting, mut offset, mut record) = (0_f64, 0_f64, 0_f64);
+        let each = izip!(0.., &mut self.columns, &row.values, expected);
+        let squares = each.filter_map(|(at, column, &value, expected)| {
+            let is_settled = column.is_settled();
+            let leeway = if is_settled { leeway } else { f64::INFINITY };
+            let trust = self.modes.trust(&hearing.location, at);
+            column.offsets.add(value, expected.from_others, trust, leeway, lag);
             if is_settled {
-                evidence.lasting = evidence.lasting.max(column.offsets.evidence());
-                evidence.offset = evidence.offset.max(column.offsets.severity());
+                lasting = lasting.max(column.offsets.evidence());
+                offset = offset.max(column.offsets.severity());
+                record = record.max(column.record(value, *expected));
             }
             let square = column.errors.add(value - expected.forecast);
             (is_settled || !is_ready).then_some(square)
         });
-        self.sudden.add(squares, is_switch);
-        Evidence { sudden: if is_ready { self.sudden.evidence() } else { 0.0 }, ..evidence }
+        self.sudden.add(squares, is_switch, sensitivity);
+        if hearing.is_good {
+            return Evidence::default();
+        }
+        let mut sudden = sensitivity * self.sudden.evidence();
+        // Values from different moments disagree for a while, but each is one that is usual.
+        let is_unheard_of =
+            |(it, &value): (&Column, _)| it.spread.beyond(value) > 2.0 * it.spread.deviation;
+        if self.sudden.is_unconfirmed(lag)
+            && !self.columns.iter().zip(&row.values).any(is_unheard_of)
+        {
+            sudden = sudden.min(UNCONFIRMED);
+        }
+        let [record, lasting, offset] = [record, lasting, offset].map(|it| sensitivity * it);
+        Evidence { sudden: sudden.max(record), lasting, offset }
     }
 
-    /// Opens, extends and ends the episodes. None is accepted unless it `is_learning`.
-    pub(super) fn follow(&mut self, evidence: Evidence, expected: &[Expected], is_learning: bool) {
+    /// Whether the machine is changing its mode as it often does: a setting has been switched, or
+    /// a quarter of the sensors have leapt together.
+    fn is_switch(&self, row: &MachineRow, expected: &[Expected]) -> bool {
+        let mut leaps = 0;
+        for (it, &value, previous, now) in
+            izip!(&self.columns, &row.values, row.previous(), expected)
+        {
+            if it.spread.is_switch(value, previous) {
+                return true;
+            }
+            leaps += usize::from(it.has_followed(value, previous, now.from_others));
+        }
+        leaps >= self.columns.len().div_ceil(4).max(2)
+    }
+
+    /// How many of its limits an offset may teach.
+    fn leeway(&self, hearing: &Hearing<'_>) -> f64 {
+        match hearing.is_good {
+            _ if self.is_drift_accepted() => f64::INFINITY,
+            true => GOOD_LEEWAY,
+            false => 1.0,
+        }
+    }
+
+    fn is_drift_accepted(&self) -> bool {
+        self.drift.as_ref().is_some_and(|drift| drift.is_accepted)
+    }
+
+    /// Opens, extends and ends the episodes. None is accepted unless it `is_learning`. `is_news`
+    /// says of a column whether there is an old alert that does not name it.
+    pub(super) fn follow(
+        &mut self,
+        evidence: Evidence,
+        is_learning: bool,
+        is_news: impl Fn(usize) -> bool,
+    ) {
         // What has lasted half as long as all before it is how the machine is.
         let patience = |lasted: u64| is_learning.then_some(self.rows.saturating_sub(lasted) / 2);
         if evidence.sudden >= 1.0 && self.sudden.episode.is_none() {
-            let worst = self.worst(|column| column.errors.recent);
-            let is_other = |drift: &Drift| drift.rows > LONGEST && drift.column != worst;
-            let is_aside = self.drift.as_ref().is_some_and(is_other);
+            let blames = self.columns.iter().map(|column| column.blame(false));
+            let least = blames.clone().fold(0.0, f64::max) / 2.0;
+            let is_aside = blames.enumerate().all(|(at, blame)| blame < least || is_news(at));
             self.sudden.episode = Some(Burst { is_aside, ..Burst::default() });
         }
         self.is_stale |= self.sudden.follow(evidence.sudden, patience(0));
         if evidence.lasting >= 1.0 && self.drift.is_none() {
-            let column = self.worst(|column| column.offsets.evidence());
-            let before = self.columns[column].before;
-            self.drift = Some(Drift { column, before, ..Drift::default() });
+            let sizes = self.columns.iter().map(|column| column.offsets.evidence()).enumerate();
+            let column = sizes.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |worst| worst.0);
+            self.drift = Some(Drift { column, ..Drift::default() });
         }
         if let Some(drift) = &mut self.drift {
-            let sign = Sign {
-                evidence: evidence.lasting,
-                severity: evidence.offset,
-                own: self.columns[drift.column].offsets.evidence(),
-                seen: self.columns[drift.column].offsets.value,
-                expected: expected[drift.column].from_others,
-                deviation: self.columns[drift.column].spread.deviation,
-            };
-            if drift.follow(&sign, patience(drift.steady)) {
+            let Column { spread, offsets, .. } = &self.columns[drift.column];
+            let patience = patience(drift.steady);
+            if drift.follow(evidence.lasting, evidence.offset, offsets, spread, patience) {
                 (self.drift, self.is_stale) = (None, true);
                 self.columns.iter_mut().for_each(|it| it.offsets.average = it.offsets.bounded);
             }
-        } else if self.sudden.episode.is_none() {
-            self.columns.iter_mut().zip(expected).for_each(|(it, now)| it.before = now.from_others);
         }
-    }
-
-    fn worst(&self, by: impl Fn(&Column) -> f64) -> usize {
-        let sizes = self.columns.iter().map(by).enumerate();
-        sizes.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(column, _)| column)
     }
 
     /// The track of a sudden episode.
@@ -193,50 +240,47 @@ impl Judge {
         burst.map(|it| it.is_accepted).into_iter().chain(drift.map(|it| it.is_accepted))
     }
 
-    /// Whether there is an episode that has not been accepted.
+    /// Whether there is lasting trouble, which the model must not be fitted to yet.
     pub(super) fn is_held(&self) -> bool {
-        self.sudden.is_held() || self.drift.as_ref().is_some_and(|drift| !drift.is_accepted)
+        self.drift.is_some() && !self.is_drift_accepted()
     }
 
     /// How much a row with this `evidence` should teach the model.
     pub(super) fn weight(&self, evidence: Evidence) -> f64 {
-        let is_accepted = self.drift.as_ref().is_some_and(|drift| drift.is_accepted);
-        let lasting = if is_accepted { 0.0 } else { evidence.lasting };
+        let lasting = if self.is_drift_accepted() { 0.0 } else { evidence.lasting };
         let sudden = if self.sudden.is_accepted() { 0.0 } else { evidence.sudden };
         lasting.max(sudden).max(1.0).powi(-2)
     }
 
     pub(super) fn learn_values(&mut self, row: &MachineRow, weight: f64) {
-        for ((column, &value), previous) in
-            self.columns.iter_mut().zip(&row.values).zip(row.previous())
-        {
+        for (column, &value, previous) in izip!(&mut self.columns, &row.values, row.previous()) {
             column.spread.learn(value, previous, weight);
         }
     }
 
-    pub(super) fn learn_errors(&mut self, row: &MachineRow, expected: &[Expected], in_full: bool) {
+    pub(super) fn learn_errors(&mut self, hearing: &Hearing<'_>, weight: f64) {
+        let Hearing { row, expected, location, is_good } = hearing;
         self.rows += 1;
-        let is_accepted = self.drift.as_ref().is_some_and(|drift| drift.is_accepted);
-        let is_due = is_accepted || (self.is_stale && self.drift.is_none());
-        for ((column, &value), expected) in self.columns.iter_mut().zip(&row.values).zip(expected) {
+        let (leeway, is_odd) = (self.leeway(hearing), self.sudden.is_held());
+        let is_due = self.is_drift_accepted() || (self.is_stale && self.drift.is_none());
+        for (at, column, &value, expected) in izip!(0.., &mut self.columns, &row.values, *expected)
+        {
             column.rows += 1;
-            let Column { spread, errors, offsets, rows, .. } = column;
+            let Column { spread, errors, offsets, rows } = column;
             let is_new = *rows <= SETTLED;
-            errors.learn(
-                value - expected.forecast,
-                *rows,
-                spread,
-                self.sudden.is_held() && !is_new,
-            );
-            offsets.learn(value - expected.from_others, *rows, in_full || is_accepted || is_new);
-            if is_new && *rows >= SETTLED {
+            errors.learn(value - expected.forecast, *rows, spread, is_odd && !is_new);
+            let offset = self.modes.trust(location, at) * (value - expected.from_others);
+            offsets.learn(offset, *rows, if is_new { f64::INFINITY } else { leeway });
+            if *rows == SETTLED {
                 spread.refit();
             }
             if is_due || is_new {
                 offsets.set_limit(*rows, spread);
             }
         }
-        self.sudden.learn(self.rows, in_full);
+        let offsets = row.values.iter().zip(*expected).map(|(value, it)| value - it.from_others);
+        self.modes.learn(location, &row.values, offsets, weight);
+        self.sudden.learn(self.rows, *is_good);
         if std::mem::take(&mut self.is_stale) || self.sudden.is_accepted() || self.rows <= SETTLED {
             self.sudden.set_limit(self.rows, self.columns.len(), false);
         }
@@ -248,46 +292,32 @@ impl Judge {
             spread.refit();
             offsets.set_limit(*rows, spread);
         }
+        self.modes.refit(self.columns.iter().map(|column| column.spread.deviation));
         self.sudden.set_limit(self.rows, self.columns.len(), is_frozen);
+    }
+
+    /// Whether offsets count towards blame.
+    fn is_lasting(&self) -> bool {
+        self.drift.is_some() && self.sudden_track() == Track::Main
     }
 
     /// How many of its usual errors a sensor is off by.
     pub(super) fn blame(&self, column: usize) -> f64 {
-        let Column { errors, offsets, rows, .. } = &self.columns[column];
-        let is_lasting =
-            self.drift.is_some() && self.sudden_track() == Track::Main && offsets.limit > 0.0;
-        let lasting = if is_lasting { ratio(offsets.average.abs(), offsets.unit) } else { 0.0 };
-        if *rows >= SETTLED { lasting.max(errors.recent.sqrt()) } else { 0.0 }
+        self.columns[column].blame(self.is_lasting())
     }
 
     /// The plainest way to say what is wrong with a sensor's `value`.
     pub(super) fn misfit(&self, column: usize, value: f64, expected: Expected) -> Misfit {
-        let Column { spread, errors, offsets, .. } = &self.columns[column];
-        // A regression does not know that a flow or a vibration cannot be negative.
-        let possible = |value: f64| if spread.low >= 0.0 { value.max(0.0) } else { value };
-        if (value - expected.from_others).abs() > 4.0 * offsets.noise.sqrt() {
-            Misfit::Value { seen: value, expected: possible(expected.from_others) }
-        } else if self.blame(column) > errors.recent.sqrt() {
-            Misfit::Average {
-                seen: offsets.value,
-                expected: possible(offsets.value - offsets.average),
-            }
-        } else {
-            Misfit::Forecast { seen: value, expected: possible(expected.forecast) }
-        }
+        self.columns[column].misfit(value, expected, self.is_lasting())
     }
 
-    /// Whether a sensor's `value` is what the others say; `None` if they never say much about it.
-    pub(super) fn agreement(&self, column: usize, value: f64, expected: Expected) -> Option<bool> {
-        let Column { spread, offsets, rows, .. } = &self.columns[column];
-        let noise = offsets.noise.sqrt();
-        (*rows >= SETTLED && noise < spread.deviation / 2.0)
-            .then(|| (value - expected.from_others).abs() <= 4.0 * noise + spread.deviation / 20.0)
+    /// Whether the other sensors account for a sensor's `value`.
+    pub(super) fn explains(&self, column: usize, value: f64, expected: Expected) -> bool {
+        self.columns[column].is_explained(value, expected.from_others)
     }
 
-    /// Whether a sensor's value has changed in at least this `share` of the rows.
-    pub(super) fn is_lively(&self, column: usize, share: f64) -> bool {
-        let Spread { changes, rows, .. } = self.columns[column].spread;
-        changes as f64 >= share * rows as f64
+    /// Whether a healthy sensor may rest at `value`, as when its machine stands still.
+    pub(super) fn may_rest_at(&self, column: usize, value: f64) -> bool {
+        self.columns[column].may_rest_at(value)
     }
 }

@@ -11,7 +11,7 @@ use std::{
 const LANES: usize = 8;
 
 #[inline]
-pub(super) fn dot<T>(a: &[T], b: &[T]) -> T
+pub(in super::super) fn dot<T>(a: &[T], b: &[T]) -> T
 where
     T: Copy + Default + AddAssign + Mul<Output = T> + Sum,
 {

@@ -6,10 +6,8 @@
 mod matrix;
 mod moments;
 
-use self::{
-    matrix::{dot, invert},
-    moments::Moments,
-};
+pub(super) use self::matrix::dot;
+use self::{matrix::invert, moments::Moments};
 use super::{
     MachineRow,
     learner::{Expected, RowLearner},
@@ -19,6 +17,8 @@ use crate::codec::forms;
 const FEATURES: usize = 6;
 /// A sensor's first so many features give its present value away.
 const PRESENT: usize = 2;
+/// A sensor is a copy of another that leaves less than this share of its variance unexplained.
+const COPY: f64 = 1e-6;
 /// Older rows fade once there are this many.
 const MEMORY: f64 = 250_000.0;
 
@@ -121,6 +121,7 @@ impl RowLearner for Regression {
             (covariance * scale(column) * scale(other)).powi(2)
         };
         let others = (0..model.origins.len()).filter(|&it| it != column && share(it) > 0.5);
+        let others = others.filter(|&it| it < column || share(it) < 1.0 - COPY);
         // Of several that are nearly as close, the first is usually the one that drives the rest.
         let best = others.clone().map(share).fold(0.0, f64::max);
         others.into_iter().find(|&other| share(other) > 0.98 * best)
@@ -139,14 +140,29 @@ impl Fit {
             })
             .collect();
         let ridge = ridge(size / FEATURES, moments.weight);
+        let correlation =
+            |i: usize, j: usize| moments.covariance(i, j) * scaling[i].1 * scaling[j].1;
+        // A sensor and its copy would vouch for each other through any fault. So a copy predicts
+        // nothing, and is only held against its original.
+        let original = |first: usize| {
+            (0..first).step_by(FEATURES).find(|&it| correlation(first, it).powi(2) >= 1.0 - COPY)
+        };
+        let originals: Vec<_> = (0..size).step_by(FEATURES).map(original).collect();
+        let is_copy = |feature: usize| originals[feature / FEATURES].is_some();
         let precision = invert(size, |i, j| match i == j {
             true => 1.0 + ridge[i % FEATURES],
-            false => moments.covariance(i, j) * scaling[i].1 * scaling[j].1,
+            false if is_copy(i) || is_copy(j) => 0.0,
+            false => correlation(i, j),
         });
 
         let mut weights = Vec::with_capacity(2 * size * size / FEATURES);
         for first in (0..size).step_by(FEATURES) {
             for hidden in [PRESENT, FEATURES] {
+                if let Some(original) = originals[first / FEATURES] {
+                    let sign = correlation(first, original).signum() as f32;
+                    weights.extend((0..size).map(|j| if j == original { sign } else { 0.0 }));
+                    continue;
+                }
                 // The mean of the hidden features, given the rest, is -P(h, h)⁻¹ P(h, rest).
                 let rows = &precision[first * size..];
                 let block = invert(hidden, |i, j| rows[i * size + first + j]);

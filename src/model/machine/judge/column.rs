@@ -1,0 +1,87 @@
+//! What the judge knows of one sensor, and can say about it.
+
+use super::{
+    super::{learner::Expected, suspect::Misfit},
+    lasting::Offsets,
+    pace::ratio,
+    spread::Spread,
+    sudden::ForecastErrors,
+};
+
+/// A sensor is judged once its errors have been learnt for this many rows.
+pub(in super::super) const SETTLED: u64 = 168;
+/// A value is an anomaly by itself at this many times the furthest that there has been.
+const RECORD: f64 = 3.0;
+/// A step is sharp if it is this many times the sensor's usual offset.
+const SHARP: f64 = 20.0;
+
+#[derive(Clone, Debug)]
+pub(super) struct Column {
+    pub(super) spread: Spread,
+    pub(super) errors: ForecastErrors,
+    pub(super) offsets: Offsets,
+    /// The rows whose errors it has learnt.
+    pub(super) rows: u64,
+}
+
+impl Column {
+    pub(super) fn new(value: f64) -> Self {
+        let offsets = Offsets { value, expected: value, ..Offsets::default() };
+        Self { spread: Spread::new(value), errors: ForecastErrors::default(), offsets, rows: 0 }
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        self.rows >= SETTLED
+    }
+
+    /// Whether it has made a sharp and routine leap, and the other sensors say that it should have.
+    pub(super) fn has_followed(&self, value: f64, previous: f64, expected: f64) -> bool {
+        let step = (value - previous).abs();
+        self.spread.is_leap(value, previous)
+            && step * step > SHARP * SHARP * self.offsets.noise
+            && (value - expected).abs() < 0.3 * step
+            // The end of a spike is as expected too, but there the expectation has not moved.
+            && (expected - self.offsets.expected).abs() > 0.5 * step
+    }
+
+    /// The evidence of a `value` that is far beyond all before it, and was not `expected` there.
+    pub(super) fn record(&self, value: f64, expected: Expected) -> f64 {
+        let Spread { mean, farthest, .. } = self.spread;
+        let error = (value - expected.forecast).abs().min((value - expected.from_others).abs());
+        let distance = (value - mean).abs().min(2.0 * error);
+        if distance > farthest && farthest > 0.0 { ratio(distance, RECORD * farthest) } else { 0.0 }
+    }
+
+    /// How many of its usual errors it is off by. Its offset counts if the trouble `is_lasting`.
+    pub(super) fn blame(&self, is_lasting: bool) -> f64 {
+        let Offsets { average, limit, unit, .. } = self.offsets;
+        let lasting = if is_lasting && limit > 0.0 { ratio(average.abs(), unit) } else { 0.0 };
+        if self.is_settled() { lasting.max(self.errors.recent.sqrt()) } else { 0.0 }
+    }
+
+    /// The plainest way to say what is wrong with its `value`.
+    pub(super) fn misfit(&self, value: f64, expected: Expected, is_lasting: bool) -> Misfit {
+        // A regression does not know that a flow or a vibration cannot be negative.
+        let possible = |value: f64| if self.spread.low >= 0.0 { value.max(0.0) } else { value };
+        if (value - expected.from_others).abs() > 4.0 * self.offsets.noise.sqrt() {
+            Misfit::Value { seen: value, expected: possible(expected.from_others) }
+        } else if self.blame(is_lasting) > self.blame(false) {
+            Misfit::Average { seen: self.offsets.value, expected: possible(self.offsets.expected) }
+        } else {
+            Misfit::Forecast { seen: value, expected: possible(expected.forecast) }
+        }
+    }
+
+    /// Whether the other sensors say much about this one, and its `value` is as they `expected`.
+    pub(super) fn is_explained(&self, value: f64, expected: f64) -> bool {
+        let (noise, deviation) = (self.offsets.noise.sqrt(), self.spread.deviation);
+        self.is_settled()
+            && noise < deviation / 2.0
+            && (value - expected).abs() <= 4.0 * noise + deviation / 20.0
+    }
+
+    /// Whether `value` is one at which a healthy sensor may rest: zero, or an end of its range.
+    pub(super) fn may_rest_at(&self, value: f64) -> bool {
+        value == 0.0 || value == self.spread.low || value == self.spread.high
+    }
+}
