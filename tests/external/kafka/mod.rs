@@ -25,6 +25,7 @@ tests![
     rules_keep_their_windows_in_the_state_topic,
     a_reset_drops_only_the_chosen_models_and_only_once,
     each_mistake_has_its_message,
+    a_machine_that_is_spread_over_partitions_has_its_message,
     the_only_instance_is_killed_and_started_again_at_once,
     a_wrong_url_is_refused_with_no_secret_shown,
     a_broker_that_does_not_answer_is_an_error,
@@ -154,6 +155,16 @@ fn each_mistake_has_its_message() {
     let refused = Pipeline::builder().round_robin(|_| Some(())).run_in_group(other, Vec::new());
     assert!(refused.unwrap_err().to_string().contains("the group runs model debs"));
     detect(&cluster, "", "--model debs --threshold 0.1").ok().says("last had \"no --threshold\"");
+}
+
+fn a_machine_that_is_spread_over_partitions_has_its_message() {
+    let cluster = Cluster::open();
+    let by_sensor = (0..16)
+        .map(|it| (format!("s{it}"), format!(r#"{{"time":1700000000,"machine":"m","s{it}":1}}"#)));
+    cluster.send("readings", 4, by_sensor);
+    let url = cluster.url("readings", "group=g&state-topic=state&stop-at-end");
+    let ran = streamlearner("detect --emit alerts").arg(url).run().ok();
+    ran.says("machine m is in partitions").says("key messages by machine");
 }
 
 fn the_only_instance_is_killed_and_started_again_at_once() {

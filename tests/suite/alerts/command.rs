@@ -2,51 +2,91 @@
 
 #![cfg(feature = "cli")]
 
-use std::{fs, process::Command};
-
-use itertools::Itertools;
+use itertools::izip;
 use tempfile::TempDir;
 
+use super::plant::Plant;
 use crate::common::{
-    Ran, Run,
-    fixtures::{self, in_each_format},
+    Run, column,
+    fixtures::{self, Format, in_each_format},
     streamlearner,
 };
 
-struct Plant(TempDir);
-
-impl Plant {
-    /// A folder with the pumps of these flags in `in.csv`, and their faults in `faults.csv`.
-    fn new(flags: &str) -> Self {
-        let plant = Self(TempDir::new().unwrap());
-        plant.run(&format!("generate --pumps {flags} -o in.csv --labels faults.csv")).ok();
-        plant
+#[test]
+fn the_readmes_sample_has_one_alert_for_each_fault_which_names_its_sensor() {
+    let datasets = concat!(env!("CARGO_MANIFEST_DIR"), "/datasets");
+    let found = streamlearner("detect pumps.csv --emit alerts").current_dir(datasets).run().ok();
+    let labels = std::fs::read_to_string(format!("{datasets}/pumps.labels.csv")).unwrap();
+    let [machines, sensors, starts, ends] =
+        ["machine", "sensor", "start", "end"].map(|name| column(&labels, name));
+    let cells = ["status", "machine", "sensors", "timestamp"].map(|name| found.column(name));
+    let rows = izip!(&cells[0], &cells[1], &cells[2], &cells[3]);
+    let opened = rows.filter(|row| row.0 == "opened");
+    for (machine, sensor, start, end) in izip!(&machines, &sensors, &starts, &ends) {
+        let during = opened.clone().filter(|row| row.1 == machine && (start..end).contains(&row.3));
+        let first: Vec<_> = during.map(|row| row.2.split(';').next().unwrap()).collect();
+        assert_eq!(first, [sensor], "{}", found.stdout);
     }
+}
 
-    fn command(&self, words: &str) -> Command {
-        let mut command = streamlearner(words);
-        command.current_dir(&self.0);
-        command
-    }
+#[test]
+fn long_and_wide_tables_give_the_same_rows() {
+    let [wide, long] = ["wide", "long"].map(|format| {
+        let plant = Plant::new(&format!("--rows 2000 --faults 1 --output-format {format}"));
+        plant.run("detect in.csv --emit alerts").ok().stdout
+    });
+    assert!(wide.lines().count() > 2 && wide == long);
+}
 
-    fn run(&self, words: &str) -> Ran {
-        self.command(words).run()
+#[test]
+fn training_on_good_files_is_training_for_their_rows() {
+    let plant = Plant::new("--rows 3000 --faults 1");
+    plant.cut("mon.csv", 0..800);
+    plant.cut("tue.csv", 800..1_500);
+    plant.cut("new.csv", 1_500..3_000);
+    let named = plant.run("detect new.csv --emit alerts --train-on mon.csv --train-on tue.csv");
+    let named = named.ok().says("trained 1 machine");
+    let counted = plant.run("detect in.csv --emit alerts --train-for 1500").ok();
+    assert_eq!(named.column("sensors")[0].split(';').next(), Some("flow_1"));
+    for name in ["timestamp", "status", "sensors"] {
+        assert_eq!(named.column(name), counted.column(name));
     }
+    // What is known to be good raises nothing, though its times come again.
+    plant.cut("good.csv", 0..1_500);
+    let again = plant.run("detect good.csv --emit alerts --train-on good.csv").ok();
+    assert_eq!(again.column("status"), [""; 0]);
+}
 
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
+#[test]
+fn each_mistake_has_its_message() {
+    let plant = Plant::new("--rows 150 --faults 0");
+    for (flags, status, message) in [
+        ("--train-on in.csv", 2, "--train-on needs --emit alerts"),
+        ("--group a*", 2, "--group needs --emit alerts"),
+        ("--emit alerts --train-on in.csv --train-for 500", 2, "give one"),
+        ("--emit alerts --train-on in.csv", 1, "at least 200 rows"),
+        ("--emit alerts --train-on absent.csv", 1, "absent.csv"),
+        ("--emit alerts --state state --reset m1/flow_1", 2, "reset as a whole"),
+        ("--emit alerts --output-format ntriples", 2, "use --output-format csv"),
+        ("--emit alerts --max-sensors 4", 1, "raise --max-sensors"),
+        ("--emit alerts", 0, "warm-up takes 200 rows"),
+    ] {
+        plant.run(&format!("detect in.csv {flags}")).fails(status, message);
     }
+}
 
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    /// Writes the header of `in.csv` and these of its rows.
-    fn cut(&self, name: &str, rows: std::ops::Range<usize>) {
-        let text = self.read("in.csv");
-        let lines = text.split_inclusive('\n').collect_vec();
-        self.write(name, &(lines[0].to_owned() + &lines[1..][rows].concat()));
-    }
+#[test]
+fn stored_machines_and_their_report_go_on_with_the_alert_that_was_open() {
+    let plant = Plant(TempDir::new().unwrap());
+    Format::V2.restore("alerts", plant.0.path().join("state"));
+    plant.write("tue.csv", &fixtures::rows(fixtures::SEEN, 1_200).replace(",2", ","));
+    let words = "detect tue.csv --emit alerts --max-lateness 2s --state state --report page.html";
+    let ran = plant.run(words).ok().says("restored 1 model");
+    let closed = ran.column("status").iter().position(|status| status == "closed").unwrap();
+    let cells = ["alert", "start_time"].map(|name| ran.column(name).remove(closed));
+    assert_eq!(cells, ["ALERT_ID", "2023-11-14T22:19:55Z"]);
+    // Only the earlier run saw the spike of `a`.
+    assert!(plant.read("page.html").contains("From 2023-11-14 22:18:19"));
 }
 
 #[test]
@@ -72,7 +112,7 @@ fn no_row_depends_on_a_later_reading() {
 
 #[test]
 #[cfg(unix)]
-fn after_kills_the_output_and_the_report_are_those_of_an_uninterrupted_run() {
+fn after_kills_the_output_and_the_reports_alerts_are_those_of_an_uninterrupted_run() {
     use std::{process::Stdio, thread, time::Duration};
 
     let plant = Plant::new("--machines 2 --rows 5000 --faults 6");
