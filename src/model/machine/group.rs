@@ -129,6 +129,11 @@ impl<M> Group<M> {
             judge.refit(is_frozen);
             let interval = (self.rows / 10).clamp(*REFIT_AFTER.start(), *REFIT_AFTER.end());
             (self.is_frozen, self.refit_at) = (is_frozen, self.rows + interval);
+        } else if !is_frozen && self.rows > MACHINE_WARM_UP && !judge.is_held() {
+            // A sensor that has come late cannot wait for the others' next turn.
+            if judge.newcomer().is_some_and(|rows| rows >= FIRST_FIT && rows.is_power_of_two()) {
+                learner.refit(model);
+            }
         }
 
         expected.clear();

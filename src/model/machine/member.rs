@@ -33,9 +33,10 @@ pub(super) struct Place {
 #[derive(Clone, Debug)]
 pub(super) struct Objection {
     pub(super) explanation: Explanation,
-    /// Whether an alert has counted it, and whether it keeps that alert open by itself.
+    /// Whether an alert has counted it.
     pub(super) is_gathered: bool,
-    pub(super) raises: bool,
+    /// Whether it keeps an alert open by itself; `None` until its first review.
+    pub(super) raises: Option<bool>,
     /// Why it has closed. It is kept for one more review, so that even the shortest has one.
     pub(super) reason: Option<Reason>,
 }
@@ -52,8 +53,7 @@ impl<D> Member<D> {
         match (incident.reason(), open) {
             (None, open) => {
                 let explanation = incident.explanation();
-                let new =
-                    Objection { explanation, is_gathered: false, raises: false, reason: None };
+                let new = Objection { explanation, is_gathered: false, raises: None, reason: None };
                 *open = Some(Box::new(new));
             }
             (reason, Some(objection)) => objection.reason = reason,
@@ -64,6 +64,10 @@ impl<D> Member<D> {
 }
 
 impl Objection {
+    pub(super) fn raises(&self) -> bool {
+        self.raises == Some(true)
+    }
+
     pub(super) fn suspect(&self, sensor: &Sensor) -> Suspect {
         let misfit = Misfit::Incident(self.explanation);
         Suspect { sensor: sensor.clone(), misfit, is_rate: false, basis: None }

@@ -103,7 +103,7 @@ impl<D, M> MachineState<D, M> {
         for Member { own, incidents, place, signal, .. } in &mut self.members {
             for incident in incidents.iter_mut().flatten() {
                 let place = place.map(|place| (&self.groups[place.group], place.column));
-                incident.raises |= match (incident.explanation.cause(), place) {
+                let raises = || match (incident.explanation.cause(), place) {
                     (Cause::Silence, _) => true,
                     _ if is_training => false,
                     (_, None) => true,
@@ -116,7 +116,7 @@ impl<D, M> MachineState<D, M> {
                     }
                     _ => false,
                 };
-                if incident.raises {
+                if *incident.raises.get_or_insert_with(raises) {
                     let is_accepted = incident.reason == Some(Reason::Accepted);
                     raised = Some(raised.unwrap_or(true) && is_accepted);
                 }
@@ -128,7 +128,7 @@ impl<D, M> MachineState<D, M> {
     /// The members that are to blame for the present anomaly, and how much.
     fn blames(&self) -> impl Iterator<Item = (usize, f64)> {
         self.members.iter().enumerate().filter_map(|(at, member)| {
-            let raises = member.incidents.iter().flatten().any(|incident| incident.raises);
+            let raises = member.incidents.iter().flatten().any(|incident| incident.raises());
             let place = member.place.filter(|it| self.groups[it.group].evidence.strongest() >= 1.0);
             let of_group = place.map(|place| self.groups[place.group].judge.blame(place.column));
             let blames = of_group.into_iter().chain(raises.then_some(RAISED_BLAME));
@@ -157,12 +157,12 @@ impl<D, M> MachineState<D, M> {
             for incident in incidents.iter_mut().flatten() {
                 let is_explained =
                     place.is_some_and(|it| self.groups[it.group].explains(it.column));
-                if !incident.is_gathered && (incident.raises || !is_explained) {
+                if !incident.is_gathered && (incident.raises() || !is_explained) {
                     incident.is_gathered = true;
                     alert.incidents += 1;
                     alert.charge(at, INVOLVED, || incident.suspect(sensor));
                 }
-                if incident.raises {
+                if incident.raises() {
                     (alert.severity, alert.odd_at) = (alert.severity.max(RAISED_EVIDENCE), now);
                     alert.charge(at, RAISED_BLAME, || incident.suspect(sensor));
                 }

@@ -87,7 +87,7 @@ forms! {
     struct Objection {
         explanation: Explanation,
         is_gathered: bool,
-        raises: bool,
+        raises: Option<bool>,
         reason: Option<Reason>,
     }
 

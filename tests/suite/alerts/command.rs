@@ -2,7 +2,7 @@
 
 #![cfg(feature = "cli")]
 
-use itertools::izip;
+use itertools::{Itertools, izip};
 use tempfile::TempDir;
 
 use super::plant::Plant;

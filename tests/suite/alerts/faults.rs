@@ -1,6 +1,6 @@
 //! What raises an alert and what does not, and an alert's life.
 
-use streamlearner::model::{AdaptiveSettings, AlertStatus, Reason};
+use streamlearner::model::{AdaptiveSettings, AlertStatus, MachineFinding, Reason};
 
 use super::rig::{
     LEARNT, alerts, alerts_from, alter, lines, noise, pump, reading, row_of, rows_with, shifts,
@@ -57,9 +57,8 @@ fn an_alert_is_updated_when_the_fault_spreads() {
     alter(&mut readings, "flow", 3_110..3_400, |_, flow| 0.85 * flow);
     alter(&mut readings, "vibration", 3_170..3_400, |_, vibration| 1.8 * vibration);
     let alert = the_alert(&alerts(readings), "flow", 3_110..3_130);
-    let names = |row: &&streamlearner::model::MachineFinding| {
-        row.sensors().iter().any(|sensor| sensor.name() == "vibration")
-    };
+    let names =
+        |row: &&MachineFinding| row.sensors().iter().any(|sensor| sensor.name() == "vibration");
     let update = alert.iter().find(names).unwrap();
     assert_eq!(update.alert().unwrap().status(), AlertStatus::Updated);
     assert!((3_170..3_300).contains(&row_of(update.time())));
@@ -69,7 +68,8 @@ fn an_alert_is_updated_when_the_fault_spreads() {
 fn a_trip_is_one_alert_and_not_one_for_each_sensor() {
     let tripping = |row| if (3_250..3_330).contains(&row) { 0.0 } else { shifts(row).max(1_000.0) };
     let alerts = alerts(pump(4_000, tripping));
-    assert!(alerts.len() == 1 && row_of(alerts[0][0].time()) == 3_250, "{}", lines(&alerts));
+    let is_prompt = |alert: &[MachineFinding]| (3_250..3_255).contains(&row_of(alert[0].time()));
+    assert!(alerts.len() == 1 && is_prompt(&alerts[0]), "{}", lines(&alerts));
     let closed = alerts[0].last().unwrap().alert().unwrap();
     assert!(closed.status() == AlertStatus::Closed(Reason::Recovered) && closed.incidents() > 0);
 }

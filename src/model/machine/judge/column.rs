@@ -8,8 +8,10 @@ use super::{
     sudden::ForecastErrors,
 };
 
-/// A sensor is judged once its errors have been learnt for this many rows.
+/// A sensor is judged once its errors have been learnt for this many rows. One that comes late waits
+/// for half as many as the others have had, up to so many, since it has met few of their modes.
 pub(in super::super) const SETTLED: u64 = 168;
+const LONGEST_WAIT: u64 = 5_000;
 /// A value is an anomaly by itself at this many times the furthest that there has been.
 const RECORD: f64 = 3.0;
 /// A step is sharp if it is this many times the sensor's usual offset.
@@ -20,18 +22,21 @@ pub(super) struct Column {
     pub(super) spread: Spread,
     pub(super) errors: ForecastErrors,
     pub(super) offsets: Offsets,
-    /// The rows whose errors it has learnt.
+    /// The rows whose errors it has learnt, and after how many it is judged.
     pub(super) rows: u64,
+    pub(super) warm_up: u64,
 }
 
 impl Column {
-    pub(super) fn new(value: f64) -> Self {
+    /// For a sensor that joins others which have had so many `rows`.
+    pub(super) fn new(value: f64, rows: u64) -> Self {
         let offsets = Offsets { value, expected: value, ..Offsets::default() };
-        Self { spread: Spread::new(value), errors: ForecastErrors::default(), offsets, rows: 0 }
+        let (spread, errors) = (Spread::new(value), ForecastErrors::default());
+        Self { spread, errors, offsets, rows: 0, warm_up: (rows / 2).clamp(SETTLED, LONGEST_WAIT) }
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        self.rows >= SETTLED
+        self.rows >= self.warm_up
     }
 
     /// Whether it has made a sharp and routine leap, and the other sensors say that it should have.

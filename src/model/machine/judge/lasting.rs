@@ -90,7 +90,7 @@ impl Offsets {
         // Rounding errors cancel better than chance would have it, but not reliably so.
         let variance = self.variance.max(self.noise / (2.0 * SPAN));
         let by_chance = DEVIATIONS * variance.sqrt() * (1.0 + wander + unproven);
-        let least = (NEGLIGIBLE * spread.deviation).max(spread.half_step());
+        let least = (NEGLIGIBLE * spread.deviation).max(spread.half_step);
         self.limit = by_chance.max(PEAKS * self.peak).max(least);
         self.unit = variance.sqrt().max(least / DEVIATIONS);
     }
@@ -156,6 +156,7 @@ impl Drift {
         } else {
             self.elsewhere += 1;
         }
-        self.calm >= CALM_ROWS
+        // What has been accepted must be learnt at every load, or the next load would reopen it.
+        self.calm >= CALM_ROWS.max(if self.is_accepted { self.odd / 2 } else { 0 })
     }
 }

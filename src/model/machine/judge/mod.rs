@@ -84,8 +84,8 @@ impl Judge {
     /// Forgets what it knew of `column`, which may be the next new one.
     pub(super) fn restart(&mut self, column: usize, value: f64) {
         match self.columns.get_mut(column) {
-            Some(old) => *old = Column::new(value),
-            None => self.columns.push(Column::new(value)),
+            Some(old) => *old = Column::new(value, self.rows),
+            None => self.columns.push(Column::new(value, self.rows)),
         }
         self.modes.restart(column, value);
     }
@@ -96,6 +96,11 @@ impl Judge {
 
     pub(super) fn is_ready(&self) -> bool {
         self.columns.iter().any(Column::is_settled)
+    }
+
+    /// The rows that its latest sensor has had, until that one is judged.
+    pub(super) fn newcomer(&self) -> Option<u64> {
+        self.columns.iter().filter(|it| !it.is_settled()).map(|it| it.rows).min()
     }
 
     /// `value`, unless it is absurdly far from the others of its `column`.
@@ -262,16 +267,21 @@ impl Judge {
         let Hearing { row, expected, location, is_good } = hearing;
         self.rows += 1;
         let (leeway, is_odd) = (self.leeway(hearing), self.sudden.is_held());
+        let is_held = self.is_held();
         let is_due = self.is_drift_accepted() || (self.is_stale && self.drift.is_none());
         for (at, column, &value, expected) in izip!(0.., &mut self.columns, &row.values, *expected)
         {
+            let is_new = !column.is_settled();
+            if is_new && is_held {
+                // The model is not being fitted to it.
+                continue;
+            }
             column.rows += 1;
-            let Column { spread, errors, offsets, rows } = column;
-            let is_new = *rows <= SETTLED;
+            let Column { spread, errors, offsets, rows, warm_up } = column;
             errors.learn(value - expected.forecast, *rows, spread, is_odd && !is_new);
             let offset = self.modes.trust(location, at) * (value - expected.from_others);
             offsets.learn(offset, *rows, if is_new { f64::INFINITY } else { leeway });
-            if *rows == SETTLED {
+            if rows == warm_up {
                 spread.refit();
             }
             if is_due || is_new {

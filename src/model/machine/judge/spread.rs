@@ -32,6 +32,9 @@ pub(super) struct Spread {
     pub(super) farthest: f64,
     /// The standard deviation at the model's last refit.
     pub(super) deviation: f64,
+    /// Half its usual step by then, if it moves in steps, and otherwise 0. Such a sensor cannot
+    /// follow what is expected of it more closely.
+    pub(super) half_step: f64,
 }
 
 impl Spread {
@@ -57,6 +60,9 @@ impl Spread {
 
     pub(super) fn refit(&mut self) {
         self.deviation = self.variance.sqrt();
+        let share = self.changes.max(1) as f64 / self.rows as f64;
+        self.half_step =
+            if share < STEPWISE { (self.steps / self.weight / share).sqrt() / 2.0 } else { 0.0 };
     }
 
     pub(super) fn tame(&self, value: f64) -> f64 {
@@ -67,13 +73,6 @@ impl Spread {
     /// How far `value` is outside the usual range; 0 within it.
     pub(super) fn beyond(&self, value: f64) -> f64 {
         (value - self.high).max(self.low - value).max(0.0)
-    }
-
-    /// Half the usual step of a sensor that moves in steps, and otherwise 0. Such a sensor cannot
-    /// follow what is expected of it more closely.
-    pub(super) fn half_step(&self) -> f64 {
-        let share = self.changes.max(1) as f64 / self.rows as f64;
-        if share < STEPWISE { (self.steps / self.weight / share).sqrt() / 2.0 } else { 0.0 }
     }
 
     /// Whether this is a setting that has changed as it often does, and so the machine's mode.

@@ -25,7 +25,7 @@ forms! {
     };
 
     struct Evidence { sudden: f64, lasting: f64, offset: f64 }
-    struct Column { spread: Spread, errors: ForecastErrors, offsets: Offsets, rows: u64 }
+    struct Column { spread: Spread, errors: ForecastErrors, offsets: Offsets, rows: u64, warm_up: u64 }
     struct Modes { modes: Vec<Mode>, scales: Vec<f64> }
     struct Mode { weight: f64, centre: Vec<f64>, fits: Vec<Fit> }
     struct Fit { weight: f64, squares: f64, trust: f64 }
@@ -41,6 +41,7 @@ forms! {
         high: f64,
         farthest: f64,
         deviation: f64,
+        half_step: f64,
     }
     struct ForecastErrors { variance: f64, tail: f64, unit: f64, recent: f64 }
     struct Sudden {

@@ -52,7 +52,8 @@ impl ForecastErrors {
     pub(super) fn learn(&mut self, error: f64, rows: u64, spread: &Spread, is_odd: bool) {
         let most = if rows > 16 && self.unit > 0.0 { TEACHES * self.unit } else { f64::INFINITY };
         blend(&mut self.variance, error.abs().min(most).powi(2), rate(rows));
-        let deviation = (self.variance + (NEGLIGIBLE * spread.deviation).powi(2)).sqrt();
+        let negligible = (NEGLIGIBLE * spread.deviation).max(spread.half_step / TAIL_UNITS);
+        let deviation = (self.variance + negligible * negligible).sqrt();
         if !is_odd {
             let tail = self.tail.max(deviation);
             self.tail = match error.abs() > tail {
@@ -109,7 +110,7 @@ impl Sudden {
         let mean = KNEE * product.ln() / f64::from(count.max(1));
         blend(&mut self.level, mean, SPAN.recip());
         if self.transition == 0 {
-            self.excused = 1.5 * self.transition_peak;
+            self.excused = 2.0 * self.transition_peak;
         }
         self.transition = if is_switch { TRANSITION } else { self.transition.saturating_sub(1) };
         let is_high = sensitivity * self.excess(mean) > self.present_limit() / 2.0;

@@ -19,6 +19,14 @@ const FEATURES: usize = 6;
 const PRESENT: usize = 2;
 /// A sensor is a copy of another that leaves less than this share of its variance unexplained.
 const COPY: f64 = 1e-6;
+/// A scaled square counts as at most this. That of a wild value would mislead every regression.
+const LARGEST_SQUARE: f64 = 30.0;
+/// A model that has learnt fewer rows than this takes a new sensor in, as if it had stood still.
+const YOUNG: f64 = 64.0;
+/// A successor takes over once it has learnt this share of its predecessor's rows.
+const SUCCESSION: f64 = 2.0 / 3.0;
+/// The most successors in a line. Each costs as much as the first model.
+const SUCCESSORS: usize = 3;
 /// Older rows fade once there are this many.
 const MEMORY: f64 = 250_000.0;
 
@@ -38,6 +46,10 @@ pub struct Relations {
     origins: Vec<f64>,
     moments: Moments,
     fit: Fit,
+    /// The rows so far say nothing of a sensor that comes late, or proves to be a counter. So this
+    /// model leaves those columns to a successor, which learns all of them from then on.
+    left_out: Vec<usize>,
+    successor: Option<Box<Relations>>,
 }
 
 /// The regressions as they were last solved.
@@ -70,28 +82,37 @@ impl RowLearner for Regression {
         model
     }
 
-    /// The sensor counts as having stood still so far, which leaves the others' relations whole.
     fn restart(&self, model: &mut Relations, row: &MachineRow, column: usize) -> bool {
-        model.origins.resize(model.origins.len().max(column + 1), 0.0);
-        model.origins[column] = row.values[column];
-        model.moments.clear(column * FEATURES..(column + 1) * FEATURES);
-        model.fit = Fit::default();
+        model.restart(row, column, SUCCESSORS);
         true
     }
 
     fn train(&self, model: &mut Relations, row: &MachineRow, weight: f64) {
         model.moments.add(features(row, &model.origins), weight);
+        if let Some(successor) = &mut model.successor {
+            self.train(successor, row, weight);
+        }
     }
 
     fn refit(&self, model: &mut Relations) {
+        let enough = SUCCESSION * model.moments.weight;
+        if let Some(successor) = model.successor.take_if(|it| it.moments.weight >= enough) {
+            *model = *successor;
+        }
+        if let Some(successor) = &mut model.successor {
+            self.refit(successor);
+        }
         if model.moments.weight > 0.0 {
             model.moments.settle();
             model.moments.fade(MEMORY);
-            model.fit = Fit::solve(&model.moments);
+            model.fit = Fit::solve(&model.moments, &model.left_out);
         }
     }
 
     fn predict(&self, model: &Relations, row: &MachineRow, expected: &mut [Expected]) {
+        if let Some(successor) = &model.successor {
+            self.predict(successor, row, expected);
+        }
         let Fit { scaling, weights } = &model.fit;
         if scaling.is_empty() {
             return;
@@ -99,9 +120,17 @@ impl RowLearner for Regression {
         let mut scaled = Vec::with_capacity(scaling.len());
         features(row, &model.origins).for_each(|feature| {
             let (mean, scale) = scaling[scaled.len()];
-            scaled.push(((feature - mean) * scale).clamp(-1e9, 1e9) as f32);
+            let most = if scaled.len() % FEATURES == 1 { LARGEST_SQUARE } else { 1e9 };
+            scaled.push(((feature - mean) * scale).clamp(-most, most) as f32);
         });
+        // Only a damaged model can be wider than the row.
+        if scaled.len() < scaling.len() {
+            return;
+        }
         for (column, weights) in weights.chunks_exact(2 * scaled.len()).enumerate() {
+            if model.left_out.contains(&column) {
+                continue;
+            }
             let (mean, scale) = scaling[column * FEATURES];
             let deviation = if scale > 0.0 { scale.recip() } else { 0.0 };
             let value = |weights| {
@@ -115,6 +144,9 @@ impl RowLearner for Regression {
 
     /// The sensor with the closest correlation, if that accounts for half the variance.
     fn basis(&self, model: &Relations, column: usize) -> Option<usize> {
+        if column >= model.origins.len() || model.left_out.contains(&column) {
+            return self.basis(model.successor.as_ref()?, column);
+        }
         let scale = |column: usize| model.fit.scaling.get(column * FEATURES).map_or(0.0, |it| it.1);
         let share = |other| {
             let covariance = model.moments.covariance(column * FEATURES, other * FEATURES);
@@ -129,13 +161,14 @@ impl RowLearner for Regression {
 }
 
 impl Fit {
-    fn solve(moments: &Moments) -> Self {
+    fn solve(moments: &Moments, left_out: &[usize]) -> Self {
         let size = moments.sums.len();
         let scaling: Vec<_> = (0..size)
             .map(|i| {
                 let (mean, variance) = (moments.mean(i), moments.covariance(i, i));
                 // Less than this is what rounding leaves of a constant.
                 let varies = variance > 1e-12 * mean * mean && variance.is_normal();
+                let varies = varies && !left_out.contains(&(i / FEATURES));
                 (mean, if varies { variance.sqrt().recip() } else { 0.0 })
             })
             .collect();
@@ -179,6 +212,22 @@ impl Fit {
 }
 
 impl Relations {
+    /// Starts the `column` of `row` afresh, with room for so many more `successors`.
+    fn restart(&mut self, row: &MachineRow, column: usize, successors: usize) {
+        if self.successor.is_none() && (self.moments.weight < YOUNG || successors == 0) {
+            self.origins.resize(self.origins.len().max(column + 1), 0.0);
+            self.origins[column] = row.values[column];
+            self.moments.clear(column * FEATURES..(column + 1) * FEATURES);
+            self.fit = Fit::default();
+            return;
+        }
+        if !self.left_out.contains(&column) {
+            self.left_out.push(column);
+        }
+        let successor = self.successor.get_or_insert_with(|| Box::new(Regression.model(row)));
+        successor.restart(row, column, successors.saturating_sub(1));
+    }
+
     /// Whether its parts are of sizes that fit each other.
     fn is_sound(&self) -> bool {
         let (size, fitted) = (self.origins.len() * FEATURES, self.fit.scaling.len());
@@ -190,7 +239,13 @@ impl Relations {
 
 // The machine's state, which holds these, has the version.
 forms! {
-    struct Relations { origins: Vec<f64>, moments: Moments, fit: Fit }, if Relations::is_sound;
+    struct Relations {
+        origins: Vec<f64>,
+        moments: Moments,
+        fit: Fit,
+        left_out: Vec<usize>,
+        successor: Option<Box<Relations>>,
+    }, if Relations::is_sound;
     struct Moments { weight: f64, sums: Vec<f64>, products: Vec<f64>, waiting: Vec<f64> }
     struct Fit { scaling: Vec<(f64, f64)>, weights: Vec<f32> }
 }

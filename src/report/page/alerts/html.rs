@@ -7,7 +7,7 @@ use std::{
 
 use itertools::Itertools;
 
-use super::{AlertReport, Case, LISTED, PLOTTED};
+use super::{AlertReport, CLOSE_UPS, Case, LISTED, PLOTTED};
 use crate::{
     error::Result,
     event::Timestamp,
@@ -23,6 +23,8 @@ use crate::{
 
 /// The most machines that are listed.
 const MACHINES: usize = 40;
+/// A machine whose alerts are over is folded away if they weigh less than this share of the worst.
+const LESSER: f64 = 0.2;
 
 /// An alert, and its place among all by seriousness.
 type Ranked<'a> = (usize, &'a Case);
@@ -80,11 +82,25 @@ impl AlertReport {
         f.write_str("<h2>Machines to inspect</h2>")?;
         let troubled = self.log.machines.values().filter(|machine| machine.alerts > 0).count();
         note_if_cut(f, leading.len(), troubled as u64, "machines with the most serious alerts")?;
+        let least = LESSER * leading.iter().map(|(_, case)| case.weight()).fold(0.0, f64::max);
+        let (first, lesser): (Vec<_>, Vec<_>) =
+            leading.iter().partition(|(_, case)| case.is_open() || case.weight() >= least);
+        self.table(f, &first)?;
+        if lesser.is_empty() {
+            return Ok(());
+        }
+        let count = counted(lesser.len() as u64, "more machine");
+        write!(f, "<details><summary>{count} had lesser alerts, which are over</summary>")?;
+        self.table(f, &lesser)?;
+        f.write_str("</details>")
+    }
+
+    fn table(&self, f: &mut Formatter<'_>, machines: &[Ranked<'_>]) -> fmt::Result {
         f.write_str(
-            "<div class=wide><table id=machines><thead><tr><th>Machine<th>Now<th>Why<th>Began\
+            "<div class=wide><table class=machines><thead><tr><th>Machine<th>Now<th>Why<th>Began\
              <th class=number>Lasted<th class=number>Alerts<tbody>",
         )?;
-        for &(rank, case) in leading {
+        for &(rank, case) in machines {
             write!(f, "<tr><td class=name><a href=#a{rank}>{}</a>", name(&case.machine))?;
             write!(f, "<td>{}<td>", outcome(case))?;
             case.sentences.iter().take(1).try_for_each(|it| f.write_str(&escape(it)))?;
@@ -146,11 +162,15 @@ impl AlertReport {
             self.local.date_time(case.start),
             length(case.duration)
         )?;
-        write!(f, " ({}). Peak score {:.3}.</p><ul>", counted(case.rows, "row"), case.score)?;
+        write!(f, ". Peak score {:.3}.</p><ul>", case.score)?;
         case.sentences.iter().try_for_each(|it| write!(f, "<li>{}", escape(it)))?;
         f.write_str("</ul>")?;
         // The close-ups share one axis of time, so that they can be compared.
-        let drawn = case.close_ups.iter().filter(|it| rank < PLOTTED && it.span().is_some());
+        let drawn = case
+            .close_ups
+            .iter()
+            .take(CLOSE_UPS)
+            .filter(|it| rank < PLOTTED && it.span().is_some());
         let spans = drawn.clone().filter_map(|close_up| close_up.span());
         if let Some(span) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) {
             for close_up in drawn {
@@ -160,7 +180,10 @@ impl AlertReport {
                     "<figure><figcaption>{}{unit}</figcaption>",
                     name(close_up.sensor.name())
                 )?;
-                close_up.write_svg(f, span, (case.start, end(case)), &self.local)?;
+                // One of a sensor that was named late would be a sliver on the shared axis.
+                let own =
+                    close_up.span().filter(|own| own.1.since(own.0) < span.1.since(span.0) / 4);
+                close_up.write_svg(f, own.unwrap_or(span), (case.start, end(case)), &self.local)?;
                 f.write_str("</figure>")?;
             }
         }

@@ -14,7 +14,7 @@ use crate::{
     codec::{self, Found, Tag, forms},
     error::Result,
     event::Timestamp,
-    model::{Alert, Id, MachineFinding, Reason},
+    model::{Alert, Id, MACHINE_WARM_UP, MachineFinding, Reason},
     runtime::Sink,
 };
 
@@ -23,8 +23,9 @@ const TAG: Tag = Tag { name: "alert report", version: 2 };
 /// The most alerts that are listed, and that have close-ups. So the page stays under 5 MB.
 const LISTED: usize = 300;
 const PLOTTED: usize = 50;
-/// An alert has close-ups of at most this many sensors.
-const CLOSE_UPS: usize = 4;
+/// An alert follows at most this many sensors, since the most to blame may change, and shows fewer.
+const FOLLOWED: usize = 8;
+const CLOSE_UPS: usize = 3;
 /// A close-up shows this many rows before the alert, and half as many after it.
 const LEAD_IN: usize = 120;
 
@@ -49,6 +50,7 @@ struct Log {
 
 #[derive(Debug, Default)]
 struct Machine {
+    rows: u64,
     alerts: u64,
     /// Its open alert, and those whose close-ups still take rows.
     cases: Vec<Case>,
@@ -64,7 +66,8 @@ struct Case {
     score: f64,
     /// Why it closed, if it has.
     reason: Option<Reason>,
-    /// The machine's rows while it was open, and since.
+    /// The machine's rows before it, while it was open, and since.
+    rows_before: u64,
     rows: u64,
     rows_after: u64,
     /// A sentence on each suspect.
@@ -78,7 +81,7 @@ forms! {
         machines: BTreeMap<String, Machine>,
         done: Vec<Case>,
     }
-    struct Machine { alerts: u64, cases: Vec<Case> }
+    struct Machine { rows: u64, alerts: u64, cases: Vec<Case> }
     struct Case {
         machine: String,
         id: Option<Id>,
@@ -86,6 +89,7 @@ forms! {
         duration: Duration,
         score: f64,
         reason: Option<Reason>,
+        rows_before: u64,
         rows: u64,
         rows_after: u64,
         sentences: Vec<String>,
@@ -98,9 +102,9 @@ impl Case {
         (self.start, self.duration) = (alert.start_time(), alert.duration());
         (self.score, self.reason) = (row.score(), alert.status().reason());
         self.sentences = alert.suspects().iter().map(ToString::to_string).collect();
-        for sensor in row.sensors().iter().take(2) {
+        for sensor in row.sensors() {
             let is_new = self.close_ups.iter().all(|it| it.sensor != *sensor);
-            if is_new && self.close_ups.len() < CLOSE_UPS {
+            if is_new && self.close_ups.len() < FOLLOWED {
                 let mut close_up = CloseUp::new(sensor.clone());
                 recent.iter().for_each(|row| close_up.add(row));
                 self.close_ups.push(close_up);
@@ -115,12 +119,17 @@ impl Case {
         matches!(self.reason, None | Some(Reason::InputEnded))
     }
 
-    /// The more serious first: by how far off and for how long, but what has become normal last.
+    /// How serious it is: by how far off the machine was, for how long, and how well the model knew
+    /// it. What has become normal counts for little.
+    fn weight(&self) -> f64 {
+        let experience = (self.rows_before as f64 / MACHINE_WARM_UP as f64 + 2.0).ln();
+        let share = if self.reason == Some(Reason::Accepted) { 0.5 } else { 1.0 };
+        -(1.0 - self.score).ln() * (self.rows as f64 + 2.0).ln() * experience * share
+    }
+
+    /// The more serious first.
     fn order(&self, other: &Self) -> std::cmp::Ordering {
-        let weight = |case: &Self| -(1.0 - case.score).ln() * (case.rows as f64 + 2.0).ln();
-        let is_accepted = |case: &Self| case.reason == Some(Reason::Accepted);
-        (is_accepted(self).cmp(&is_accepted(other)))
-            .then(weight(other).total_cmp(&weight(self)))
+        (other.weight().total_cmp(&self.weight()))
             .then((self.start, &self.machine).cmp(&(other.start, &other.machine)))
     }
 }
@@ -153,12 +162,14 @@ impl Sink<MachineFinding> for AlertReport {
                 machine.cases.push(Case {
                     machine: row.machine().to_owned(),
                     id,
+                    rows_before: machine.rows,
                     ..Case::default()
                 });
                 machine.cases.len() - 1
             });
             machine.cases[at].update(&row, alert, recent);
         } else if !row.trace().is_empty() {
+            machine.rows += 1;
             for case in &mut machine.cases {
                 case.close_ups.iter_mut().for_each(|close_up| close_up.add(&row));
                 if case.reason.is_some() {
@@ -170,7 +181,8 @@ impl Sink<MachineFinding> for AlertReport {
                     case.duration = case.duration.max(row.time().since(case.start));
                 }
             }
-            for case in machine.cases.extract_if(.., |it| it.rows_after >= LEAD_IN as u64 / 2) {
+            for mut case in machine.cases.extract_if(.., |it| it.rows_after >= LEAD_IN as u64 / 2) {
+                case.close_ups.truncate(CLOSE_UPS);
                 done.insert(done.partition_point(|other| other.order(&case).is_le()), case);
                 done.truncate(LISTED);
                 done.iter_mut().skip(PLOTTED).for_each(|case| case.close_ups = Vec::new());
