@@ -239,3 +239,10 @@ fn a_row_on_a_pipe_comes_out_while_the_pipe_stays_open() {
     drop(pipe);
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn without_a_time_column_a_row_of_empty_cells_takes_its_second() {
+    let ran = streamlearner("detect --emit scores").feed("a,b\n1,2\n,\n\n,\n3,4\n").ok();
+    assert_eq!(ran.column("timestamp")[2], "1970-01-01T00:00:03Z");
+    ran.says("4 missing values");
+}

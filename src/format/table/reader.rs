@@ -92,6 +92,15 @@ impl RowReader {
         outcome
     }
 
+    /// Passes over a row whose cells are all empty. Where rows are the clock, it takes its second.
+    pub(crate) fn pass_empty_cells(&mut self, out: &mut Decoded<'_>) {
+        let Inference { columns, roles, times, .. } = &mut self.inference;
+        if !columns.is_empty() && roles.time.is_empty() {
+            times.rows += 1;
+            out.missing += columns.iter().filter(|column| column.numbers > 0).count() as u64;
+        }
+    }
+
     /// Whether `row` holds a number or a time. Before the first that does, rows of units and of
     /// missing values are passed over.
     #[cold]

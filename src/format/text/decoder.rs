@@ -56,7 +56,13 @@ impl TextDecoder {
             let (start, lines, after) = (*text, records.lines.clone(), out.readings.len());
             let outcome = match records.next(text, end)? {
                 None => break,
-                Some(Parsed::Row) if records.record.width() == 0 => Ok(()),
+                Some(Parsed::Row) if records.record.width() == 0 => {
+                    let line = &start[..start.len() - text.len()];
+                    if line.iter().any(|byte| !b" \r\n".contains(byte)) {
+                        reader.pass_empty_cells(out);
+                    }
+                    Ok(())
+                }
                 Some(Parsed::Row) => reader.read(records, out),
                 Some(Parsed::Header) => {
                     reader.expect_units();
