@@ -74,13 +74,20 @@ impl OpenAlert {
         }
     }
 
-    /// Adds to the `blame` of a `member`, and asks what is wrong with it if that is its worst.
-    pub(super) fn charge(&mut self, member: usize, blame: f64, suspect: impl Fn() -> Suspect) {
-        let new = || Charge { total: 0.0, worst: blame, suspect: suspect(), was_named: false };
+    /// Adds to the `blame` of a `member`, and asks what is wrong with it if it is `off` by the most
+    /// so far.
+    pub(super) fn charge(
+        &mut self,
+        member: usize,
+        blame: f64,
+        off: f64,
+        suspect: impl Fn() -> Suspect,
+    ) {
+        let new = || Charge { total: 0.0, worst: off, suspect: suspect(), was_named: false };
         let charge = self.charges.entry(member).or_insert_with(new);
         charge.total += blame;
-        if blame > charge.worst {
-            (charge.worst, charge.suspect) = (blame, suspect());
+        if off > charge.worst {
+            (charge.worst, charge.suspect) = (off, suspect());
         }
     }
 

@@ -20,6 +20,8 @@ const INVOLVED: f64 = 3.0;
 /// An incident that raises an alert by itself counts as this much evidence and blame.
 const RAISED_EVIDENCE: f64 = 2.0;
 const RAISED_BLAME: f64 = 20.0;
+/// Any other incident that an alert gathers counts as this much blame.
+const GATHERED_BLAME: f64 = 1.0;
 
 /// What prompts a review.
 #[derive(Clone, Copy, PartialEq)]
@@ -146,7 +148,9 @@ impl<D, M> MachineState<D, M> {
             let blames = (0..group.members.len()).map(|column| group.judge.blame(column));
             let least = blames.clone().fold(0.0, f64::max).min(INVOLVED);
             for (column, blame) in blames.enumerate().filter(|it| it.1 >= least) {
-                alert.charge(group.members[column], blame, || self.suspect(learner, group, column));
+                alert.charge(group.members[column], blame, blame, || {
+                    self.suspect(learner, group, column)
+                });
             }
         }
     }
@@ -155,16 +159,18 @@ impl<D, M> MachineState<D, M> {
     fn gather_incidents(&mut self, alert: &mut OpenAlert, now: Timestamp) {
         for (at, Member { sensor, incidents, place, .. }) in self.members.iter_mut().enumerate() {
             for incident in incidents.iter_mut().flatten() {
-                let is_explained =
-                    place.is_some_and(|it| self.groups[it.group].explains(it.column));
+                // A standstill that raises nothing is a rest.
+                let is_explained = incident.explanation.cause() == Cause::Stuck
+                    || place.is_some_and(|it| self.groups[it.group].explains(it.column));
                 if !incident.is_gathered && (incident.raises() || !is_explained) {
                     incident.is_gathered = true;
                     alert.incidents += 1;
-                    alert.charge(at, INVOLVED, || incident.suspect(sensor));
+                    // What the machine's model says of a sensor is plainer, so it comes first.
+                    alert.charge(at, GATHERED_BLAME, 0.0, || incident.suspect(sensor));
                 }
                 if incident.raises() {
                     (alert.severity, alert.odd_at) = (alert.severity.max(RAISED_EVIDENCE), now);
-                    alert.charge(at, RAISED_BLAME, || incident.suspect(sensor));
+                    alert.charge(at, RAISED_BLAME, RAISED_BLAME, || incident.suspect(sensor));
                 }
             }
         }
