@@ -2,13 +2,15 @@
 
 #![cfg(feature = "cli")]
 
+use std::fs;
+
 use itertools::{Itertools, izip};
 use tempfile::TempDir;
 
 use super::plant::Plant;
 use crate::common::{
     Run, column,
-    fixtures::{self, Format, in_each_format},
+    fixtures::{self, in_each_format},
     streamlearner,
 };
 
@@ -16,7 +18,7 @@ use crate::common::{
 fn the_readmes_sample_has_one_alert_for_each_fault_which_names_its_sensor() {
     let datasets = concat!(env!("CARGO_MANIFEST_DIR"), "/datasets");
     let found = streamlearner("detect pumps.csv --emit alerts").current_dir(datasets).run().ok();
-    let labels = std::fs::read_to_string(format!("{datasets}/pumps.labels.csv")).unwrap();
+    let labels = fs::read_to_string(format!("{datasets}/pumps.labels.csv")).unwrap();
     let [machines, sensors, starts, ends] =
         ["machine", "sensor", "start", "end"].map(|name| column(&labels, name));
     let cells = ["status", "machine", "sensors", "timestamp"].map(|name| found.column(name));
@@ -76,17 +78,20 @@ fn each_mistake_has_its_message() {
 }
 
 #[test]
-fn stored_machines_and_their_report_go_on_with_the_alert_that_was_open() {
-    let plant = Plant(TempDir::new().unwrap());
-    Format::V2.restore("alerts", plant.0.path().join("state"));
-    plant.write("tue.csv", &fixtures::rows(fixtures::SEEN, 1_200).replace(",2", ","));
-    let words = "detect tue.csv --emit alerts --max-lateness 2s --state state --report page.html";
-    let ran = plant.run(words).ok().says("restored 1 model");
-    let closed = ran.column("status").iter().position(|status| status == "closed").unwrap();
-    let cells = ["alert", "start_time"].map(|name| ran.column(name).remove(closed));
-    assert_eq!(cells, ["ALERT_ID", "2023-11-14T22:19:55Z"]);
-    // Only the earlier run saw the spike of `a`.
-    assert!(plant.read("page.html").contains("From 2023-11-14 22:18:19"));
+fn a_stored_machine_and_its_report_go_on_with_the_alert_that_was_open() {
+    let plant = Plant::new("--rows 3000 --faults 1");
+    let state = plant.0.path().join("state");
+    fs::create_dir(&state).unwrap();
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/parts/alerts");
+    fs::copy(fixture, state.join("checkpoint-0000000001")).unwrap();
+    plant.cut("tue.csv", 1_800..3_000);
+    let ran =
+        plant.run("detect tue.csv --emit alerts --model debs --state state --report page.html");
+    let ran = ran.ok().says("restored 1 model");
+    assert_eq!(ran.column("status").last().unwrap(), "closed");
+    assert_eq!(ran.column("alert").into_iter().unique().collect_vec(), ["834001da34c3469d"]);
+    let page = plant.read("page.html");
+    assert!(page.contains("From 2017-01-01 00:00:01 to") && page.contains("<li>flow_1 "));
 }
 
 #[test]
