@@ -63,7 +63,9 @@ impl Offsets {
 
     /// From 1, an anomaly. There is none for a sensor that had never changed.
     pub(super) fn evidence(&self) -> f64 {
-        if self.limit > 0.0 { ratio(self.bounded.abs(), self.limit) } else { 0.0 }
+        // Cutting off the lopsided noise of a coarse counter can leave a mean where there is none.
+        let size = self.bounded.abs().min(self.average.abs());
+        if self.limit > 0.0 { ratio(size, self.limit) } else { 0.0 }
     }
 
     /// Like the evidence, but with no bound.

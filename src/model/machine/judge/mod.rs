@@ -20,11 +20,9 @@ use self::{
     modes::{Location, Modes},
     sudden::{Burst, Sudden},
 };
-pub(super) use self::{column::SETTLED, sudden::LONGEST};
+pub(super) use self::{column::SETTLED, modes::WIDEST, sudden::LONGEST};
 use super::{MachineRow, learner::Expected, suspect::Misfit};
 
-/// The most sensors that are judged together.
-pub(super) const WIDEST: usize = 64;
 /// The evidence of a sudden anomaly that waits for the slower sensors to have their say.
 const UNCONFIRMED: f64 = 0.9;
 /// A row that is known to be good may teach an offset of this many limits. What recurs soon raises

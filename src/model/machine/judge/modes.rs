@@ -6,8 +6,8 @@
 
 use itertools::Itertools;
 
-use super::WIDEST;
-
+/// The most sensors that are judged together.
+pub(in super::super) const WIDEST: usize = 64;
 const MOST_MODES: usize = 12;
 /// A row founds a mode if its sensors' squared distances from the nearest one, in deviations, have
 /// at least this mean. Modes that come half as close are merged.

@@ -1,10 +1,10 @@
 //! The stored forms of a judge. The machine's state, which holds them, has the version.
 
 use super::{
-    Evidence, Judge, WIDEST,
+    Evidence, Judge,
     column::Column,
     lasting::{Drift, Offsets},
-    modes::{Fit, Mode, Modes},
+    modes::{Fit, Mode, Modes, WIDEST},
     spread::Spread,
     sudden::{Burst, ForecastErrors, Sudden},
 };
