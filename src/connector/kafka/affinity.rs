@@ -25,10 +25,15 @@ impl PartitionAffinity {
         if self.partitions.len() > REMEMBERED {
             self.partitions.clear();
         }
-        for sensor in readings.iter().map(Reading::sensor) {
-            let key =
-                if self.by_machine { Sensor::new(sensor.machine(), "") } else { sensor.clone() };
-            let first = self.partitions.entry(key).or_insert(Some(partition));
+        let is_alike =
+            |a: &Reading, b: &Reading| self.by_machine && a.sensor().same_machine(b.sensor());
+        for sensor in readings.chunk_by(is_alike).map(|alike| alike[0].sensor()) {
+            let machine = self.by_machine.then(|| Sensor::new(sensor.machine(), ""));
+            let key = machine.as_ref().unwrap_or(sensor);
+            let Some(first) = self.partitions.get_mut(key) else {
+                self.partitions.insert(key.clone(), Some(partition));
+                continue;
+            };
             if let Some(other) = first.take_if(|it| *it != partition && self.warned < WARNINGS) {
                 self.warned += 1;
                 let (what, key) = match self.by_machine {

@@ -73,6 +73,13 @@ impl MessageDecoder {
             }
             text = unpacked.into();
         }
+        // The fast path takes no control code, so it needs no check for binary data.
+        let setting = Setting { envelope, context: &self.context, layouts: &mut self.layouts };
+        if let json @ [b'{', ..] = text.trim_ascii()
+            && let Some(timed) = self.series.read(json, setting, out)
+        {
+            return Ok(timed);
+        }
         refuse_binary(&text)?;
         if !table.describes_columns()
             && !text.starts_with(b"{")
@@ -94,14 +101,7 @@ impl MessageDecoder {
             out.rejects = rejects;
             return outcome.map(|_| true);
         }
-        let text = text.trim_ascii();
-        let setting = Setting { envelope, context: &self.context, layouts: &mut self.layouts };
-        if text.starts_with(b"{")
-            && let Some(timed) = self.series.read(text, setting, out)
-        {
-            return Ok(timed);
-        }
-        self.decode_rows(text, envelope, out)
+        self.decode_rows(text.trim_ascii(), envelope, out)
     }
 
     /// The plain path.

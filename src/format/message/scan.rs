@@ -13,14 +13,37 @@ pub(super) struct Scan {
     pub(super) skeleton: Vec<u8>,
     /// Each cell's place in the line, and whether it is in quotes.
     cells: Vec<(Range<usize>, bool)>,
+    /// Each cell's place in the skeleton.
+    holes: Vec<usize>,
+    /// Whether the line was split to its end.
+    is_whole: bool,
 }
 
 impl Scan {
     /// Gives up at an array, an escape, an empty string or a word that is not JSON's own. It does
     /// not check the syntax: lines with one skeleton are all sound if one of them is.
     pub(super) fn split(&mut self, line: &[u8]) -> Option<()> {
+        self.is_whole =
+            (self.is_whole && self.split_alike(line).is_some()) || self.split_anew(line).is_some();
+        self.is_whole.then_some(())
+    }
+
+    /// Splits a line that has the last one's skeleton, which is compared rather than scanned.
+    fn split_alike(&mut self, line: &[u8]) -> Option<()> {
+        let (mut rest, mut compared) = (line, 0);
+        for ((span, quoted), &hole) in self.cells.iter_mut().zip(&self.holes) {
+            rest = rest.strip_prefix(&self.skeleton[compared..hole])?;
+            let (start, length) =
+                (line.len() - rest.len(), if *quoted { string(rest)? } else { word(rest)? });
+            (*span, rest, compared) = (start..start + length, &rest[length..], hole + 1);
+        }
+        (rest == &self.skeleton[compared..]).then_some(())
+    }
+
+    fn split_anew(&mut self, line: &[u8]) -> Option<()> {
         self.skeleton.clear();
         self.cells.clear();
+        self.holes.clear();
         let (mut at, mut copied, mut after_colon) = (0, 0, false);
         while let Some(&byte) = line.get(at) {
             let (span, quoted) = match byte {
@@ -34,6 +57,7 @@ impl Scan {
             at = span.end + usize::from(quoted);
             if std::mem::take(&mut after_colon) {
                 self.skeleton.extend_from_slice(&line[copied..span.start]);
+                self.holes.push(self.skeleton.len());
                 self.skeleton.push(HOLE);
                 copied = span.end;
                 self.cells.push((span, quoted));

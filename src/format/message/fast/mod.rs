@@ -25,6 +25,8 @@ use crate::format::{
 
 /// Past about this many bytes, all is forgotten.
 const MAX_BYTES: usize = 32 << 20;
+/// Enough for a time in any usual form.
+const TIME_BYTES: usize = 40;
 
 #[derive(Default)]
 pub(super) struct SeriesCache {
@@ -43,6 +45,33 @@ struct Field {
     has_meaning: bool,
     /// Whether it names the machine or the sensor.
     is_name: bool,
+    /// The last short text in quotes that it had, and that text's class. Successive messages often
+    /// share a time, which is slow to recognise.
+    last: Option<(Vec<u8>, u8)>,
+}
+
+impl Field {
+    /// `None` for a cell that only the plain path can read.
+    fn class_of(&mut self, cell: Cell<'_>, table: &Table) -> Option<u8> {
+        if let (Cell::Text(text), Some((last, class))) = (cell, &self.last)
+            && text == last
+        {
+            return Some(*class);
+        }
+        let text = cell.text();
+        if !text.is_ascii() || text.trim_ascii().len() != text.len() {
+            return None;
+        }
+        let class = class(cell, self.has_meaning, Naming::Keys, table);
+        if let Cell::Text(text) = cell
+            && text.len() <= TIME_BYTES
+        {
+            let last = self.last.get_or_insert_default();
+            text.clone_into(&mut last.0);
+            last.1 = class;
+        }
+        Some(class)
+    }
 }
 
 /// All that is needed to read a message besides its text.
@@ -116,16 +145,13 @@ impl SeriesCache {
         let key = &mut self.key;
         key.clear();
         key.extend((shape as u32).to_le_bytes());
-        for (cell, field) in self.scan.cells(line).zip(&self.shapes[shape]) {
-            let text = cell.text();
+        for (cell, field) in self.scan.cells(line).zip(&mut self.shapes[shape]) {
             if field.is_name {
                 // No cell holds a line end.
-                key.extend_from_slice(&text);
+                key.extend_from_slice(&cell.text());
                 key.push(b'\n');
-            } else if text.is_ascii() && text.trim_ascii().len() == text.len() {
-                key.push(class(cell, field.has_meaning, Naming::Keys, table));
             } else {
-                return None;
+                key.push(field.class_of(cell, table)?);
             }
         }
         let TopicNames { machine, sensor, whole, fixes_machine, fixes_sensor } = topic;
@@ -149,10 +175,12 @@ impl SeriesCache {
         let field = |(column, _)| Field {
             has_meaning: row.schema().meaning(column) != Meaning::Other,
             is_name: layout.name_columns().any(|it| it == column),
+            last: None,
         };
         self.skeletons.insert(self.scan.skeleton[..].into(), self.shapes.len());
         self.shapes.push(row.cells().map(field).collect());
-        self.bytes += 128 + 2 * self.scan.skeleton.len();
+        let fields = row.cells().count() * (size_of::<Field>() + TIME_BYTES);
+        self.bytes += 128 + 2 * self.scan.skeleton.len() + fields;
         Some(self.shapes.len() - 1)
     }
 
