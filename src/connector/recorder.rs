@@ -14,7 +14,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     event::{Attributes, Reading, Sensor, Timestamp},
     runtime::{
-        Batch, Flow, Journaling, Recording, Source,
+        Batch, Flow, Journaling, OnSafe, Recording, Source,
         source::{Journal, Partitions},
     },
 };
@@ -178,6 +178,10 @@ impl<T> Journaling for Replaying<T> {
 
     fn take(&mut self, _: bool) -> Result<Option<Recording>> {
         Ok(None)
+    }
+
+    fn hold_commit(&mut self) -> OnSafe {
+        Box::new(|| {})
     }
 
     fn replay(&mut self, recording: &[u8]) -> Result<()> {

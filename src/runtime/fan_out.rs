@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    Batch, Flow, Journaling, Recording, Source,
+    Batch, Flow, Journaling, OnSafe, Recording, Source,
     source::{Journal, Partitions},
 };
 use crate::{
@@ -155,6 +155,13 @@ impl<S, V, F: FanOut<S, V> + ?Sized, I: Source<S, V>> Journaling for FannedOut<'
             recording.bytes = ADDED.encode(&(added, recording.bytes))?;
         }
         Ok(Some(recording))
+    }
+
+    fn hold_commit(&mut self) -> OnSafe {
+        match self.source.journal() {
+            Some(journal) => journal.0.hold_commit(),
+            None => Box::new(|| {}),
+        }
     }
 
     fn replay(&mut self, recording: &[u8]) -> Result<()> {

@@ -6,7 +6,8 @@ use crate::error::Result;
 
 /// A broker's record of its latest batches, as [`Source::journal`](crate::Source::journal) gives it.
 ///
-/// There is nothing to do with it but to pass it on.
+/// There is nothing to do with it but to pass it on. The [commit](crate::Source::commit) that
+/// follows an entry may then come before the entry is on disk: the broker's source waits for that.
 pub struct Journal<'a>(pub(crate) &'a mut dyn Journaling);
 
 impl fmt::Debug for Journal<'_> {
@@ -14,6 +15,9 @@ impl fmt::Debug for Journal<'_> {
         f.debug_struct("Journal").finish_non_exhaustive()
     }
 }
+
+/// What to call once an entry of the journal is on disk.
+pub(crate) type OnSafe = Box<dyn FnOnce() + Send>;
 
 pub(crate) trait Journaling {
     /// Whether [`take`](Self::take) would describe all that the source has done. If not, the next
@@ -24,6 +28,10 @@ pub(crate) trait Journaling {
     ///
     /// If it has only waited, that is kept for the next call, unless the wait `had_effects`.
     fn take(&mut self, had_effects: bool) -> Result<Option<Recording>>;
+
+    /// Holds back the acknowledgements of the next commit, and all later ones, until the result is
+    /// called. If it is dropped instead, they are never sent.
+    fn hold_commit(&mut self) -> OnSafe;
 
     /// Has the source fill the batches of a [`Recording`] again before it reads anything. The last
     /// is followed by [`Flow::Commit`](crate::Flow::Commit).

@@ -69,7 +69,7 @@ pub(crate) use self::{
     driver::Checkpointer,
     fan_out::FanOut,
     inspect::inspect,
-    journal::{Journaling, Recording},
+    journal::{Journaling, OnSafe, Recording},
     keys::KeyEntry,
     saving::Tally,
     settings::{MAX_THREADS, shards},

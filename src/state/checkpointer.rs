@@ -90,6 +90,9 @@ where
             Journaled::No => self.save_in_full(run, source, partitions, &cut)?,
         }
         let keeping = &mut self.checkpoints.keeping;
+        if let Some(folder) = keeping.storage.folder().filter(|_| flow != Flow::Commit) {
+            folder.close_journal()?;
+        }
         keeping.tell(Event::Saved(paused_at.elapsed()));
         keeping.saved_at = Some(Instant::now());
         Ok(())

@@ -3,20 +3,22 @@
 use std::{
     collections::{BTreeMap, btree_map::Entry},
     fs::{self, File, TryLockError},
-    io::{self, Write},
+    io::Write,
     path::{Path, PathBuf},
 };
 
 use super::{
     Checkpoint, Event, Store,
+    appender::Appender,
     background::BackgroundWriter,
     envelope::{self, Unusable},
     event::Listener,
-    layout::{Draft, Kind, not_saved, sync_names},
+    layout::{Draft, Kind, not_saved},
 };
 use crate::{
     error::{Error, ErrorKind, Result},
     metrics::lock,
+    runtime::OnSafe,
 };
 
 /// A checkpoint is due when the journal is this many times smaller than the last one. So what is
@@ -71,7 +73,7 @@ pub(super) struct Folder {
     sound: Option<(u64, u64)>,
     /// The journal that is being added to. A run never adds to an earlier run's, which may end in
     /// half an entry.
-    journal: Option<File>,
+    journal: Option<Appender>,
     /// The size of the journals since the latest checkpoint was begun.
     journal_bytes: u64,
     writer: Option<BackgroundWriter>,
@@ -81,7 +83,7 @@ pub(super) struct Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        self.writer = None;
+        (self.writer, self.journal) = (None, None);
         // Closing the file is not enough while a child process that is starting shares it.
         let _ = self.lock.unlock();
     }
@@ -154,24 +156,21 @@ impl Folder {
         Ok(journals)
     }
 
-    /// Returns once `entry` is safe at the end of the journal.
-    pub(super) fn append(&mut self, entry: &[u8]) -> Result<()> {
+    /// Calls `on_safe`, on another thread, once `entry` is safe at the end of the journal.
+    pub(super) fn append(&mut self, entry: Vec<u8>, on_safe: OnSafe) -> Result<()> {
         self.journal_bytes += entry.len() as u64;
-        self.try_append(entry).map_err(|error| not_saved(error, &self.path))
+        let journal = match self.journal.take() {
+            Some(journal) => journal,
+            None => Appender::start(self.path.clone(), self.next_number())?,
+        };
+        let appended = self.journal.insert(journal).append(entry, on_safe);
+        appended.map_err(|error| not_saved(error, &self.path))
     }
 
-    fn try_append(&mut self, entry: &[u8]) -> io::Result<()> {
-        let journal = match &mut self.journal {
-            Some(journal) => journal,
-            None => {
-                let number = self.next_number();
-                let journal = File::create(Kind::Journal.path(&self.path, number))?;
-                sync_names(&self.path)?;
-                self.journal.insert(journal)
-            }
-        };
-        journal.write_all(entry)?;
-        journal.sync_data()
+    /// Returns once every entry is safe. The next one begins another journal.
+    pub(super) fn close_journal(&mut self) -> Result<()> {
+        let closed = self.journal.take().map_or(Ok(()), |mut journal| journal.finish());
+        closed.map_err(|error| not_saved(error, &self.path))
     }
 
     /// Whether the journal has grown enough to be worth a checkpoint.
@@ -181,7 +180,7 @@ impl Folder {
     }
 
     fn store(&mut self, sealed: &[u8]) -> Result<()> {
-        let draft = self.draft();
+        let draft = self.draft()?;
         draft.publish(|file| file.write_all(sealed))?;
         self.sound = Some((draft.number, sealed.len() as u64));
         Ok(())
@@ -189,7 +188,7 @@ impl Folder {
 
     /// Begins a checkpoint that is written in the background, while the journal goes on.
     pub(super) fn begin_checkpoint(&mut self) -> Result<&mut BackgroundWriter> {
-        let writer = BackgroundWriter::start(self.draft())?;
+        let writer = BackgroundWriter::start(self.draft()?)?;
         Ok(self.writer.insert(writer))
     }
 
@@ -197,8 +196,11 @@ impl Folder {
         self.writer.as_mut()
     }
 
-    /// Lets go of the writer if it has finished, and fails if it has failed.
-    pub(super) fn check_writer(&mut self) -> Result<()> {
+    /// Lets go of the writer if it has finished, and fails if it or the journal has failed.
+    pub(super) fn check_writers(&mut self) -> Result<()> {
+        if let Some(journal) = &mut self.journal {
+            journal.check().map_err(|error| not_saved(error, &self.path))?;
+        }
         if let Some(writer) = &mut self.writer
             && let Some(size) = writer.outcome()
         {
@@ -209,10 +211,11 @@ impl Folder {
     }
 
     /// The next checkpoint, which supersedes one that is under way. Later entries continue it.
-    fn draft(&mut self) -> Draft {
-        (self.writer, self.journal, self.journal_bytes) = (None, None, 0);
+    fn draft(&mut self) -> Result<Draft> {
+        self.close_journal()?;
+        (self.writer, self.journal_bytes) = (None, 0);
         let fallback = self.sound.map(|(number, _)| number);
-        Draft { number: self.next_number(), folder: self.path.clone(), fallback }
+        Ok(Draft { number: self.next_number(), folder: self.path.clone(), fallback })
     }
 
     fn next_number(&mut self) -> u64 {

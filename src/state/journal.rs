@@ -25,9 +25,9 @@ const SLICE: Duration = Duration::from_millis(4);
 /// What became of an attempt to commit by way of the journal.
 #[derive(PartialEq)]
 pub(super) enum Journaled {
-    /// All is safe.
+    /// All is safe, or will be before the source acknowledges it.
     Safe,
-    /// All is safe, and it is time to [begin a checkpoint](Keeping::begin_checkpoint).
+    /// The same, and it is time to [begin a checkpoint](Keeping::begin_checkpoint).
     Grown,
     /// The models must be written in full, now.
     No,
@@ -67,7 +67,7 @@ impl Keeping {
             results: tally.results - written.journaled.results,
             sink,
         };
-        folder.append(&entry.encode()?)?;
+        folder.append(entry.encode()?, journal.0.hold_commit())?;
         (written.journaled, written.sink) = (tally, xxh3_64(sink));
         let grown = flow == Flow::Commit && folder.wants_checkpoint();
         Ok(if grown { Journaled::Grown } else { Journaled::Safe })
@@ -142,7 +142,7 @@ impl Keeping {
         M: Merger<O::Output>,
     {
         let Some(folder) = self.storage.folder() else { return Ok(()) };
-        folder.check_writer()?;
+        folder.check_writers()?;
         let Some(writer) = folder.writer().filter(|writer| writer.has_room()) else {
             return Ok(());
         };

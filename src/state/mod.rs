@@ -17,6 +17,7 @@
 //! # Ok::<(), streamlearner::Error>(())
 //! ```
 
+mod appender;
 mod background;
 mod checkpointer;
 mod checkpoints;

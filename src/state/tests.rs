@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result},
     event::{Reading, Sensor, Timestamp},
     runtime::{
-        Batch, Flow, Journaling, Pipeline, Recording, Sink, Source,
+        Batch, Flow, Journaling, OnSafe, Pipeline, Recording, Sink, Source,
         source::{self, Journal},
     },
 };
@@ -91,6 +91,10 @@ impl Journaling for Broker {
         }
         self.saved = self.batches.start;
         self.recorder.take(&codec::encode(&self.saved)?).map(Some)
+    }
+
+    fn hold_commit(&mut self) -> OnSafe {
+        Box::new(|| {})
     }
 
     fn replay(&mut self, recording: &[u8]) -> Result<()> {

@@ -14,6 +14,7 @@ use tokio::{
     sync::{
         Mutex,
         mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+        oneshot,
     },
     time::timeout_at,
 };
@@ -67,6 +68,8 @@ pub(super) struct Acknowledgements {
     pub(super) receipts: Vec<Receipt>,
     /// Once the broker has these, it holds none of the first so many messages that were used.
     pub(super) settles: Option<u64>,
+    /// Tells when the messages are in the journal, if they are still on their way there.
+    pub(super) safe: Option<oneshot::Receiver<()>>,
 }
 
 /// What a source wants of its connection.
@@ -152,7 +155,15 @@ impl Delivery {
                 Probe::default()
             });
         };
-        let Some(Acknowledgements { receipts, settles }) = next else { return Command::Close };
+        let Some(Acknowledgements { receipts, settles, safe }) = next else {
+            return Command::Close;
+        };
+        if let Some(safe) = safe
+            && safe.await.is_err()
+        {
+            // The journal could not be written, which ends the run.
+            return Command::Close;
+        }
         // The messages of an earlier connection come again, and are acknowledged then.
         let current = receipts.iter().filter(|receipt| receipt.connection == self.connection);
         let tags: Vec<_> = current.map(|receipt| receipt.tag).collect();

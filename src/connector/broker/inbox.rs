@@ -10,7 +10,7 @@ use std::{
 };
 
 use crossbeam_channel::Receiver;
-use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::{mpsc::UnboundedSender, oneshot};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{
@@ -25,7 +25,7 @@ use super::{
 use crate::{
     connector::subscription::{Session, StreamPosition},
     error::Result,
-    runtime::Batch,
+    runtime::{Batch, OnSafe},
 };
 
 /// An MQTT session's redeliveries come first. An AMQP queue's come when the broker finds the old
@@ -54,6 +54,8 @@ pub(crate) struct Inbox {
     caught_up: bool,
     /// The receipts of the messages taken since the last commit.
     unacked: Vec<Receipt>,
+    /// What the next acknowledgements must wait for.
+    safe: Option<oneshot::Receiver<()>>,
     /// [`Repeats::count`] at the last commit.
     committed: u64,
     pacing: AckPacing,
@@ -92,6 +94,7 @@ impl Inbox {
             connected: Instant::now(),
             caught_up: false,
             unacked: Vec::new(),
+            safe: None,
             committed: 0,
             pacing: AckPacing::new(),
             liveness: Liveness::new(),
@@ -189,6 +192,14 @@ impl Inbox {
         self.pacing.wants_commit(self.is_half_full(), self.is_drained())
     }
 
+    /// Has the next acknowledgements wait until the result is called.
+    pub(super) fn hold_commit(&mut self) -> OnSafe {
+        let (tell, safe) = oneshot::channel();
+        // Entries become safe in order, so this one stands for any before it.
+        self.safe = Some(safe);
+        Box::new(|| _ = tell.send(()))
+    }
+
     /// Acknowledges every message that has been taken.
     pub(crate) fn commit(&mut self) {
         self.pacing.committed();
@@ -200,9 +211,9 @@ impl Inbox {
         // The latest round is remembered even so, since a broker that stops may lose its effects.
         let before = mem::replace(&mut self.committed, self.repeats.count());
         let settles = self.caught_up.then_some(before);
-        let receipts = mem::take(&mut self.unacked);
+        let (receipts, safe) = (mem::take(&mut self.unacked), self.safe.take());
         // If the connection has been given up, `next` says so.
-        _ = channels.acknowledgements.send(Acknowledgements { receipts, settles });
+        _ = channels.acknowledgements.send(Acknowledgements { receipts, settles, safe });
     }
 
     /// Tells `batch` whether the feed has been cut off, or else for how long it has been idle.

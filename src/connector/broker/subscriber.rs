@@ -19,7 +19,7 @@ use crate::{
     error::Result,
     event::Timestamp,
     format::{Decoded, Envelope, MessageDecoder},
-    runtime::{Batch, Flow, Journaling, Recording, Source, source::Journal},
+    runtime::{Batch, Flow, Journaling, OnSafe, Recording, Source, source::Journal},
 };
 
 /// How long [`Source::fill`] waits for a message, and the longest that it gathers them.
@@ -205,6 +205,10 @@ impl Journaling for Subscriber {
         let change =
             SubscriptionChange { kept, new: StoredSubscription { session, used, headers } };
         self.recorder.take(&change.encode()?).map(Some)
+    }
+
+    fn hold_commit(&mut self) -> OnSafe {
+        self.inbox.hold_commit()
     }
 
     fn replay(&mut self, recording: &[u8]) -> Result<()> {
