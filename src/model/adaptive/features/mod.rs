@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     learner::{Cause, Explanation},
-    model::interval::{Interval, max, min},
+    model::interval::{Interval, max},
 };
 
 /// A feature may pass its range by this share of the range's width.
