@@ -2,7 +2,7 @@
 //! of snapshots, and the time to take over.
 //!
 //! `scripts/brokers run cargo bench --features kafka --bench kafka`. `STREAMLEARNER_KAFKA` aims it
-//! at a cluster that needs no login.
+//! at a cluster that needs no login. It needs Linux and two cores.
 
 #[path = "../tests/external/kafka/admin.rs"]
 #[allow(dead_code)]
@@ -19,7 +19,7 @@ mod needs;
 use std::{
     io::{BufRead, BufReader},
     panic,
-    process::Stdio,
+    process::{Command, Stdio},
     time::Instant,
 };
 
@@ -76,18 +76,26 @@ impl<'a> Topic<'a> {
         cell("fetch.nMsg.sec")
     }
 
-    fn start(&self, group: &str, words: &str) -> Live {
+    /// Starts an instance, which may be confined to one `core`.
+    fn start(&self, group: &str, words: &str, core: Option<usize>) -> Live {
         let url = self.cluster.url(self.name, &format!("group={group}&state-topic={group}"));
         let words = format!("detect {words} --threads 1 --metrics 0 -o /dev/null");
-        Live::start(streamlearner(&words).arg(url))
+        let mut detect = streamlearner(&words);
+        detect.arg(url);
+        let Some(core) = core else { return Live::start(&mut detect) };
+        let mut taskset = Command::new("taskset");
+        taskset.args(["-c", &core.to_string()]).arg(detect.get_program());
+        Live::start(taskset.args(detect.get_args()))
     }
 
-    /// The messages a second of `count` instances together, from their first to their last, and the
-    /// microseconds of CPU that each message took.
-    fn rate(&self, group: &str, words: &str, count: usize) -> (f64, f64) {
-        let instances: Vec<_> = (0..count).map(|_| self.start(group, words)).collect();
+    /// The messages a second of an instance for each of `cores`, from when all of them read, and
+    /// the microseconds of CPU that each message took.
+    fn rate(&self, group: &str, words: &str, cores: &[Option<usize>]) -> (f64, f64) {
+        let instances: Vec<_> = cores.iter().map(|&core| self.start(group, words, core)).collect();
         let read = || instances.iter().map(|it| it.metric("readings_total")).sum::<f64>();
-        instances[0].until("a reading", |_| read() > 0.0);
+        for instance in &instances {
+            instance.until_metric("readings_total", 1.0);
+        }
         let (started, before, all) = (Instant::now(), read(), self.messages as f64);
         instances[0].until("all readings", |_| read() >= all);
         let rate = (all - before) / started.elapsed().as_secs_f64();
@@ -101,7 +109,7 @@ impl<'a> Topic<'a> {
         let mut ratios: Vec<_> = (0..ROUNDS)
             .map(|round| {
                 let (theirs, (ours, cpu)) =
-                    (self.yardstick(), self.rate(&format!("alone{round}"), CHEAP, 1));
+                    (self.yardstick(), self.rate(&format!("alone{round}"), CHEAP, &[None]));
                 println!(
                     "  kafka-consumer-perf-test {theirs:.0} messages/s; {CHEAP} {ours:.0} \
                      messages/s, with {cpu:.2} µs of CPU each"
@@ -113,18 +121,22 @@ impl<'a> Topic<'a> {
         println!("  median ratio: {:.2}", ratios[ROUNDS / 2]);
     }
 
-    fn second_instance(&self, words: &str) {
-        let [one, two] = [1, 2].map(|it| self.rate(&format!("{}{it}", self.name), words, it).0);
-        println!(
-            "  {words}: one instance {one:.0} messages/s, two {two:.0}: {:.2} times",
-            two / one
-        );
+    /// Each instance has one core, as if it had a machine. Left to itself, one would use both.
+    fn second_instance(&self, group: &str, words: &str) {
+        for round in 0..ROUNDS {
+            let [one, two] = [&[Some(0)][..], &[Some(0), Some(1)]]
+                .map(|cores| self.rate(&format!("{group}{round}-{}", cores.len()), words, cores).0);
+            println!(
+                "  {words}: one instance {one:.0} messages/s, two {two:.0}: {:.2} times",
+                two / one
+            );
+        }
     }
 
     fn snapshots(&self) {
         // Uncompacted, it keeps all that was written.
         self.cluster.create("kept", Layout::Partitions(1), "cleanup.policy=delete");
-        self.rate("kept", "--model adaptive --checkpoint-every 100ms", 1);
+        self.rate("kept", "--model adaptive --checkpoint-every 100ms", &[None]);
         let records = self.cluster.read("kept").into_values();
         let written: usize = records.map(|(_, payload)| payload.map_or(0, |it| it.len())).sum();
         println!(
@@ -137,7 +149,7 @@ impl<'a> Topic<'a> {
     /// From the signal until the heir has restored the models of the `group`, and reads on.
     fn takeover(&self, group: &str, words: &str, signal: &str) {
         let [heir, owner] = [(); 2].map(|()| {
-            let instance = self.start(group, words);
+            let instance = self.start(group, words, None);
             instance.until_it_says("took on");
             instance
         });
@@ -156,12 +168,12 @@ fn main() {
     };
     let long = Topic::fill(&cluster, "long", 7000);
     long.beside_the_yardstick();
-    long.second_instance(CHEAP);
+    long.second_instance("cheap", CHEAP);
+    long.second_instance("costly", COSTLY);
     long.takeover("alone0", CHEAP, "TERM");
     long.takeover("alone0", CHEAP, "KILL");
 
     let short = Topic::fill(&cluster, "short", 1500);
-    short.second_instance(COSTLY);
     short.snapshots();
     short.takeover("kept", "--model adaptive", "TERM");
 }
