@@ -62,6 +62,10 @@ pub trait Detector {
         true
     }
 
+    /// Stops learning, as soon as it knows enough to judge by, until it is [retuned](Self::retune).
+    /// By default it does nothing.
+    fn freeze(&mut self) {}
+
     /// The centre of the state that the latest sample is in, for plots.
     fn state(&self) -> Option<f64> {
         None
@@ -106,6 +110,10 @@ macro_rules! boxed_detector {
 
             fn is_learning(&self) -> bool {
                 (**self).is_learning()
+            }
+
+            fn freeze(&mut self) {
+                (**self).freeze();
             }
 
             fn state(&self) -> Option<f64> {

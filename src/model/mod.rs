@@ -28,10 +28,13 @@ pub(crate) use finding::Numbering;
 pub use finding::{Finding, Id};
 pub use incident::{Incident, Reason, Tracker};
 pub use incremental::Incremental;
-pub(crate) use machine::MACHINE_WARM_UP;
 pub use machine::{
     Alert, AlertStatus, Alerts, ByMachine, MachineFinding, MachineRow, MachineState, Relations,
     Suspect,
+};
+pub(crate) use machine::{
+    Comparison, Control, Knowledge, MACHINE_WARM_UP, Mute, Overview, SensorKnowledge, Symptoms,
+    rounded,
 };
 pub use markov::MarkovChain;
 pub use parameters::{Parameters, ParametersBuilder};

@@ -265,6 +265,10 @@ impl Detector for Adaptive {
         !self.trained
     }
 
+    fn freeze(&mut self) {
+        self.settings.training = Some(Window::Count(Self::WARM_UP));
+    }
+
     fn size(&self) -> usize {
         size_of::<Self>() + self.profile.as_deref().map_or(0, Profile::size)
     }

@@ -94,6 +94,8 @@ pub enum Reason {
     Reset,
     /// The fault is still there, and a new incident has opened for a new event on top of it.
     Superseded,
+    /// The user has muted the sensor or its machine.
+    Muted,
     // A reason is stored by its position and its name, so new ones go here.
 }
 
@@ -107,6 +109,7 @@ impl Reason {
             Self::InputEnded => "input ended",
             Self::Reset => "reset",
             Self::Superseded => "superseded",
+            Self::Muted => "muted",
         }
     }
 }

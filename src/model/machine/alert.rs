@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::{Alert, AlertStatus, MachineFinding, Suspect, finding::score, judge::Track};
+use super::{
+    Alert, AlertStatus, MachineFinding, Suspect, finding::score, judge::Track, symptoms::Symptoms,
+};
 use crate::{
     event::{Reading, Sensor, Timestamp},
     model::Id,
@@ -108,6 +110,15 @@ impl OpenAlert {
             .then_some(AlertStatus::Updated)
     }
 
+    /// The id of its first row, for the machine with this `key`.
+    pub(super) fn id(&self, key: &Sensor) -> Id {
+        self.id_of_row(key, 0)
+    }
+
+    fn id_of_row(&self, key: &Sensor, row: u64) -> Id {
+        Id::new(key, self.origin.0, self.origin.1, OPENED + 2 * row + self.track as u64)
+    }
+
     /// Its next row, for the machine with this `key`.
     pub(super) fn tell(
         &mut self,
@@ -123,8 +134,7 @@ impl OpenAlert {
         };
         let suspects: Vec<_> = named.iter().filter_map(name).collect();
         let now = now.max(self.odd_at);
-        let kinds = [0, self.rows].map(|row| OPENED + 2 * row + self.track as u64);
-        let [first, id] = kinds.map(|kind| Id::new(key, self.origin.0, self.origin.1, kind));
+        let (first, id) = (self.id(key), self.id_of_row(key, self.rows));
         (self.rows, self.told) = (self.rows + 1, (self.reviews, self.severity));
         MachineFinding {
             reading: Reading::new(key.clone(), now, score(self.severity)),
@@ -139,6 +149,7 @@ impl OpenAlert {
                 incidents: self.incidents,
                 reading: Reading::new(suspects[0].sensor.clone(), now, suspects[0].seen()),
                 suspects,
+                symptoms: Symptoms::default(),
             })),
         }
     }

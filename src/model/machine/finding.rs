@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use itertools::Itertools;
 
-use super::Suspect;
+use super::{Suspect, symptoms::Symptoms};
 use crate::{
     event::{Reading, Sensor, Timestamp},
     model::{Id, Reason},
@@ -86,6 +86,8 @@ pub struct Alert {
     pub(super) suspects: Vec<Suspect>,
     /// What was seen of the first suspect, at the time of this row.
     pub(super) reading: Reading,
+    /// Only the row that closes it has them.
+    pub(crate) symptoms: Symptoms,
 }
 
 impl Alert {

@@ -1,9 +1,14 @@
 //! Sensors that are modelled together: their row, its model and the judge of that model's errors.
 
+use itertools::Itertools;
+
 use super::{
     MachineRow,
+    controls::Controls,
     judge::{Evidence, Hearing, Judge, SETTLED, Track},
     learner::{Expected, RowLearner},
+    row::SPANS,
+    symptoms::Symptom,
 };
 use crate::event::{Sensor, Timestamp};
 
@@ -16,6 +21,9 @@ const REFIT_AFTER: std::ops::RangeInclusive<u64> = 16..=25_000;
 
 /// After a gap in the data, this many rows are not judged.
 const SETTLING: u64 = 8;
+
+/// The most predictions that several muted sensors get in a row, unless they are more than this.
+const IMPUTATIONS: usize = 16;
 
 /// What is done with a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,10 +106,17 @@ impl<M> Group<M> {
         }
     }
 
-    /// Moves on to the row at `time`, in which `value` gives each member's.
-    pub(super) fn advance(&mut self, time: Timestamp, value: impl Fn(usize) -> f64, is_gap: bool) {
+    /// Moves on to the row at `time`, in which `value` gives each member's. `muted` columns stay.
+    pub(super) fn advance(
+        &mut self,
+        time: Timestamp,
+        value: impl Fn(usize) -> f64,
+        muted: &[usize],
+        is_gap: bool,
+    ) {
         let values = self.members.iter().enumerate();
         self.row.advance(time, values.map(|(column, &it)| self.judge.tame(column, value(it))));
+        muted.iter().for_each(|&column| self.row.values[column] = self.row.past[column][0]);
         self.settling = self.settling.saturating_sub(1);
         if is_gap {
             // What the machine did meanwhile is not known, so the rows before say nothing of this.
@@ -110,14 +125,65 @@ impl<M> Group<M> {
         }
     }
 
-    /// Judges the row and learns from it, as the phase says. `is_news` says of a member whether
-    /// there is an old alert that does not name it.
+    /// Gives the `muted` columns the values that the others imply, so that they mislead nobody.
+    fn impute(&mut self, learner: &impl RowLearner<Model = M>, muted: &[usize]) {
+        let Self { row, judge, expected, model: Some(model), settling, .. } = self else { return };
+        // Muted sensors also predict each other, so several take turns to settle.
+        let turns = muted.len().pow(2).min(IMPUTATIONS).max(muted.len());
+        for &column in muted.iter().cycle().take(turns) {
+            learner.predict(model, row, expected);
+            judge.bound(row, expected);
+            row.values[column] = expected[column].from_others;
+            if *settling == SETTLING {
+                row.forget_past();
+            }
+        }
+    }
+
+    /// Forgets any trouble, and what the `muted` columns have left of it in the averages.
+    pub(super) fn calm_down(&mut self, muted: &[usize]) {
+        if muted.len() < self.members.len() {
+            let mut row = self.row.clone();
+            muted.iter().for_each(|&column| self.put_right(&mut row, column));
+            self.row = row;
+        }
+        self.judge.calm_down();
+        self.evidence = Evidence::default();
+    }
+
+    /// Changes a copy of the latest `row` as if `column` had been as expected all along.
+    pub(super) fn put_right(&self, row: &mut MachineRow, column: usize) {
+        let offset = row.values[column] - self.expected[column].from_others;
+        row.values[column] -= offset;
+        for (average, span) in row.past[column].iter_mut().zip(SPANS) {
+            *average -= self.judge.past_offset(column, offset, span);
+        }
+    }
+
+    pub(super) fn muted(&self, controls: &Controls) -> Vec<usize> {
+        self.row.sensors.iter().positions(|sensor| controls.is_muted(sensor)).collect()
+    }
+
+    /// Judges the row and learns from it, as the phase says, but learns nothing while any columns
+    /// are `muted`. `is_news` says of a member whether there is an old alert that does not name it.
     pub(super) fn observe(
         &mut self,
         learner: &impl RowLearner<Model = M>,
         Conditions { phase, sensitivity, lag }: Conditions,
+        muted: &[usize],
         is_news: impl Fn(usize) -> bool,
     ) {
+        self.evidence = Evidence::default();
+        self.expected.clear();
+        let as_seen = self.row.values.iter().map(|&it| Expected { forecast: it, from_others: it });
+        self.expected.extend(as_seen);
+        let phase = if muted.is_empty() { phase } else { Phase::Frozen };
+        if !muted.is_empty() {
+            if !self.judge.is_ready() || muted.len() == self.members.len() {
+                return;
+            }
+            self.impute(learner, muted);
+        }
         let Self { row, judge, expected, members, .. } = self;
         let model = self.model.get_or_insert_with(|| learner.model(row));
         // Learning does not stop before there is something to judge by.
@@ -136,15 +202,16 @@ impl<M> Group<M> {
             }
         }
 
-        expected.clear();
-        expected.extend(row.values.iter().map(|&it| Expected { forecast: it, from_others: it }));
         let is_good = phase == Phase::Training || !judge.is_ready();
         let hearing = (self.rows >= FIRST_FIT && self.settling == 0).then(|| {
             learner.predict(model, row, expected);
             judge.bound(row, expected);
+            for &column in muted {
+                let value = row.values[column];
+                expected[column] = Expected { forecast: value, from_others: value };
+            }
             Hearing { row, expected, location: judge.locate(row), is_good }
         });
-        self.evidence = Evidence::default();
         if let Some(hearing) = &hearing {
             self.evidence = judge.weigh(hearing, lag, sensitivity);
             judge.follow(self.evidence, !is_frozen, |column| is_news(members[column]));
@@ -163,6 +230,17 @@ impl<M> Group<M> {
     /// Whether the latest row was an anomaly that concerns the alert of `track`.
     pub(super) fn is_odd(&self, track: Track) -> bool {
         self.judge.share(self.evidence, track).strongest() >= 1.0
+    }
+
+    /// The columns that have at least this much `blame`, or else the most.
+    pub(super) fn involved(&self, blame: f64) -> impl Iterator<Item = usize> {
+        let columns = 0..self.members.len();
+        let least = columns.clone().map(|it| self.judge.blame(it)).fold(0.0, f64::max).min(blame);
+        columns.filter(move |&column| self.judge.blame(column) >= least)
+    }
+
+    pub(super) fn symptom(&self, column: usize) -> Symptom {
+        self.judge.symptom(column, self.row.values[column], self.expected[column])
     }
 
     /// Whether the other sensors account for the value in `column`.

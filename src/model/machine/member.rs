@@ -1,9 +1,9 @@
 //! One sensor of a machine: its own detector and incidents, and its place in the machine's model.
 
-use super::{Suspect, signal::Signal, suspect::Misfit};
+use super::{Suspect, signal::Signal, suspect::Misfit, symptoms::Symptom};
 use crate::{
     event::Sensor,
-    learner::Explanation,
+    learner::{Cause, Explanation},
     model::{Finding, Reason, SensorState},
 };
 
@@ -44,6 +44,15 @@ pub(super) struct Objection {
 impl<D> Member<D> {
     pub(super) fn new(sensor: Sensor, own: SensorState<D>) -> Self {
         Self { sensor, own, signal: None, heard: 0, place: None, incidents: [None, None] }
+    }
+
+    /// How it is off, by each of its own incidents that raises an alert.
+    pub(super) fn symptoms(&self) -> impl Iterator<Item = Symptom> {
+        let value = self.signal.as_ref().map(|signal| (signal.value, signal.value));
+        self.incidents.iter().flatten().filter(|it| it.raises()).map(move |incident| {
+            let is_silent = incident.explanation.cause() == Cause::Silence;
+            Symptom { is_silent, values: value.filter(|_| !is_silent), ..Symptom::default() }
+        })
     }
 
     /// Takes a row of the sensor's own incidents.

@@ -43,7 +43,7 @@ const SCORE: u64 = 3;
 /// # Ok::<(), streamlearner::Error>(())
 /// ```
 pub struct Alerts<F, L = Regression> {
-    sensors: Detect<F>,
+    pub(super) sensors: Detect<F>,
     learner: L,
     options: Options,
 }
@@ -53,6 +53,7 @@ struct Options {
     settings: Box<dyn Fn(&str) -> AdaptiveSettings + Send + Sync>,
     group: Box<dyn Fn(&Sensor) -> String + Send + Sync>,
     max_sensors: usize,
+    keeps_mutes: bool,
     counts: Arc<DetectionCounts>,
 }
 
@@ -70,6 +71,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Alerts<F> {
             settings: Box::new(|_| AdaptiveSettings::default()),
             group: Box::new(|_| String::new()),
             max_sensors: usize::MAX,
+            keeps_mutes: false,
             counts: sensors.counts(),
         };
         Self { sensors: sensors.emit(Emit::Incidents), learner: Regression, options }
@@ -130,6 +132,13 @@ impl<F, L> Alerts<F, L> {
         self
     }
 
+    /// Keeps the mutes of restored machines. Only a run that is watched may, since no other would
+    /// ever end them.
+    pub(crate) fn keep_mutes(mut self, keeps_mutes: bool) -> Self {
+        self.options.keeps_mutes = keeps_mutes;
+        self
+    }
+
     pub(crate) fn counts(&self) -> Arc<DetectionCounts> {
         Arc::clone(&self.options.counts)
     }
@@ -157,7 +166,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Alerts<F, L> {
         machine.review(key, &self.learner, Occasion::Instant { is_row }, |row| self.tell(row, out));
     }
 
-    fn tell(&self, row: MachineFinding, out: &mut Emitter<'_, MachineFinding>) {
+    pub(super) fn tell(&self, row: MachineFinding, out: &mut Emitter<'_, MachineFinding>) {
         if row.alert().is_some_and(|alert| alert.status() == AlertStatus::Opened) {
             self.options.counts.add_alert();
         }
@@ -167,7 +176,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Alerts<F, L> {
     }
 
     /// No more readings will come for the machine's present time, so its score is final.
-    fn end_time(
+    pub(super) fn end_time(
         &self,
         key: &Sensor,
         machine: &mut MachineState<D, L::Model>,
@@ -194,7 +203,11 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Alerts<F, L> {
             let cause = format!("its machine has more than {limit} sensors; raise --max-sensors");
             return Err(Error::input(cause));
         }
-        machine.members.push(Member::new(sensor.clone(), self.sensors.init(sensor)?));
+        let mut own = self.sensors.init(sensor)?;
+        if machine.controls.is_frozen {
+            own.detector.freeze();
+        }
+        machine.members.push(Member::new(sensor.clone(), own));
         Ok(machine.members.len() - 1)
     }
 }
@@ -233,6 +246,10 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Operator for Alert
         reading: &Reading,
         out: &mut Emitter<'_, MachineFinding>,
     ) -> Result<()> {
+        if machine.controls.is_muted(reading.sensor()) {
+            machine.leave_out(reading);
+            return Ok(());
+        }
         let at = match machine.find(reading.sensor()) {
             Some(at) => at,
             None => self.admit(machine, reading.sensor())?,
@@ -275,7 +292,8 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Operator for Alert
             return Ok(());
         }
         self.end_time(key, machine, out);
-        for member in &mut machine.members {
+        for member in machine.members.iter_mut().filter(|it| !machine.controls.is_muted(&it.sensor))
+        {
             with_own(member, |sensor, own, out| self.sensors.advance(sensor, own, now, out))?;
         }
         machine.review(key, &self.learner, Occasion::Tick(now), |row| self.tell(row, out));
@@ -291,7 +309,14 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Operator for Alert
 
     fn resume(&self, key: &Sensor, machine: &mut Self::State) -> Result<()> {
         machine.scratch.settings = (self.options.settings)(key.machine());
-        machine.members.iter_mut().try_for_each(|it| self.sensors.resume(&it.sensor, &mut it.own))
+        machine.controls.mutes.retain(|_| self.options.keeps_mutes);
+        for Member { sensor, own, .. } in &mut machine.members {
+            self.sensors.resume(sensor, own)?;
+            if machine.controls.is_frozen {
+                own.detector.freeze();
+            }
+        }
+        Ok(())
     }
 
     fn finish(

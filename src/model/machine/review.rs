@@ -8,6 +8,7 @@ use super::{
     learner::RowLearner,
     member::Member,
     state::PendingScore,
+    symptoms::Symptom,
 };
 use crate::{
     event::{Sensor, Timestamp},
@@ -17,6 +18,11 @@ use crate::{
 
 /// A sensor takes part in an anomaly if it is off by this many of its usual errors.
 const INVOLVED: f64 = 3.0;
+/// An event is the same as an earlier one if that holds for the sensors that are off by this many.
+/// Noise alone often has a sensor take part.
+const PLAINLY_INVOLVED: f64 = 6.0;
+/// The most evidence that an event counts for, once the user has called it normal.
+const EXCUSED_EVIDENCE: f64 = 0.9;
 /// An incident that raises an alert by itself counts as this much evidence and blame.
 const RAISED_EVIDENCE: f64 = 2.0;
 const RAISED_BLAME: f64 = 20.0;
@@ -48,14 +54,20 @@ impl<D, M> MachineState<D, M> {
         let is_tick = occasion == Occasion::Tick(now);
         let raised = self.weigh_incidents();
         if !is_tick {
-            self.note_score(raised.is_some());
+            self.note_score(learner, raised.is_some());
         }
         for (track, raised) in [(Track::Main, raised), (Track::Aside, None)] {
             let groups = || self.groups.iter();
             let is_odd = raised.is_some() || (is_row && groups().any(|it| it.is_odd(track)));
             let episodes = groups().flat_map(|group| group.judge.episodes(track));
             let is_accepted = episodes.chain(raised).reduce(|a, b| a && b);
-            let new = || is_odd.then(|| OpenAlert::new((self.scan.time, self.rank), track, now));
+            if is_accepted.is_none() {
+                self.controls.excused_since[track as usize] = None;
+            }
+            let opens = is_odd
+                && self.alerts[track as usize].is_none()
+                && !self.is_excused(track, is_row, now);
+            let new = || opens.then(|| OpenAlert::new((self.scan.time, self.rank), track, now));
             let Some(mut alert) = self.alerts[track as usize].take().or_else(new) else { continue };
             let status = match is_accepted {
                 Some(is_accepted) => {
@@ -66,6 +78,9 @@ impl<D, M> MachineState<D, M> {
                     if track == Track::Main {
                         self.gather_incidents(&mut alert, now);
                     }
+                    if is_odd {
+                        self.gather_symptoms(track, is_row);
+                    }
                     alert.news(is_odd)
                 }
                 None if is_tick => None,
@@ -73,7 +88,7 @@ impl<D, M> MachineState<D, M> {
                 None => Some(AlertStatus::Closed(Reason::Recovered)),
             };
             if let Some(status) = status {
-                tell(alert.tell(key, now, status));
+                tell(self.news_of(key, &mut alert, now, status));
             }
             let is_open = status.and_then(AlertStatus::reason).is_none();
             self.alerts[track as usize] = is_open.then_some(alert);
@@ -81,14 +96,75 @@ impl<D, M> MachineState<D, M> {
         for incident in self.members.iter_mut().flat_map(|member| &mut member.incidents) {
             incident.take_if(|incident| incident.reason.is_some());
         }
+        let is_excused = self.controls.excused_since.iter().any(Option::is_some);
+        if let (Some(pending), true, [None, None]) = (&mut self.pending, is_excused, &self.alerts) {
+            pending.evidence = pending.evidence.min(EXCUSED_EVIDENCE);
+            pending.sensors.clear();
+        }
+    }
+
+    /// The next row of an `alert`. One that closes it hands its symptoms on.
+    pub(super) fn news_of(
+        &mut self,
+        key: &Sensor,
+        alert: &mut OpenAlert,
+        now: Timestamp,
+        status: AlertStatus,
+    ) -> MachineFinding {
+        let mut row = alert.tell(key, now, status);
+        if let (Some(told), AlertStatus::Closed(_)) = (&mut row.alert, status) {
+            told.symptoms = std::mem::take(&mut self.controls.symptoms[alert.track as usize]);
+        }
+        row
+    }
+
+    /// Whether the present anomaly is one that the user has called normal.
+    fn is_excused(&mut self, track: Track, is_row: bool, now: Timestamp) -> bool {
+        if self.controls.precedents.is_empty() {
+            return false;
+        }
+        let since = *self.controls.excused_since[track as usize].get_or_insert(now);
+        let of_groups = self.involved(track, is_row, PLAINLY_INVOLVED).map(|(group, column)| {
+            (&group.row.sensors[column], group.judge.beyond_noise(column, group.symptom(column)))
+        });
+        let symptoms: Vec<_> = of_groups.chain(self.raised_symptoms(track)).collect();
+        self.controls.precedents.iter().any(|it| it.covers(&symptoms, now.since(since)))
+    }
+
+    fn gather_symptoms(&mut self, track: Track, is_row: bool) {
+        let mut symptoms = std::mem::take(&mut self.controls.symptoms[track as usize]);
+        let of_groups = (self.involved(track, is_row, INVOLVED))
+            .map(|(group, column)| (&group.row.sensors[column], group.symptom(column)));
+        for (sensor, symptom) in of_groups.chain(self.raised_symptoms(track)) {
+            symptoms.add(sensor, symptom);
+        }
+        self.controls.symptoms[track as usize] = symptoms;
+    }
+
+    /// The columns of the odd groups that have at least this much `blame`, or their group's most.
+    fn involved(
+        &self,
+        track: Track,
+        is_row: bool,
+        blame: f64,
+    ) -> impl Iterator<Item = (&Group<M>, usize)> {
+        let odd = self.groups.iter().filter(move |group| is_row && group.is_odd(track));
+        odd.flat_map(move |group| group.involved(blame).map(move |column| (group, column)))
+    }
+
+    /// The symptoms of the sensors whose own incidents raise an alert.
+    fn raised_symptoms(&self, track: Track) -> impl Iterator<Item = (&Sensor, Symptom)> {
+        let members = self.members.iter().filter(move |_| track == Track::Main);
+        members.flat_map(|member| member.symptoms().map(|it| (&member.sensor, it)))
     }
 
     /// Keeps the strongest evidence that there has been at the machine's present time.
-    fn note_score(&mut self, is_raised: bool) {
+    fn note_score(&mut self, learner: &impl RowLearner<Model = M>, is_raised: bool) {
         let of_groups = self.groups.iter().map(|group| group.evidence.strongest());
         let evidence = of_groups.fold(if is_raised { RAISED_EVIDENCE } else { 0.0 }, f64::max);
         if self.pending.as_ref().is_none_or(|pending| evidence > pending.evidence) {
-            let named = if evidence >= 1.0 { most_to_blame(self.blames()) } else { Vec::new() };
+            let named =
+                if evidence >= 1.0 { most_to_blame(self.blames(learner)) } else { Vec::new() };
             let sensors = named.iter().map(|&at| self.members[at].sensor.clone()).collect();
             self.pending = Some(PendingScore { evidence, sensors });
         }
@@ -128,11 +204,14 @@ impl<D, M> MachineState<D, M> {
     }
 
     /// The members that are to blame for the present anomaly, and how much.
-    fn blames(&self) -> impl Iterator<Item = (usize, f64)> {
-        self.members.iter().enumerate().filter_map(|(at, member)| {
+    fn blames(&self, learner: &impl RowLearner<Model = M>) -> impl Iterator<Item = (usize, f64)> {
+        let of_odd =
+            |group: &Group<M>| (group.evidence.strongest() >= 1.0).then(|| group.blames(learner));
+        let of_groups: Vec<_> = self.groups.iter().map(of_odd).collect();
+        self.members.iter().enumerate().filter_map(move |(at, member)| {
             let raises = member.incidents.iter().flatten().any(|incident| incident.raises());
-            let place = member.place.filter(|it| self.groups[it.group].evidence.strongest() >= 1.0);
-            let of_group = place.map(|place| self.groups[place.group].judge.blame(place.column));
+            let of_group =
+                member.place.and_then(|it| Some(of_groups[it.group].as_ref()?[it.column]));
             let blames = of_group.into_iter().chain(raises.then_some(RAISED_BLAME));
             blames.reduce(f64::max).map(|blame| (at, blame))
         })
@@ -145,9 +224,9 @@ impl<D, M> MachineState<D, M> {
             alert.severity =
                 alert.severity.max(group.judge.share(group.evidence, track).severity());
             alert.odd_at = self.scan.time;
-            let blames = (0..group.members.len()).map(|column| group.judge.blame(column));
-            let least = blames.clone().fold(0.0, f64::max).min(INVOLVED);
-            for (column, blame) in blames.enumerate().filter(|it| it.1 >= least) {
+            let blames = group.blames(learner);
+            let least = blames.iter().copied().fold(0.0, f64::max).min(INVOLVED);
+            for (column, blame) in blames.into_iter().enumerate().filter(|it| it.1 >= least) {
                 alert.charge(group.members[column], blame, blame, || {
                     self.suspect(learner, group, column)
                 });

@@ -60,6 +60,11 @@ impl Signal {
         (self.value, self.time, self.interval) = (value, time, interval);
     }
 
+    /// Takes a value, but learns nothing from it.
+    pub(super) fn hold(&mut self, time: Timestamp, value: f64) {
+        (self.value, self.time) = (value.clamp(-LARGEST, LARGEST), time);
+    }
+
     /// The share of its readings that have changed the value.
     pub(super) fn liveliness(&self) -> f64 {
         (self.rises + self.falls) as f64 / self.readings as f64

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::{
     Relations,
     alert::OpenAlert,
+    controls::Controls,
     finding::Comparison,
     group::{Conditions, Group, MACHINE_WARM_UP, Phase},
     judge::{LONGEST, Track, WIDEST},
@@ -16,7 +17,7 @@ use super::{
     survey::Survey,
 };
 use crate::{
-    event::{Sensor, Timestamp},
+    event::{Reading, Sensor, Timestamp},
     model::{AdaptiveSettings, Numbering, SensorState, Window, incident::IncidentRows},
 };
 
@@ -51,6 +52,7 @@ pub struct MachineState<D, M = Relations> {
     pub(super) alerts: [Option<OpenAlert>; 2],
     /// The score that waits for the machine's time to move on.
     pub(super) pending: Option<PendingScore>,
+    pub(super) controls: Controls,
     pub(super) scratch: Scratch,
 }
 
@@ -85,6 +87,7 @@ impl<D, M> MachineState<D, M> {
             survey: Survey::default(),
             alerts: [None, None],
             pending: None,
+            controls: Controls::default(),
             scratch: Scratch::default(),
         }
     }
@@ -93,7 +96,7 @@ impl<D, M> MachineState<D, M> {
     pub(crate) fn rewind(&mut self) {
         self.scan.close();
         (self.scan.time, self.numbering) = (Timestamp::MIN, Numbering::new());
-        (self.alerts, self.pending) = ([None, None], None);
+        (self.alerts, self.pending, self.controls) = ([None, None], None, Controls::default());
         for member in &mut self.members {
             member.own.incidents = IncidentRows::default();
             member.incidents = [None, None];
@@ -107,6 +110,17 @@ impl<D, M> MachineState<D, M> {
 
     pub(super) fn is_judged(&self) -> bool {
         self.is_ready() && self.phase() != Phase::Training
+    }
+
+    /// Leaves out a muted `reading`. Its value is kept, since a sensor that is sent on change will
+    /// not say it again.
+    #[cold]
+    pub(super) fn leave_out(&mut self, reading: &Reading) {
+        self.controls.left_out += 1;
+        let signal = self.find(reading.sensor()).and_then(|at| self.members[at].signal.as_mut());
+        if let Some(signal) = signal.filter(|_| reading.value().is_finite()) {
+            signal.hold(reading.clock(), reading.value());
+        }
     }
 
     /// The place of `sensor` among the members.
@@ -126,6 +140,11 @@ impl<D, M> MachineState<D, M> {
     }
 
     pub(super) fn phase(&self) -> Phase {
+        if self.controls.is_frozen { Phase::Frozen } else { self.scheduled_phase() }
+    }
+
+    /// The phase by the training period alone.
+    pub(super) fn scheduled_phase(&self) -> Phase {
         match self.scratch.settings.training() {
             None => Phase::Online,
             Some(Window::Count(rows)) if self.rows < rows as u64 => Phase::Training,
@@ -164,12 +183,15 @@ impl<D, M> MachineState<D, M> {
         for group in &mut self.groups {
             let before = group.row.time;
             let is_gap = now < before || now.since(before).as_secs_f64() > GAP * pace;
-            group.advance(now, value, is_gap && group.rows > 0);
-            group.observe(learner, conditions, is_news);
+            let muted = group.muted(&self.controls);
+            group.advance(now, value, &muted, is_gap && group.rows > 0);
+            group.observe(learner, conditions, &muted, is_news);
         }
         self.rows += 1;
 
-        if self.members.len() > WIDEST && self.rows <= SURVEYED as u64 && phase != Phase::Frozen {
+        let is_learnt =
+            phase != Phase::Frozen && !self.controls.mutes.iter().any(|it| it.is_active);
+        if self.members.len() > WIDEST && self.rows <= SURVEYED as u64 && is_learnt {
             self.survey.add(now, (0..self.members.len()).map(value));
         }
         let has_enough = self.rows >= SURVEYED as u64 || self.phase() == Phase::Frozen;
@@ -211,8 +233,8 @@ impl<D, M> MachineState<D, M> {
             group.restart(learner, &members.iter().enumerate().map(start).collect::<Vec<_>>());
             group.members = members;
             for (row, &time) in survey.times.iter().enumerate() {
-                group.advance(time, |member| survey.value(member, row), false);
-                group.observe(learner, conditions, |_| false);
+                group.advance(time, |member| survey.value(member, row), &[], false);
+                group.observe(learner, conditions, &[], |_| false);
             }
             self.groups.push(group);
         }

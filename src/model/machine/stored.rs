@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     MachineRow, MachineState, Suspect,
     alert::{Charge, OpenAlert},
+    controls::{Controls, Mute},
     group::Group,
     judge::{Evidence, Judge, Track},
     learner::Expected,
@@ -16,21 +17,46 @@ use super::{
     state::{PendingScore, Scratch},
     survey::Survey,
     suspect::Misfit,
+    symptoms::{Precedent, Symptom, Symptoms},
 };
 use crate::{
     codec::{Mark, Tag, forms, versioned},
     event::{Sensor, Streak, Timestamp},
     learner::Explanation,
-    model::{Numbering, Reason, SensorState},
+    model::{Id, Numbering, Reason, SensorState},
 };
 
 // It has the mark of a sensor's state, so that each can name the other when it is given that.
 versioned!(MachineState<D, M> {
-    tag: Tag { name: "machine", version: 2 },
+    tag: Tag { name: "machine", version: 3 },
     mark: Mark::Struct(Numbering::MARK),
-    write: |state, to| MachineStateV2::serialize(state, to),
-    read: |from| { 2 => Some(MachineStateV2::deserialize(from)?).filter(is_sound) },
+    write: |state, to| Borrowed { models: state, controls: &state.controls }.serialize(to),
+    read: |from| {
+        2 => Some(MachineStateV2::deserialize(from)?).filter(is_sound),
+        3 => {
+            let MachineStateV3 { models, controls } = MachineStateV3::deserialize(from)?;
+            Some(MachineState { controls, ..models }).filter(is_sound)
+        },
+    },
 });
+
+/// Version 2, and then the controls.
+#[derive(Deserialize)]
+#[serde(bound = "D: Deserialize<'de>, M: Deserialize<'de>")]
+struct MachineStateV3<D, M> {
+    #[serde(with = "MachineStateV2")]
+    models: MachineState<D, M>,
+    controls: Controls,
+}
+
+/// The same, for writing.
+#[derive(Serialize)]
+#[serde(bound = "D: Serialize, M: Serialize")]
+struct Borrowed<'a, D, M> {
+    #[serde(with = "MachineStateV2")]
+    models: &'a MachineState<D, M>,
+    controls: &'a Controls,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "MachineState")]
@@ -46,6 +72,8 @@ struct MachineStateV2<D, M> {
     survey: Survey,
     alerts: [Option<OpenAlert>; 2],
     pending: Option<PendingScore>,
+    #[serde(skip)]
+    controls: Controls,
     #[serde(skip)]
     scratch: Scratch,
 }
@@ -149,4 +177,17 @@ forms! {
         Forecast { seen: f64, expected: f64 },
         Incident(Explanation),
     }
+
+    struct Controls {
+        is_frozen: bool,
+        mutes: Vec<Mute>,
+        left_out: u64,
+        precedents: Vec<Precedent>,
+        symptoms: [Symptoms; 2],
+        excused_since: [Option<Timestamp>; 2],
+    }
+    struct Mute { sensor: Option<String>, from: Timestamp, until: Option<Timestamp>, is_active: bool }
+    struct Precedent { alert: Id, symptoms: Symptoms, lasted: Option<Duration> }
+    struct Symptoms { sensors: BTreeMap<Sensor, Symptom> }
+    struct Symptom { below: f64, above: f64, error: f64, values: Option<(f64, f64)>, is_silent: bool }
 }

@@ -82,7 +82,7 @@ impl fmt::Display for Suspect {
 }
 
 /// `number`, to the decimal place of the second digit of `gap`.
-fn rounded(number: f64, gap: f64) -> String {
+pub(crate) fn rounded(number: f64, gap: f64) -> String {
     let decimals = if gap == 0.0 { 2.0 } else { 1.0 - gap.abs().log10().floor() };
     if decimals > 9.0 || number.abs() >= 1e15 {
         let digits = (number.abs().log10().floor() + decimals).clamp(0.0, 16.0) as usize;

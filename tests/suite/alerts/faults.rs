@@ -126,3 +126,13 @@ fn a_change_that_lasts_is_accepted_unless_learning_has_stopped() {
         assert_eq!(alert.last().unwrap().alert().unwrap().status(), AlertStatus::Closed(reason));
     }
 }
+
+#[test]
+fn the_sensors_that_a_faulty_one_misleads_are_not_blamed() {
+    for sensor in ["speed", "flow", "pressure"] {
+        let mut readings = pump(LEARNT + 500, shifts);
+        alter(&mut readings, sensor, LEARNT + 110..LEARNT + 290, |_, value| 0.6 * value);
+        let rows = the_alert(&alerts(readings), sensor, LEARNT + 110..LEARNT + 120);
+        assert!(rows.iter().all(|row| row.sensors().len() == 1), "{}", lines(&[rows]));
+    }
+}

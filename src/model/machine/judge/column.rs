@@ -1,7 +1,7 @@
 //! What the judge knows of one sensor, and can say about it.
 
 use super::{
-    super::{learner::Expected, suspect::Misfit},
+    super::{learner::Expected, suspect::Misfit, symptoms::Symptom},
     lasting::Offsets,
     pace::ratio,
     spread::Spread,
@@ -77,12 +77,34 @@ impl Column {
         }
     }
 
+    /// How it is off, in a row with this `offset` from what the others say.
+    pub(super) fn symptom(&self, offset: f64) -> Symptom {
+        // The average shows a small offset best, but takes many rows to reach a large one.
+        let (average, noise) = (self.offsets.average, 4.0 * self.offsets.noise.sqrt());
+        Symptom {
+            below: (-average).max(-offset - noise).max(0.0),
+            above: average.max(offset - noise).max(0.0),
+            error: self.errors.recent.sqrt() * self.errors.unit,
+            ..Symptom::default()
+        }
+    }
+
+    pub(super) fn beyond_noise(&self, symptom: Symptom) -> Symptom {
+        let [below, above] = [symptom.below, symptom.above].map(|it| it - self.offsets.limit);
+        Symptom { below, above, error: symptom.error - self.errors.unit, ..symptom }
+    }
+
+    /// Its usual offset from what the other sensors say, if they say much about it.
+    pub(super) fn precision(&self) -> Option<f64> {
+        let noise = self.offsets.noise.sqrt();
+        (self.is_settled() && noise < self.spread.deviation / 2.0).then_some(noise)
+    }
+
     /// Whether the other sensors say much about this one, and its `value` is as they `expected`.
     pub(super) fn is_explained(&self, value: f64, expected: f64) -> bool {
-        let (noise, deviation) = (self.offsets.noise.sqrt(), self.spread.deviation);
-        self.is_settled()
-            && noise < deviation / 2.0
-            && (value - expected).abs() <= 4.0 * noise + deviation / 20.0
+        let is_near =
+            |noise| (value - expected).abs() <= 4.0 * noise + self.spread.deviation / 20.0;
+        self.precision().is_some_and(is_near)
     }
 
     /// Whether `value` is one at which a healthy sensor may rest: zero, or an end of its range.

@@ -6,7 +6,7 @@ use super::{
 };
 
 /// Offsets are averaged over about this many rows.
-const SPAN: f64 = 32.0;
+pub(super) const SPAN: f64 = 32.0;
 /// An average is an anomaly at this many of its deviations, or at this many times its peak.
 const DEVIATIONS: f64 = 6.0;
 const PEAKS: f64 = 1.5;

@@ -5,6 +5,7 @@
 //! An odd row teaches little, so that a fault is not measured against itself.
 
 mod column;
+mod knowledge;
 mod lasting;
 mod modes;
 mod pace;
@@ -18,10 +19,11 @@ use self::{
     column::Column,
     lasting::Drift,
     modes::{Location, Modes},
+    pace::ratio,
     sudden::{Burst, Sudden},
 };
 pub(super) use self::{column::SETTLED, modes::WIDEST, sudden::LONGEST};
-use super::{MachineRow, learner::Expected, suspect::Misfit};
+use super::{MachineRow, learner::Expected, suspect::Misfit, symptoms::Symptom};
 
 /// The evidence of a sudden anomaly that waits for the slower sensors to have their say.
 const UNCONFIRMED: f64 = 0.9;
@@ -48,6 +50,10 @@ pub(super) enum Track {
     /// A sudden event that comes on top of an old alert about other sensors. It gets an alert of
     /// its own, so that weeks of wear do not hide a trip.
     Aside,
+}
+
+impl Track {
+    pub(super) const ALL: [Self; 2] = [Self::Main, Self::Aside];
 }
 
 /// What a row says. From 1, each number is an anomaly.
@@ -218,6 +224,14 @@ impl Judge {
         }
     }
 
+    /// Ends the episodes, as if the latest rows had been ordinary.
+    pub(super) fn calm_down(&mut self) {
+        (self.drift, self.sudden.episode, self.sudden.level) = (None, None, self.sudden.baseline);
+        for Column { errors, offsets, .. } in &mut self.columns {
+            (errors.recent, offsets.average, offsets.bounded) = (0.0, 0.0, 0.0);
+        }
+    }
+
     /// The track of a sudden episode.
     fn sudden_track(&self) -> Track {
         let is_aside = self.sudden.episode.as_ref().is_some_and(|burst| burst.is_aside);
@@ -314,9 +328,36 @@ impl Judge {
         self.columns[column].blame(self.is_lasting())
     }
 
+    /// The size of a sensor's `offset` from what the others say, in its usual ones.
+    pub(super) fn offset(&self, column: usize, offset: f64) -> f64 {
+        let column = &self.columns[column];
+        if column.is_settled() { ratio(offset.abs(), column.offsets.noise.sqrt()) } else { 0.0 }
+    }
+
+    /// About how much the present trouble has added to a sensor's average over this `span` of
+    /// earlier rows, if it now has this `offset`.
+    pub(super) fn past_offset(&self, column: usize, offset: f64, span: f64) -> f64 {
+        let burst = self.sudden.episode.as_ref().map_or(0, |burst| burst.rows);
+        let rows = burst.max(self.drift.as_ref().map_or(0, |drift| drift.odd)).max(1);
+        let share = |span: f64, rows: u64| 1.0 - (1.0 - span.recip()).powi(rows.min(9_999) as i32);
+        let offsets = &self.columns[column].offsets;
+        let lasting = (offsets.value - offsets.expected) / share(lasting::SPAN, rows);
+        share(span, rows - 1) * if span < lasting::SPAN / 2.0 { offset } else { lasting }
+    }
+
     /// The plainest way to say what is wrong with a sensor's `value`.
     pub(super) fn misfit(&self, column: usize, value: f64, expected: Expected) -> Misfit {
         self.columns[column].misfit(value, expected, self.is_lasting())
+    }
+
+    /// How a sensor with this `value` is off.
+    pub(super) fn symptom(&self, column: usize, value: f64, expected: Expected) -> Symptom {
+        self.columns[column].symptom(value - expected.from_others)
+    }
+
+    /// The part of a sensor's `symptom` that noise does not account for.
+    pub(super) fn beyond_noise(&self, column: usize, symptom: Symptom) -> Symptom {
+        self.columns[column].beyond_noise(symptom)
     }
 
     /// Whether the other sensors account for a sensor's `value`.
