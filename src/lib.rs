@@ -70,7 +70,11 @@ pub mod job;
 pub mod metrics;
 pub mod model;
 pub mod report;
+#[cfg(feature = "cli")]
+mod serve;
 pub mod state;
+#[cfg(feature = "cli")]
+mod watch;
 
 pub use chain::Chain;
 pub use error::{Error, ErrorKind, Result};

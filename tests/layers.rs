@@ -9,7 +9,7 @@ use std::{
     path::Path,
 };
 
-const LAYERS: [&[&str]; 8] = [
+const LAYERS: [&[&str]; 9] = [
     &["error", "event", "codec"],
     &["learner", "metrics"],
     &["runtime"],
@@ -17,6 +17,7 @@ const LAYERS: [&[&str]; 8] = [
     &["format", "connector", "state"],
     &["chain", "evaluate", "generate", "capacity", "report"],
     &["job"],
+    &["serve", "watch"],
     &["cli", "lib", "main"],
 ];
 

@@ -36,10 +36,18 @@ pub(super) struct Args {
     report: Option<PathBuf>,
 
     #[command(flatten)]
-    run: RunArgs,
+    pub(super) run: RunArgs,
+}
+
+impl Args {
+    /// The job, but for the flags of its [run](RunArgs::complete).
+    pub(super) fn job(&self) -> Job {
+        let (train_on, group) = (self.train_on.clone(), self.group.clone());
+        Job { emit: self.emit, train_on, group, report: self.report.clone(), ..self.model.job() }
+    }
 }
 
 pub(super) fn run(args: Args) -> Result<()> {
-    let Args { model, emit, train_on, group, report, run } = args;
-    run.run(Job { emit, train_on, group, report, ..model.job() })
+    let job = args.job();
+    args.run.run(job)
 }

@@ -1,6 +1,7 @@
 //! The command line: flags that fill in a job, and messages. Not part of the library's API.
 
 mod bench;
+mod config;
 mod console;
 mod detect;
 mod evaluate;
@@ -17,6 +18,7 @@ mod signals;
 mod stats;
 mod table;
 mod values;
+mod watch;
 
 use std::{io, process::ExitCode};
 
@@ -27,7 +29,8 @@ use crate::error::ErrorKind;
 const FIRST_STEPS: &str = "\
 To try it:
   streamlearner generate --output-format wide -o plant.csv
-  streamlearner detect plant.csv --report plant.html";
+  streamlearner detect plant.csv --report plant.html
+  streamlearner watch --demo";
 
 /// Learns a model for every sensor in a stream, and reports when a machine behaves oddly.
 #[derive(Debug, Parser)]
@@ -40,6 +43,7 @@ struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Detect(Box<detect::Args>),
+    Watch(Box<watch::Args>),
     Rules(Box<rules::Args>),
     Evaluate(Box<evaluate::Args>),
     Generate(generate::Args),
@@ -50,15 +54,21 @@ enum Command {
 
 /// Runs the command. The status is 0 when done, 1 on failure and 2 for wrong usage.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::parse_from(stats::join_form(std::env::args_os())).command {
+    let words: Vec<_> = stats::join_form(std::env::args_os()).collect();
+    // A flag that another one needs may be in the file, so the file is read first.
+    let is_watch = words.get(1).is_some_and(|word| word == "watch");
+    let words =
+        if is_watch { config::expand::<watch::Args>(words, watch::check) } else { Ok(words) };
+    let outcome = words.and_then(|words| match Cli::parse_from(words).command {
         Command::Detect(args) => detect::run(*args),
+        Command::Watch(args) => watch::run(&args),
         Command::Rules(args) => rules::run(*args),
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Plan(args) => plan::run(&args),
-    };
+    });
     console::clear_bar();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -26,6 +26,10 @@ pub(super) struct OutputArgs {
 }
 
 impl OutputArgs {
+    pub(super) fn is_given(&self) -> bool {
+        !self.output.is_empty()
+    }
+
     pub(super) fn fill(&self, job: &mut Job) {
         job.outputs = if self.output.is_empty() { vec!["-".into()] } else { self.output.clone() };
         job.output_format = self.output_format;

@@ -1,4 +1,4 @@
-//! The flags that `detect` and `rules` share, and the run of their job.
+//! The flags that `detect`, `watch` and `rules` share, and the run of their job.
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
@@ -12,8 +12,9 @@ use super::{
 };
 use crate::{
     error::Result,
-    job::{ForecastMethod, Job, cores, text::Text},
+    job::{ForecastMethod, Job, Runner, Status, cores, text::Text},
     runtime::MAX_THREADS,
+    serve::Page,
 };
 
 #[derive(Debug, clap::Args)]
@@ -95,30 +96,47 @@ struct StateArgs {
 }
 
 impl RunArgs {
-    /// Completes `job` with these flags, and runs it.
-    pub(super) fn run(self, mut job: Job) -> Result<()> {
+    /// Completes `job` with these flags.
+    pub(super) fn complete(&self, mut job: Job) -> Result<Job> {
         let Self { output, input, order, runtime, state } = self;
         output.fill(&mut job);
         input.fill(&mut job)?;
         order.fill(&mut job);
-        let job = Job {
+        Ok(Job {
             threads: Some(runtime.threads),
             latency_budget: runtime.latency_budget,
             forecast: runtime.forecast.unwrap_or_default(),
             evict_after: runtime.evict_after,
             max_sensors: runtime.max_sensors,
-            state: state.state,
+            state: state.state.clone(),
             checkpoint_every: state.checkpoint_every,
-            reset: state.reset,
+            reset: state.reset.clone(),
             ..job
-        };
-        let summary = console::runner(&job, |status| match runtime.metrics {
-            Some(address) => metrics::serve(address, status),
-            None => Ok(()),
         })
-        .run()
-        .map_err(|error| output.explain(error))?;
-        if let Some(budget) = job.latency_budget {
+    }
+
+    /// Completes `job` with these flags, and runs it.
+    pub(super) fn run(self, job: Job) -> Result<()> {
+        let job = self.complete(job)?;
+        self.carry_out(console::runner(&job, |status| self.serve_metrics(status, |_| {})))
+    }
+
+    pub(super) fn has_output(&self) -> bool {
+        self.output.is_given()
+    }
+
+    pub(super) fn serve_metrics(
+        &self,
+        run: Status,
+        more: impl Fn(&mut Page) + Clone + Send + Sync + 'static,
+    ) -> Result<()> {
+        self.runtime.metrics.map_or(Ok(()), |address| metrics::serve(address, run, more))
+    }
+
+    pub(super) fn carry_out(&self, runner: Runner<'_>) -> Result<()> {
+        let Self { output, runtime, .. } = self;
+        let summary = runner.run().map_err(|error| output.explain(error))?;
+        if let Some(budget) = runtime.latency_budget {
             console::say(stats::budget(&summary, budget));
         }
         if let Some(form) = runtime.stats {

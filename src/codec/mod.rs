@@ -2,6 +2,7 @@
 
 mod bytes;
 mod form;
+mod framing;
 mod replay;
 mod tag;
 mod versioned;
@@ -9,6 +10,7 @@ mod versioned;
 pub(crate) use self::{
     bytes::{append, damaged, decode, encode, take},
     form::{forms, retired_forms},
+    framing::{frame, frames},
     tag::{Found, Tag},
     versioned::{Mark, Untagged, Versioned, versioned},
 };

@@ -7,6 +7,7 @@ use super::{
     feed::Needs,
     models::BuiltIn,
     session::Session,
+    supervision::Lingering,
     training::{Pretrained, Trained},
     with_detector,
 };
@@ -19,7 +20,7 @@ use crate::{
         AlertReport,
         text::{counted, number},
     },
-    runtime::{Pipeline, sink},
+    runtime::{Pipeline, Source, sink},
     state::Checkpoints,
 };
 
@@ -63,25 +64,43 @@ fn run_with<D: BuiltIn>(mut session: Session<'_>, models: &Models, emit: Emit) -
     if let Some(own) = session.sink.take() {
         sinks = sinks.and(sink::filter_map(own, |row: MachineFinding| Some(row.into())));
     }
-    let mut made = emit;
-    if let Some((_, page)) = &mut page {
-        // The page needs every row, and the outputs only those that were asked for.
+    let (mut made, is_supervised) = (emit, session.supervision.is_some());
+    if page.is_some() || is_supervised {
+        // A page needs every row, and the outputs only those that were asked for.
         let is_wanted = move |row: &MachineFinding| row.alert().is_some() == (emit == Emit::Alerts);
         let written = Arc::clone(session.status.written.insert(Arc::default()));
         let count = sink::for_each(move |_| _ = written.fetch_add(1, Relaxed));
         sinks = sinks.and_named("count".into(), count);
-        (sinks, made) = (sinks.filtered(is_wanted).and_named("--report".into(), page), Emit::Trace);
+        (sinks, made) = (sinks.filtered(is_wanted), Emit::Trace);
+    }
+    if let Some((_, page)) = &mut page {
+        sinks = sinks.and_named("--report".into(), page);
+    }
+    let mut attend = None;
+    if let Some(supervision) = session.supervision.take() {
+        sinks = sinks.and_named("supervisor".into(), sink::filter_map(supervision.sink, Some));
+        attend = Some(supervision.attend);
     }
 
-    let alerts = trained.alerts::<D>(job, models)?.emit(made);
+    let alerts = trained.alerts::<D>(job, models)?.emit(made).keep_mutes(is_supervised);
     let tally = alerts.counts();
     session.status.tally = Some(tally.clone());
     let operator =
         Pretrained { operator: alerts, trained: &trained, messages: session.messages.clone() };
     let pipeline = models.ticking(Pipeline::builder()).by_machine().operator(operator);
     let checkpoints = feed.checkpoints.map(Checkpoints::adopt_sensors::<D>);
-    let outcome =
-        session.run(pipeline, &mut models.without_missing(&mut feed.source), sinks, checkpoints);
+    let outcome = {
+        let source = models.without_missing(&mut feed.source);
+        let (stop, has_ended) = (Arc::clone(&session.stop), Arc::clone(&session.status.has_ended));
+        let source: &mut dyn Source = if is_supervised {
+            &mut Lingering { source, stop, has_ended, messages: session.messages.clone() }
+        } else {
+            &mut { source }
+        };
+        session.run(pipeline, source, sinks, checkpoints, &mut |run| {
+            attend.as_mut().map_or(Ok(false), |attend| attend(run))
+        })
+    };
 
     let left_out = session.report_input(&*feed.source);
     let written = page.map_or(Ok(()), |(path, page)| {

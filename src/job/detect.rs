@@ -59,7 +59,8 @@ pub(super) fn run(mut session: Session<'_>) -> Result<Summary> {
         let detect = models.detect::<D>(made);
         session.status.tally = Some(detect.counts());
         let pipeline = models.ticking(Pipeline::builder()).operator(detect);
-        session.run(pipeline, &mut models.without_missing(&mut feed.source), sinks, feed.checkpoints)
+        let source = &mut models.without_missing(&mut feed.source);
+        session.run(pipeline, source, sinks, feed.checkpoints, &mut |_| Ok(false))
     });
 
     let left_out = session.report_input(&*feed.source);

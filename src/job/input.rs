@@ -1,6 +1,6 @@
 //! Opens a job's files, and puts readings in time order.
 
-use super::{Job, Messages, paths::url};
+use super::{Job, Messages};
 use crate::{
     connector::{Files, InOrder, Notice, NoticeKind},
     error::{Error, Result},
@@ -17,7 +17,7 @@ impl Job {
         metadata: Option<&Metadata>,
         messages: &Messages,
     ) -> Result<Files> {
-        if self.inputs.iter().any(|input| url(input).is_some()) {
+        if self.reads_a_broker() {
             let cause = "a broker must be the only input, of a command that reads live data";
             return Err(Error::usage(cause));
         }

@@ -20,6 +20,7 @@ mod broker;
 mod description;
 mod detect;
 mod feed;
+mod fleet;
 mod input;
 mod messages;
 mod missing;
@@ -34,6 +35,7 @@ mod rules;
 mod runner;
 mod session;
 mod status;
+mod supervision;
 pub(crate) mod text;
 mod training;
 mod tuning;
@@ -45,6 +47,7 @@ pub(crate) use self::{
     output::Rows,
     paths::refuse_overwriting,
     status::Status,
+    supervision::{Fleet, Supervision},
 };
 pub use self::{
     description::{ForecastMethod, Job},

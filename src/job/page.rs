@@ -18,7 +18,7 @@ impl Job {
     }
 
     /// The zone in which the page shows times.
-    pub(super) fn local_time(&self) -> LocalTime {
+    pub(crate) fn local_time(&self) -> LocalTime {
         let zone = self.table.timezone.clone();
         zone.map_or_else(LocalTime::default, |it| LocalTime::new(it.clone().into(), it.rules))
     }

@@ -17,6 +17,10 @@ pub(super) fn url(place: &Path) -> Option<&str> {
 }
 
 impl Job {
+    pub(crate) fn reads_a_broker(&self) -> bool {
+        self.inputs.iter().any(|input| url(input).is_some())
+    }
+
     /// Every file that the job reads.
     pub(crate) fn files_read(&self) -> Vec<PathBuf> {
         let settings = [&self.metadata, &self.overrides, &self.rules].into_iter().flatten();

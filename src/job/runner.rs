@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, atomic::AtomicBool};
 
-use super::{Job, Message, Messages, Record, Status, alerts, detect, rules, session::Session};
+use super::{
+    Job, Message, Messages, Record, Status, alerts, detect, rules, session::Session,
+    supervision::Supervision,
+};
 use crate::{
     error::Result,
     metrics::{Monitor, Summary},
@@ -25,6 +28,7 @@ impl<'a> Runner<'a> {
             status: Status::default(),
             source: None,
             sink: None,
+            supervision: None,
             on_start: None,
         })
     }
@@ -68,6 +72,12 @@ impl<'a> Runner<'a> {
 
     pub(crate) fn on_start(mut self, on_start: impl FnOnce(Status) -> Result<()> + 'a) -> Self {
         self.0.on_start = Some(Box::new(on_start));
+        self
+    }
+
+    /// Has a job that judges machines answer to a supervisor, and run until it is told to stop.
+    pub(crate) fn supervised(mut self, supervision: Supervision<'a>) -> Self {
+        self.0.supervision = Some(supervision);
         self
     }
 

@@ -10,14 +10,14 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::{ForecastMethod, Job, Messages, Record, Status};
+use super::{ForecastMethod, Job, Messages, Record, Status, supervision::Supervision};
 use crate::{
     error::Result,
     event::Sensor,
     learner::Operator,
     metrics::{Forecast, Summary},
     report::text::counted,
-    runtime::{Pipeline, Sink, Source, Splitter, inspect},
+    runtime::{Attendant, PassOn, Pipeline, Sink, Source, Splitter, inspect},
     state::{Checkpoints, Saved},
 };
 
@@ -37,6 +37,7 @@ pub(super) struct Session<'a> {
     /// The caller's own source and sink.
     pub(super) source: Option<Box<dyn Source + 'a>>,
     pub(super) sink: Option<Box<dyn Sink<Record> + Send + 'a>>,
+    pub(super) supervision: Option<Supervision<'a>>,
     pub(super) on_start: Option<OnStart<'a>>,
 }
 
@@ -48,6 +49,7 @@ impl Session<'_> {
         source: &mut dyn Source<Sensor, V>,
         sink: impl Sink<O::Output> + Send,
         checkpoints: Option<Checkpoints>,
+        attendant: Attendant<'_, Sensor, V, P, O, PassOn>,
     ) -> Result<Summary>
     where
         P: Splitter<Sensor, V, Key = Sensor> + Saved,
@@ -81,10 +83,7 @@ impl Session<'_> {
             }
         };
         let source = inspect(source, |_, _| check_size());
-        match checkpoints {
-            Some(checkpoints) => pipeline.run_with_state(source, sink, checkpoints),
-            None => pipeline.run(source, sink),
-        }
+        pipeline.run_attended(source, sink, checkpoints, attendant)
     }
 
     /// Gives the run's handles to whoever watches it.

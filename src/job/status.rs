@@ -1,7 +1,10 @@
 //! Handles on a job's counts and connections, which stay current while it runs.
 
 use std::{
-    sync::{Arc, Mutex, atomic::AtomicU64},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicU64},
+    },
     time::Instant,
 };
 
@@ -15,6 +18,8 @@ pub(crate) struct Status {
     /// `None` for a source of the caller's own.
     pub(crate) progress: Option<Progress>,
     pub(crate) late: Arc<AtomicU64>,
+    /// Whether the input of a supervised run has ended.
+    pub(crate) has_ended: Arc<AtomicBool>,
     /// How many rows were written, if the pipeline makes more than the outputs get.
     pub(crate) written: Option<Arc<AtomicU64>>,
     /// `None` for rules.

@@ -130,7 +130,7 @@ impl Tuning {
         .filter_map(|(name, unused)| unused.then_some(name))
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         self.parameters().and(self.adaptive()).map(drop)
     }
 

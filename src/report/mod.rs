@@ -5,4 +5,4 @@ pub(crate) mod plot;
 pub(crate) mod text;
 
 pub use page::Report;
-pub(crate) use page::{AlertReport, LocalTime};
+pub(crate) use page::{AlertReport, Axes, CloseUp, LocalTime, Point, STYLE, Span, length};

@@ -40,14 +40,22 @@ where
         flow: Flow,
     ) -> Result<()>;
 
+    /// The models have changed with no reading to show for it, so the next save must have them all.
+    fn outdate(&mut self) {}
+
     /// Goes on, for a moment, with a checkpoint that is being written while the stream runs.
     fn advance(&mut self, _: &mut Run<'_, S, V, P, O, M>) -> Result<()> {
         Ok(())
     }
 }
 
+/// Is given the run between one batch and the next, and says whether it has changed any model.
+/// Such a change is safe by the time of the next call.
+pub(crate) type Attendant<'a, S, V, P, O, M> =
+    &'a mut dyn FnMut(&mut Run<'_, S, V, P, O, M>) -> Result<bool>;
+
 /// Keeps nothing for a later run, so the models are finished when the input ends.
-struct NoCheckpoints;
+pub(crate) struct NoCheckpoints;
 
 impl<S: Debug, V, P, O, M> Checkpointer<S, V, P, O, M> for NoCheckpoints
 where
@@ -106,7 +114,7 @@ where
         O: Operator<S, V, P::Key, State: Send, Output: Send> + Sync,
         M: Merger<O::Output> + Send,
     {
-        self.drive(&mut source, Box::new(sink), &mut NoCheckpoints)
+        self.drive(&mut source, Box::new(sink), &mut NoCheckpoints, &mut |_| Ok(false))
     }
 
     /// Runs until the source ends or stops.
@@ -115,6 +123,7 @@ where
         source: &mut dyn Source<S, V>,
         sink: Box<dyn Sink<M::Output> + Send + '_>,
         checkpointer: &mut dyn Checkpointer<S, V, P, O, M>,
+        attendant: Attendant<'_, S, V, P, O, M>,
     ) -> Result<Summary>
     where
         O: Operator<S, V, P::Key, State: Send, Output: Send> + Sync,
@@ -124,7 +133,7 @@ where
         thread::scope(|scope| {
             let operator = SharedOperator(Arc::new(&operator));
             let mut run = pipeline.launch(operator, sink, Threads::scoped(scope))?;
-            drive(&mut run, source, checkpointer)?;
+            drive(&mut run, source, checkpointer, attendant)?;
             run.into_summary()
         })
     }
@@ -134,6 +143,7 @@ fn drive<S: Debug, V, P, O, M>(
     run: &mut Run<'_, S, V, P, O, M>,
     source: &mut dyn Source<S, V>,
     checkpointer: &mut dyn Checkpointer<S, V, P, O, M>,
+    attendant: Attendant<'_, S, V, P, O, M>,
 ) -> Result<()>
 where
     P: Splitter<S, V>,
@@ -161,6 +171,10 @@ where
             None => {}
         }
 
+        if attendant(run)? {
+            checkpointer.outdate();
+            flow = if flow == Flow::More { Flow::Commit } else { flow };
+        }
         flow = checkpointer.schedule(flow);
         if flow != Flow::More {
             checkpointer.save(run, source, &owned, flow)?;

@@ -66,7 +66,7 @@ pub use self::{
 pub(crate) use self::{
     batch::Origin,
     clocks::{Clocks, ClocksV2},
-    driver::Checkpointer,
+    driver::{Attendant, Checkpointer, NoCheckpoints},
     fan_out::FanOut,
     inspect::inspect,
     journal::{Journaling, OnSafe, Recording},

@@ -16,7 +16,7 @@ use super::{
     ingest::Ingest,
     inline::Inline,
     keys::{KeyEntry, Slot},
-    output::Output,
+    output::{Deliver, Output},
     route::Route,
     router::Router,
     settings::shards,
@@ -27,8 +27,8 @@ use super::{
 use crate::{
     error::{Error, Result, guard},
     event::{Reading, Sensor},
-    learner::{Ending, Operator, Stages},
-    metrics::{Instruments, Summary, lock},
+    learner::{Emitter, Ending, Operator, Stages},
+    metrics::{Instruments, Summary, Usage, lock},
 };
 
 /// A [`Pipeline`] under way: push readings into it, let time pass, look at its models, save
@@ -232,6 +232,22 @@ where
     ) -> Result<Option<R>> {
         self.flush()?;
         Ok(self.ingest.router.slot_of(key).and_then(|slot| self.with_state(slot, |_, it| look(it))))
+    }
+
+    /// Like [`query`](Self::query), for a `change` that needs the operator or has results.
+    pub(crate) fn update<R>(
+        &mut self,
+        key: &P::Key,
+        change: impl FnOnce(&O, &mut O::State, &mut Emitter<'_, O::Output>) -> R,
+    ) -> Result<Option<R>>
+    where
+        M: Send,
+    {
+        let (operator, mut results) = (self.operator.clone(), Vec::new());
+        let outcome = self
+            .query(key, |state| change(operator.get(), state, &mut Emitter::new(&mut results)))?;
+        self.output().deliver(&mut results, &[], Usage::default(), Instant::now())?;
+        Ok(outcome)
     }
 
     /// The keys that have a model, in order of first sight.

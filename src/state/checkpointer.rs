@@ -98,6 +98,12 @@ where
         Ok(())
     }
 
+    fn outdate(&mut self) {
+        let keeping = &mut self.checkpoints.keeping;
+        keeping.written = None;
+        keeping.positions.values_mut().for_each(|saved| *saved = None);
+    }
+
     fn advance(&mut self, run: &mut Run<'_, S, V, P, O, M>) -> Result<()> {
         self.checkpoints.keeping.advance(run)
     }

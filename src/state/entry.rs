@@ -1,11 +1,10 @@
-//! An entry of the journal, as it is stored: its length, its contents and a checksum.
+//! An entry of the journal, as it is stored.
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::stored::as_bytes;
 use crate::{
-    codec::{self, Found, Tag},
+    codec::{self, Found, Tag, frame, frames},
     error::{Error, ErrorKind, Result},
 };
 
@@ -28,41 +27,18 @@ pub(super) struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub(super) fn encode(&self) -> Result<Vec<u8>> {
-        let contents = TAG.encode(self)?;
-        let length = contents.len() as u64;
-        // The complement tells a damaged length from an entry that was cut short.
-        let [length, complement, checksum] =
-            [length, !length, xxh3_64(&contents)].map(u64::to_le_bytes);
-        Ok([&length[..], &complement, &contents, &checksum].concat())
+        Ok(frame(&TAG.encode(self)?))
     }
 
     /// The sound entries at the start of a `journal`, and whether damage follows them.
-    ///
-    /// An entry that is cut short is no damage: its writer was killed before it acknowledged anything.
-    pub(super) fn all(mut journal: &'a [u8]) -> Result<(Vec<Self>, bool)> {
-        let mut entries = Vec::new();
-        while let Some((length, complement)) = word(&mut journal).zip(word(&mut journal)) {
-            if length != !complement {
-                return Ok((entries, true));
-            }
-            let contents = journal.split_off(..usize::try_from(length).unwrap_or(usize::MAX));
-            let Some((contents, checksum)) = contents.zip(word(&mut journal)) else { break };
-            if xxh3_64(contents) != checksum {
-                return Ok((entries, true));
-            }
-            let Found::Own { form, .. } = TAG.open(contents)? else {
-                return Err(Error::new(ErrorKind::State, "the journal has an unknown entry"));
-            };
-            entries.push(codec::decode(form)?);
-        }
-        Ok((entries, false))
+    pub(super) fn all(journal: &'a [u8]) -> Result<(Vec<Self>, bool)> {
+        let decode = |contents| match TAG.open(contents)? {
+            Found::Own { form, .. } => codec::decode(form),
+            _ => Err(Error::new(ErrorKind::State, "the journal has an unknown entry")),
+        };
+        let (sound, is_damaged) = frames(journal);
+        Ok((sound.into_iter().map(decode).collect::<Result<_>>()?, is_damaged))
     }
-}
-
-fn word(bytes: &mut &[u8]) -> Option<u64> {
-    let (word, rest) = bytes.split_first_chunk()?;
-    *bytes = rest;
-    Some(u64::from_le_bytes(*word))
 }
 
 #[cfg(test)]

@@ -80,7 +80,7 @@ impl Draft {
 }
 
 /// Makes a new file's name survive a power cut. Only Unix can open a folder for that.
-pub(super) fn sync_names(folder: &Path) -> io::Result<()> {
+pub(crate) fn sync_names(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }
 

@@ -43,4 +43,6 @@ pub use self::{
     event::Event,
     store::{Checkpoint, Store},
 };
-pub(crate) use self::{checkpoints::Keeping, signature::Signature, stages::Saved};
+pub(crate) use self::{
+    checkpoints::Keeping, layout::sync_names, signature::Signature, stages::Saved,
+};

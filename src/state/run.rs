@@ -9,7 +9,10 @@ use crate::{
     error::{Error, Result},
     learner::Operator,
     metrics::Summary,
-    runtime::{Batch, Checkpointer, Flow, Merger, Pipeline, Run, Sink, Source, Splitter},
+    runtime::{
+        Attendant, Batch, Checkpointer, Flow, Merger, NoCheckpoints, Pipeline, Run, Sink, Source,
+        Splitter,
+    },
 };
 
 fn saved_stages<P: Saved, M: Saved>() -> Option<SavedStages<P, M>> {
@@ -35,9 +38,25 @@ where
     /// As `run`, or if the saved state does not fit this pipeline. It is then left untouched.
     pub fn run_with_state(
         self,
+        source: impl Source<S, V>,
+        sink: impl Sink<M::Output> + Send,
+        checkpoints: Checkpoints<P::Key>,
+    ) -> Result<Summary>
+    where
+        P: Saved,
+        O: Operator<S, V, P::Key, State: Send + Serialize + DeserializeOwned, Output: Send> + Sync,
+        M: Merger<O::Output> + Saved + Send,
+    {
+        self.run_attended(source, sink, Some(checkpoints), &mut |_| Ok(false))
+    }
+
+    /// Runs with or without `checkpoints`, and with an `attendant`.
+    pub(crate) fn run_attended(
+        self,
         mut source: impl Source<S, V>,
         sink: impl Sink<M::Output> + Send,
-        mut checkpoints: Checkpoints<P::Key>,
+        mut checkpoints: Option<Checkpoints<P::Key>>,
+        attendant: Attendant<'_, S, V, P, O, M>,
     ) -> Result<Summary>
     where
         P: Saved,
@@ -45,8 +64,11 @@ where
         M: Merger<O::Output> + Saved + Send,
     {
         let stages = saved_stages().filter(|_| source.partitions().is_none());
-        let checkpoints = &mut checkpoints;
-        self.drive(&mut source, Box::new(sink), &mut Checkpointing { checkpoints, stages })
+        let checkpointer: &mut dyn Checkpointer<S, V, P, O, M> = match &mut checkpoints {
+            Some(checkpoints) => &mut Checkpointing { checkpoints, stages },
+            None => &mut NoCheckpoints,
+        };
+        self.drive(&mut source, Box::new(sink), checkpointer, attendant)
     }
 
     /// Like `run_with_state` for a source with partitions, whose stages need not be savable.
@@ -61,7 +83,8 @@ where
         O: Operator<S, V, P::Key, State: Send + Serialize + DeserializeOwned, Output: Send> + Sync,
         M: Merger<O::Output> + Send,
     {
-        self.drive(source, Box::new(sink), &mut Checkpointing { checkpoints, stages: None })
+        let checkpointer = &mut Checkpointing { checkpoints, stages: None };
+        self.drive(source, Box::new(sink), checkpointer, &mut |_| Ok(false))
     }
 }
 

@@ -99,6 +99,13 @@ impl Live {
         stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0).sum()
     }
 
+    /// The memory that it takes, on Linux.
+    pub fn resident_bytes(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+        1_024 * line.trim_end_matches("kB").trim().parse::<u64>().unwrap()
+    }
+
     pub fn signal(&self, name: &str) {
         signal(self.child.id(), name);
     }

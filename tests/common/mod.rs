@@ -6,6 +6,8 @@
 
 pub mod fixtures;
 pub mod live;
+#[cfg(feature = "cli")]
+pub mod watch;
 
 use std::{
     io::Write,

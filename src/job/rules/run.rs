@@ -51,8 +51,13 @@ pub(in crate::job) fn run(mut session: Session<'_>, place: &Path) -> Result<Summ
     }
     let pipeline = Pipeline::builder_for().clock_by(|group: &Sensor| group.machine().to_owned());
     let pipeline = pipeline.tick(tick).operator(rules.clone());
-    let outcome =
-        session.run(pipeline, &mut stage.after(&mut feed.source), sinks, feed.checkpoints);
+    let outcome = session.run(
+        pipeline,
+        &mut stage.after(&mut feed.source),
+        sinks,
+        feed.checkpoints,
+        &mut |_| Ok(false),
+    );
 
     session.report_input(&*feed.source);
     report(&session.messages, &rules.counts, stage.unlabelled);

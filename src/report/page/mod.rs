@@ -5,6 +5,7 @@
 
 mod alerts;
 mod chart;
+mod close_up;
 mod html;
 mod incidents;
 mod series;
@@ -15,7 +16,11 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-pub(crate) use self::{alerts::AlertReport, time::LocalTime};
+pub(crate) use self::{
+    alerts::AlertReport,
+    close_up::{Axes, CloseUp, Point, Span},
+    time::{LocalTime, length},
+};
 use self::{incidents::Incidents, series::Series};
 use crate::{
     error::Result,
@@ -23,6 +28,9 @@ use crate::{
     model::Finding,
     runtime::Sink,
 };
+
+/// The styles of the pages, and of their charts.
+pub(crate) const STYLE: &str = include_str!("style.css");
 
 /// The memory for plots, in buckets: for all sensors together, and the most and fewest for one.
 const ALL_BUCKETS: usize = 1 << 20;

@@ -36,7 +36,7 @@ const MOST_TICKS: i64 = 8;
 /// A time zone, and what the user calls it.
 #[derive(Clone, Debug)]
 pub(crate) struct LocalTime {
-    pub(super) name: String,
+    pub(crate) name: String,
     zone: TimeZone,
 }
 
@@ -49,6 +49,26 @@ impl Default for LocalTime {
 impl LocalTime {
     pub(crate) fn new(name: String, zone: TimeZone) -> Self {
         Self { name, zone }
+    }
+
+    /// The zone of the computer that it runs on.
+    pub(crate) fn of_system() -> Self {
+        let zone = TimeZone::system();
+        Self { name: zone.iana_name().unwrap_or("the server's zone").into(), zone }
+    }
+
+    /// A time to the second with its zone, such as `2024-03-04 08:30:00 CET`.
+    pub(crate) fn zoned(&self, time: Timestamp) -> String {
+        instant(time)
+            .to_zoned_datetime(self.zone.clone())
+            .strftime("%Y-%m-%d %H:%M:%S %Z")
+            .to_string()
+    }
+
+    /// Reads a time in RFC 3339, or a local one such as `2024-03-04T08:30`.
+    pub(crate) fn parse(&self, text: &str) -> Option<Timestamp> {
+        let local = || self.zone.to_timestamp(text.parse().ok()?).ok()?.to_string().parse().ok();
+        text.parse().ok().or_else(local)
     }
 
     /// A time to the second, such as `2024-03-04 08:30:00`.
@@ -87,7 +107,7 @@ fn instant(time: Timestamp) -> jiff::Timestamp {
 }
 
 /// A length of time in its two largest units, such as `2d 3h`.
-pub(super) fn length(length: Duration) -> String {
+pub(crate) fn length(length: Duration) -> String {
     match length.as_secs() as i64 {
         seconds @ DAY.. => format!("{}d {}h", seconds / DAY, seconds % DAY / HOUR),
         seconds @ HOUR.. => format!("{}h {}m", seconds / HOUR, seconds % HOUR / MINUTE),

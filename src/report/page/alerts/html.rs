@@ -14,6 +14,7 @@ use crate::{
     model::Reason,
     report::{
         page::{
+            close_up::Axes,
             html::{HEAD, escape, name, note_if_cut, summary},
             time::length,
         },
@@ -183,7 +184,8 @@ impl AlertReport {
                 // One of a sensor that was named late would be a sliver on the shared axis.
                 let own =
                     close_up.span().filter(|own| own.1.since(own.0) < span.1.since(span.0) / 4);
-                close_up.write_svg(f, own.unwrap_or(span), (case.start, end(case)), &self.local)?;
+                let (span, alerts) = (own.unwrap_or(span), &[(case.start, end(case))]);
+                close_up.write_svg(f, Axes { span, alerts, width: 1000.0, local: &self.local })?;
                 f.write_str("</figure>")?;
             }
         }

@@ -1,6 +1,5 @@
 //! The page of a run that raises alerts: which machines to inspect, and why.
 
-mod close_up;
 mod html;
 
 use std::{
@@ -8,8 +7,7 @@ use std::{
     time::Duration,
 };
 
-use self::close_up::CloseUp;
-use super::time::LocalTime;
+use super::{close_up::CloseUp, time::LocalTime};
 use crate::{
     codec::{self, Found, Tag, forms},
     error::Result,

@@ -1,14 +1,14 @@
 //! `--metrics`: Prometheus metrics and a health check.
 
-mod page;
-mod server;
-
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+
+use axum::http::StatusCode;
 
 use super::console;
 use crate::{
     error::{Error, Result},
     job::Status,
+    serve::{self, Page},
 };
 
 pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -19,23 +19,17 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
     }
 }
 
-/// Starts the server.
-pub(super) fn serve(address: SocketAddr, run: Status) -> Result<()> {
+/// Starts the server, which has the `run`'s figures and any `more`.
+pub(super) fn serve(
+    address: SocketAddr,
+    run: Status,
+    more: impl Fn(&mut Page) + Clone + Send + Sync + 'static,
+) -> Result<()> {
     let failed = |error| Error::from(error).at(format_args!("--metrics {address}"));
     let listener = TcpListener::bind(address).map_err(failed)?;
     console::say(format_args!("metrics at http://{}/metrics", listener.local_addr()?));
-    server::serve(listener, move |path| answer(&run, path)).map_err(failed)
-}
-
-fn answer(run: &Status, path: &str) -> server::Answer {
-    match path {
-        "/metrics" => ("200 OK", page::render(run)),
-        "/health" | "/healthz" => match run.links.iter().find(|(_, link)| !link.is_up()) {
-            None => ("200 OK", "ok\n".into()),
-            Some((end, _)) => ("503 Service Unavailable", format!("no {end} broker\n")),
-        },
-        _ => ("404 Not Found", "try /metrics or /health\n".into()),
-    }
+    let hint = async || (StatusCode::NOT_FOUND, "try /metrics or /health\n");
+    serve::start(listener, serve::monitoring(run, more).fallback(hint)).map_err(failed)
 }
 
 #[cfg(test)]

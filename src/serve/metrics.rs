@@ -1,4 +1,4 @@
-//! A run's figures in Prometheus's text format. No label holds a user's text.
+//! A run's figures in Prometheus's text format.
 
 use std::{
     fmt::{Display, Write},
@@ -19,11 +19,11 @@ const BUCKETS: [u64; 12] = [
 ];
 
 #[derive(Default)]
-struct Page(String);
+pub(crate) struct Page(pub(super) String);
 
 impl Page {
     /// Each sample is what follows the name, and a value. With no samples, it writes nothing.
-    fn family(
+    pub(crate) fn family(
         &mut self,
         (name, kind, help): (&str, &str, &str),
         samples: impl IntoIterator<Item = (impl Display, impl Display)>,
@@ -37,13 +37,12 @@ impl Page {
         }
     }
 
-    fn one(&mut self, name: &str, help: &str, value: impl Display) {
+    pub(crate) fn one(&mut self, name: &str, help: &str, value: impl Display) {
         self.family((name, kind(name), help), [("", value)]);
     }
 
     fn by_end(&mut self, run: &Status, name: &str, help: &str, value: fn(&Link) -> u64) {
-        let samples =
-            run.links.iter().map(|(end, link)| (format!("{{end=\"{end}\"}}"), value(link)));
+        let samples = run.links.iter().map(|(end, link)| (label("end", end), value(link)));
         self.family((name, kind(name), help), samples);
     }
 
@@ -62,7 +61,13 @@ fn kind(name: &str) -> &'static str {
     if name.ends_with("_total") { "counter" } else { "gauge" }
 }
 
-pub(super) fn render(run: &Status) -> String {
+/// A sample's one label, whose `value` may be a user's text.
+pub(crate) fn label(name: &str, value: &str) -> String {
+    let value = value.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
+    format!("{{{name}=\"{value}\"}}")
+}
+
+pub(super) fn render(run: &Status) -> Page {
     let (summary, mut page) = (run.monitor.summary(), Page::default());
     let count = |of: fn(&Progress) -> u64| run.progress.as_ref().map_or(0, of);
     let held = summary.sensors().saturating_sub(summary.evicted());
@@ -87,7 +92,7 @@ pub(super) fn render(run: &Status) -> String {
         page.one("incidents_total", "Incidents opened.", tally.incidents());
     }
     let roles = [("splitter", Role::Splitter), ("tubes", Role::Tube), ("merger", Role::Merger)];
-    let depths = roles.map(|(name, role)| (format!("{{stage=\"{name}\"}}"), summary.queued(role)));
+    let depths = roles.map(|(name, role)| (label("stage", name), summary.queued(role)));
     page.family(("queue_depth", "gauge", "Readings that wait for a stage."), depths);
     page.latency(summary.latency());
     if let Some(saved) = *lock(&run.saved_at) {
@@ -98,5 +103,5 @@ pub(super) fn render(run: &Status) -> String {
     page.by_end(run, "broker_losses_total", "Connections lost.", Link::losses);
     page.by_end(run, "broker_waiting_messages", "Not yet read, or not confirmed.", Link::waiting);
     page.by_end(run, "broker_dropped_messages_total", "At QoS 0, for lack of room.", Link::dropped);
-    page.0
+    page
 }

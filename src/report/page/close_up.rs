@@ -13,14 +13,30 @@ use crate::{
 const MOST_POINTS: usize = 200;
 
 const LEFT: f64 = 64.0;
-const WIDTH: f64 = 900.0;
+const RIGHT: f64 = 36.0;
 const TOP: f64 = 8.0;
 const HEIGHT: f64 = 100.0;
+/// The room that a label on the axis of time needs.
+const TICK_ROOM: f64 = 70.0;
 
-#[derive(Debug)]
-pub(super) struct CloseUp {
-    pub(super) sensor: Sensor,
-    pub(super) is_rate: bool,
+/// From one time to another.
+pub(crate) type Span = (Timestamp, Timestamp);
+
+/// What the drawings of several sensors have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Axes<'a> {
+    pub(crate) span: Span,
+    /// The times of alerts, which are shaded.
+    pub(crate) alerts: &'a [Span],
+    /// In units of which a letter is 11 high.
+    pub(crate) width: f64,
+    pub(crate) local: &'a LocalTime,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct CloseUp {
+    pub(crate) sensor: Sensor,
+    pub(crate) is_rate: bool,
     points: Vec<Point>,
     /// How many rows make a point.
     stride: u64,
@@ -28,16 +44,16 @@ pub(super) struct CloseUp {
 
 /// Successive rows: the time of the first, the extremes that were seen, and sums for the means.
 #[derive(Clone, Copy, Debug)]
-struct Point {
-    time: Timestamp,
-    rows: u64,
-    low: f64,
-    high: f64,
-    seen: f64,
-    expected: f64,
+pub(crate) struct Point {
+    pub(crate) time: Timestamp,
+    pub(crate) rows: u64,
+    pub(crate) low: f64,
+    pub(crate) high: f64,
+    pub(crate) seen: f64,
+    pub(crate) expected: f64,
 }
 
-// The report's state, which holds these, has the version.
+// The report's state and the watch's log, which hold these, have the versions.
 forms! {
     struct CloseUp { sensor: Sensor, is_rate: bool, points: Vec<Point>, stride: u64 }
     struct Point { time: Timestamp, rows: u64, low: f64, high: f64, seen: f64, expected: f64 }
@@ -55,24 +71,39 @@ impl Point {
         }
     }
 
-    fn means(&self) -> [f64; 2] {
+    /// What was seen and what was expected, on average.
+    pub(crate) fn means(&self) -> [f64; 2] {
         [self.seen, self.expected].map(|sum| sum / self.rows as f64)
     }
 }
 
 impl CloseUp {
-    pub(super) fn new(sensor: Sensor) -> Self {
+    pub(crate) fn new(sensor: Sensor) -> Self {
         Self { sensor, is_rate: false, points: Vec::new(), stride: 1 }
     }
 
-    /// Adds its sensor's part of a traced row, unless time has gone back.
-    pub(super) fn add(&mut self, row: &MachineFinding) {
+    pub(crate) fn points(&self) -> &[Point] {
+        &self.points
+    }
+
+    /// The part of it that lies in a span of time.
+    pub(crate) fn within(&self, (first, last): Span) -> Self {
+        let points = self.points.iter().filter(|point| (first..=last).contains(&point.time));
+        Self { sensor: self.sensor.clone(), points: points.copied().collect(), ..*self }
+    }
+
+    /// Adds its sensor's part of a traced row.
+    pub(crate) fn add(&mut self, row: &MachineFinding) {
         let Some(own) = row.trace().iter().find(|it| it.sensor == self.sensor) else { return };
         let (time, seen, expected) = (row.time(), own.seen, own.expected);
-        let new = Point { time, rows: 1, low: seen, high: seen, seen, expected };
         self.is_rate = own.is_rate;
+        self.push(Point { time, rows: 1, low: seen, high: seen, seen, expected });
+    }
+
+    /// Adds a point, unless time has gone back.
+    pub(crate) fn push(&mut self, new: Point) {
         match self.points.last_mut() {
-            Some(last) if time < last.time => {}
+            Some(last) if new.time < last.time => {}
             Some(last) if last.rows < self.stride => *last = last.join(new),
             _ => self.points.push(new),
         }
@@ -84,36 +115,32 @@ impl CloseUp {
     }
 
     /// The times of its first and last point.
-    pub(super) fn span(&self) -> Option<(Timestamp, Timestamp)> {
+    pub(crate) fn span(&self) -> Option<Span> {
         Some((self.points.first()?.time, self.points.last()?.time))
     }
 
-    /// Draws it from `first` to `last`, with the time of the `alert` shaded. The drawing holds
-    /// numbers and times only, never users' text.
-    pub(super) fn write_svg(
-        &self,
-        f: &mut Formatter<'_>,
-        (first, last): (Timestamp, Timestamp),
-        alert: (Timestamp, Timestamp),
-        local: &LocalTime,
-    ) -> fmt::Result {
+    /// The drawing holds numbers and times only, never users' text.
+    pub(crate) fn write_svg(&self, f: &mut Formatter<'_>, axes: Axes<'_>) -> fmt::Result {
+        let (Axes { span: (first, last), alerts, local, .. }, width) =
+            (axes, axes.width - LEFT - RIGHT);
         let values = self.points.iter().flat_map(|it| [it.low, it.high, it.means()[1]]);
         let (low, high) =
             (values.clone().fold(f64::MAX, f64::min), values.fold(f64::MIN, f64::max));
         let within = |share: f64| if share.is_nan() { 0.5 } else { share.clamp(0.0, 1.0) };
         let x = |time: Timestamp| {
-            LEFT + WIDTH * within(time.since(first).div_duration_f64(last.since(first)))
+            LEFT + width * within(time.since(first).div_duration_f64(last.since(first)))
         };
         let y = |value: f64| TOP + HEIGHT * (1.0 - within((value - low) / (high - low)));
 
-        f.write_str(
-            r#"<svg viewBox="0 0 1000 130" role="img" aria-label="Seen against expected">"#,
-        )?;
-        let (from, width) = (x(alert.0), (x(alert.1) - x(alert.0)).max(3.0));
-        write!(f, r#"<path class="alert" d="M{from:.1} 0h{width:.1}v112h-{width:.1}z"/>"#)?;
+        write!(f, r#"<svg viewBox="0 0 {} 130" role="img""#, axes.width)?;
+        f.write_str(r#" aria-label="Seen against expected">"#)?;
+        for alert in alerts.iter().filter(|alert| alert.0 <= last && first <= alert.1) {
+            let (from, width) = (x(alert.0), (x(alert.1) - x(alert.0)).max(3.0));
+            write!(f, r#"<path class="alert" d="M{from:.1} 0h{width:.1}v112h-{width:.1}z"/>"#)?;
+        }
         for value in [high, f64::midpoint(low, high), low] {
             let (y, label) = (y(value), axis_label(value, high - low));
-            write!(f, r#"<path class="grid" d="M{LEFT} {y:.1}h{WIDTH}"/>"#)?;
+            write!(f, r#"<path class="grid" d="M{LEFT} {y:.1}h{width}"/>"#)?;
             write!(
                 f,
                 r#"<text x="{}" y="{:.1}" text-anchor="end">{label}</text>"#,
@@ -121,7 +148,9 @@ impl CloseUp {
                 y + 4.0
             )?;
         }
-        for (time, label) in local.ticks(first, last) {
+        let ticks = local.ticks(first, last);
+        let every = (ticks.len() as f64 * TICK_ROOM / width).ceil().max(1.0) as usize;
+        for (time, label) in ticks.into_iter().step_by(every) {
             write!(f, r#"<path class="grid" d="M{:.1} {TOP}v106"/>"#, x(time))?;
             write!(f, r#"<text x="{:.1}" y="126" text-anchor="middle">{label}</text>"#, x(time))?;
         }
@@ -133,7 +162,7 @@ impl CloseUp {
             f.write_str(r#""/>"#)
         };
         let points = self.points.iter();
-        if self.stride > 1 {
+        if points.clone().any(|it| it.rows > 1) {
             let highs = points.clone().map(|it| (it.time, it.high));
             line("extremes", &mut highs.chain(points.clone().rev().map(|it| (it.time, it.low))))?;
         }
