@@ -32,6 +32,7 @@ mod exports;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod labelled;
+mod webdriver;
 
 fn trial(module: &str, name: &str, test: fn()) -> Trial {
     let name = format!("{}::{name}", module.trim_start_matches("external::"));

@@ -41,3 +41,4 @@ mod state;
 mod stored_forms;
 mod throughput;
 mod tuning;
+mod watch;

@@ -7,12 +7,13 @@ mod mqtt_limits;
 mod outages;
 mod queues;
 mod server;
+mod watch;
 
 use std::{fs, path::Path};
 
 use crate::common::{Run, live::Live, streamlearner};
 
-tests![; amqp, journal, mqtt, mqtt_limits, outages, queues];
+tests![; amqp, journal, mqtt, mqtt_limits, outages, queues, watch];
 
 /// A row for every reading, with results that any repeated or lost reading would change.
 const SCORES: &str = "--model debs --emit scores";

@@ -22,16 +22,25 @@ pub(crate) struct Server {
     pub(crate) folder: PathBuf,
     /// For the test's own files.
     scratch: tempfile::TempDir,
-    _turn: Option<File>,
+    /// Only a server that tests share has one.
+    turn: Option<File>,
 }
 
 impl Server {
     /// A Mosquitto for this test alone, with further `settings`.
     pub(crate) fn mosquitto(settings: &str) -> Self {
+        Self::own("mosquitto", settings)
+    }
+
+    pub(crate) fn alertmanager() -> Self {
+        Self::own("alertmanager", "")
+    }
+
+    fn own(kind: &'static str, settings: &str) -> Self {
         let scratch = tempfile::tempdir_in(needs::brokers()).unwrap();
         let folder = scratch.path().to_owned();
         fs::write(folder.join("extra.conf"), settings).unwrap();
-        let server = Self { kind: "mosquitto", folder, scratch, _turn: None };
+        let server = Self { kind, folder, scratch, turn: None };
         server.start();
         server
     }
@@ -52,7 +61,7 @@ impl Server {
         let turn = File::create(folder.join("turn")).unwrap();
         turn.lock().unwrap();
         let scratch = tempfile::tempdir().unwrap();
-        let server = Self { kind, folder, scratch, _turn: Some(turn) };
+        let server = Self { kind, folder, scratch, turn: Some(turn) };
         server.start();
         server
     }
@@ -134,7 +143,7 @@ pub(crate) fn on_each_rabbitmq(test: impl Fn(&Server)) {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        if self.kind == "mosquitto" {
+        if self.turn.is_none() {
             self.script(&["stop"]);
         }
     }

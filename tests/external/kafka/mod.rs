@@ -16,7 +16,7 @@ use std::{net::TcpListener, ops::Range, sync::mpsc, thread, time::Duration};
 use cluster::Cluster;
 use streamlearner::{Pipeline, connector::Broker};
 
-use crate::common::{Ran, Run, live::Live, streamlearner};
+use crate::common::{Ran, Run, live::Live, streamlearner, watch::Watching};
 
 tests![
     a_users_own_model_goes_on_from_a_snapshot_that_is_larger_than_a_message,
@@ -27,6 +27,7 @@ tests![
     each_mistake_has_its_message,
     a_machine_that_is_spread_over_partitions_has_its_message,
     the_only_instance_is_killed_and_started_again_at_once,
+    what_a_watch_is_told_moves_with_the_partition,
     a_wrong_url_is_refused_with_no_secret_shown,
     a_broker_that_does_not_answer_is_an_error,
     a_blocked_output_does_not_cost_the_partitions;
@@ -175,6 +176,20 @@ fn the_only_instance_is_killed_and_started_again_at_once() {
     for _ in 0..2 {
         Live::start(&mut detect).until("six rows", |it| it.stdout().lines().count() == 7);
     }
+}
+
+fn what_a_watch_is_told_moves_with_the_partition() {
+    let cluster = Cluster::open();
+    cluster.send("readings", 2, messages(2, 0..3));
+    let mut watch = streamlearner("watch --listen 0");
+    watch.arg(cluster.url("readings", "group=g&session.timeout.ms=6000"));
+    let killed = Watching::start(&mut watch);
+    killed.until("machines?q=m1", |all| all[0]["rows"].as_u64() >= Some(2));
+    killed.tell("mute", "m1");
+    drop(killed);
+    cluster.send("readings", 2, messages(2, 3..8));
+    Watching::start(&mut watch)
+        .until("machines?q=m1", |all| all[0]["muted_readings"].as_u64() >= Some(5));
 }
 
 fn a_wrong_url_is_refused_with_no_secret_shown() {
