@@ -48,3 +48,24 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
     }
     Config { cases, rng_seed: RngSeed::Fixed(1), ..config }
 }
+
+/// One of the `seeds`, with a few stretches replaced by pieces of the others or by stray bytes.
+#[cfg(test)]
+fn damaged(seeds: Vec<Vec<u8>>) -> impl proptest::strategy::Strategy<Value = Vec<u8>> {
+    use proptest::prelude::*;
+    let all = seeds.concat();
+    let piece = (0..all.len() - 24, 0..24_usize)
+        .prop_map(move |(at, length)| all[at..at + length].to_vec());
+    let stray =
+        prop::collection::vec(prop::sample::select(&b"\"\n\r,;\t{}[]:=\\09-.e \0\xff"[..]), 0..3);
+    let edit = (any::<prop::sample::Index>(), 0..6_usize, prop_oneof![piece, stray]);
+    (prop::sample::select(seeds), prop::collection::vec(edit, 0..6)).prop_map(
+        |(mut text, edits)| {
+            for (at, length, piece) in edits {
+                let at = at.index(text.len() + 1);
+                text.splice(at..text.len().min(at + length), piece);
+            }
+            text
+        },
+    )
+}

@@ -1,6 +1,7 @@
 //! Numbers as people and spreadsheets write them.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use super::number;
 
@@ -82,6 +83,14 @@ impl Numeral {
             _ if among(TRUE) => Self::Plain(1.0),
             _ if among(FALSE) => Self::Plain(0.0),
             _ if cell.is_empty() || among(MISSING) => Self::Missing,
+            // Japanese keyboards type wide digits, such as `２３．５`, which all begin with these bytes.
+            [0xEF, 0xBC, ..] | [_, 0xEF, 0xBC, ..]
+                if let Ok(wide) = str::from_utf8(cell)
+                    && let narrow = wide.nfkc().collect::<String>()
+                    && narrow.is_ascii() =>
+            {
+                Self::parse(narrow.as_bytes())
+            }
             // A spreadsheet's errors, such as #DIV/0! and #NAME?.
             [b'#', .., b'!' | b'?'] => Self::Missing,
             _ => Self::Text,
@@ -159,6 +168,7 @@ mod tests {
             ("45 %", Plain(45.0)),
             ("(12)", Plain(-12.0)),
             ("0,5-", Marked(-0.5, Comma)),
+            ("２３．５", Marked(23.5, Point)),
             ("0.125", Marked(0.125, Point)),
             ("1234.500", Marked(1234.5, Point)),
             ("1,234,567", Marked(1_234_567.0, Point)),

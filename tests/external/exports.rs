@@ -1,15 +1,16 @@
 //! Files that others made, and the system's time zones.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use crate::{
-    common::{Run, streamlearner},
+    common::{Run, column, streamlearner},
     needs::{missing, shared},
 };
 
 tests![
     sensors_that_the_metadata_does_not_list_are_counted_and_left_out,
     real_exports_need_no_flags,
+    the_exports_of_plant_tools_give_their_series,
     real_exports_raise_no_wild_timestamps,
     the_metadata_is_laid_out_as_the_organisers_is,
     a_named_zone_tells_the_two_halves_of_a_repeated_hour_apart,
@@ -35,6 +36,25 @@ fn real_exports_need_no_flags() {
     ] {
         let path = shared(file);
         streamlearner("detect --strict").arg(path).run().ok().says(summary);
+    }
+}
+
+fn the_exports_of_plant_tools_give_their_series() {
+    let folder = shared("cases/exports");
+    let expected = fs::read_to_string(folder.join("expected.csv")).unwrap();
+    let [files, series, longest, first_time] =
+        ["file", "series", "longest", "first_time"].map(|name| column(&expected, name));
+    for (at, file) in files.iter().enumerate() {
+        let ran = streamlearner(SCORES).arg(folder.join(file)).run().ok();
+        let mut lengths = BTreeMap::<_, usize>::new();
+        for names in ran.column("machine").into_iter().zip(ran.column("sensor")) {
+            *lengths.entry(names).or_default() += 1;
+        }
+        let long = lengths.values().filter(|&&length| length >= 100).count();
+        assert!(long >= series[at].parse().unwrap(), "{file}: {lengths:?}");
+        assert_eq!(lengths.values().max().unwrap().to_string(), longest[at], "{file}");
+        let earliest = ran.column("timestamp").into_iter().min().unwrap();
+        assert!(first_time[at].is_empty() || earliest == first_time[at], "{file}: {earliest}");
     }
 }
 

@@ -246,3 +246,32 @@ fn without_a_time_column_a_row_of_empty_cells_takes_its_second() {
     assert_eq!(ran.column("timestamp")[2], "1970-01-01T00:00:03Z");
     ran.says("4 missing values");
 }
+
+#[test]
+fn a_list_of_channels_above_a_longer_table_is_a_title() {
+    let channels = "Channel,Name,Gain\n101,Oil,1\n102,Air,1\n103,Gas,1\n";
+    let scans = |count| {
+        let rows = (0..count).map(|n| format!("2024-03-14 08:00:0{n},{n}\n"));
+        format!("{channels}Time,101 (C)\n{}", rows.collect::<String>())
+    };
+    let ran = from_file("--strict", scans(8)).ok().says("lines 1 to 4 (title)");
+    assert_eq!(ran.column("sensor"), ["101 (C)"; 8]);
+    // A short table below may be a footer.
+    assert_eq!(from_file("", scans(1)).ok().column("machine")[0], "Oil");
+}
+
+#[test]
+fn a_state_tells_the_machines_model_its_mode() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let row = |n: usize| {
+        let runs = n % 200 < 100;
+        // In the end the pump says that it runs, but looks just as it does when stopped.
+        let flow = if runs && n < 2400 { 100.0 } else { 0.0 } + random.f64();
+        let pressure = 1.0 + flow / 25.0 + random.f64() / 10.0;
+        format!("{n},{},{flow},{pressure}\n", if runs { "RUN" } else { "STOP" })
+    };
+    let text = "time,pump,flow,pressure\n".to_owned() + &(0..2500).map(row).collect::<String>();
+    let alerts = |flags| streamlearner(&format!("detect --emit alerts {flags}")).feed(&text).ok();
+    assert_eq!(alerts("").column("timestamp")[0], "1970-01-01T00:40:00Z");
+    assert_eq!(alerts("--ignore pump").column("timestamp"), [""; 0]);
+}

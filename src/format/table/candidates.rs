@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     format::{
         printable::{list, quoted},
-        time::TimeKind,
+        time::{TimeKind, bare_date},
     },
 };
 
@@ -37,6 +37,10 @@ impl Candidate<'_> {
         let begins_empty =
             self.content == Content::Missing && self.name != default_name(self.column + 1);
         !is_annotation && (self.content.is_number() || begins_empty)
+    }
+
+    fn names_date(&self) -> bool {
+        matches!(self.meaning, Meaning::Time(_)) && self.name.to_lowercase().contains("dat")
     }
 
     /// How well the column would serve as the time; lower is better.
@@ -86,14 +90,14 @@ impl<'a> Candidates<'a> {
         });
         let mut candidates = Self(candidates.collect());
         candidates.find_dotted_clock();
+        candidates.find_serial_date();
         candidates
     }
 
     /// Beside a date, `18.00.00` is a time of day.
     fn find_dotted_clock(&mut self) {
         let is_clock = |it: &Candidate<'_>| {
-            let is_named =
-                matches!(it.meaning, Meaning::Time(_)) && !it.name.to_lowercase().contains("dat");
+            let is_named = matches!(it.meaning, Meaning::Time(_)) && !it.names_date();
             TimeKind::of_dotted_clock(&it.cell.text()).is_some_and(|is_date| is_named || !is_date)
         };
         let is_date = |it: &Candidate<'_>| it.content == Content::Time(TimeKind::Date);
@@ -104,10 +108,22 @@ impl<'a> Candidates<'a> {
         }
     }
 
+    /// Beside a time of day, `45365` under a date's heading is a spreadsheet's date.
+    fn find_serial_date(&mut self) {
+        if self.0.iter().any(|it| it.content == Content::Time(TimeKind::TimeOfDay)) {
+            for it in self.0.iter_mut().filter(|it| it.content == Content::Integer) {
+                if it.names_date() && bare_date(&it.cell.text()).is_some() {
+                    it.content = Content::Time(TimeKind::Date);
+                }
+            }
+        }
+    }
+
     /// Keeps each column from the roles that the `findings` rule out.
     pub(super) fn apply(&mut self, findings: &Findings) {
         for it in &mut self.0 {
             it.spells_value &= !findings.has(it.column, Finding::PlainText);
+            it.spells_value |= findings.has(it.column, Finding::OtherUnit);
         }
         let is_out = |column| {
             let ruled_out = [Finding::NotTime, Finding::NotName, Finding::States, Finding::Name];

@@ -33,6 +33,8 @@ pub(crate) enum Spellings {
     Quantities,
     /// Quantities, and the usual names of states.
     Usual,
+    /// Quantities in any unit.
+    AnyUnit,
     /// Every word, as a state.
     AnyWord,
 }
@@ -78,7 +80,7 @@ impl Column {
             _ if roles.value == Some(number) => Usage::Values,
             _ if schema.is_label(number) => Usage::LeftOut("about the series"),
             Meaning::Label => Usage::LeftOut("label"),
-            Meaning::Time(_) => Usage::LeftOut("time"),
+            Meaning::Time(_) if !findings.has(number, Finding::NotTime) => Usage::LeftOut("time"),
             Meaning::Calendar if could_identify => Usage::LeftOut("time"),
             Meaning::Index | Meaning::Machine(_) if could_identify => Usage::LeftOut("id"),
             _ if pandas_index && could_identify => Usage::LeftOut("id"),
@@ -93,6 +95,7 @@ impl Column {
             // Beside a long table's value, text is a remark on it.
             Usage::Undecided if roles.is_long() => Spellings::None,
             _ if findings.has(number, Finding::States) => Spellings::AnyWord,
+            _ if findings.has(number, Finding::OtherUnit) => Spellings::AnyUnit,
             _ if findings.has(number, Finding::PlainText) => Spellings::None,
             _ if table.content_of(cell) != Content::Text || cell.spells_value() => Spellings::Usual,
             _ if is_named && roles.value != Some(number) => Spellings::AnyWord,
@@ -198,12 +201,17 @@ impl DecimalMarks {
         if spellings == Spellings::AnyWord {
             return Ok(Value::State(states::number(text)));
         }
-        Ok(match quantity::split(text) {
+        let in_any_unit = || {
+            let (number, symbol) =
+                quantity::split_any(text).filter(|_| spellings == Spellings::AnyUnit)?;
+            Some((number, Unit::named(symbol)))
+        };
+        Ok(match quantity::split(text).or_else(in_any_unit) {
             Some((number, unit)) => match self.read_number(Cell::Text(number), own)? {
                 Value::Number(value) => Value::Quantity(value, unit),
                 other => other,
             },
-            None if spellings == Spellings::Quantities => Value::Text,
+            None if spellings != Spellings::Usual => Value::Text,
             None => states::known(text).map_or(Value::Text, Value::State),
         })
     }

@@ -10,6 +10,8 @@ pub(crate) enum Finding {
     Name,
     /// Each of its words is a state.
     States,
+    /// Its numbers are followed by one word, which must be a unit, though no known one.
+    OtherUnit,
     /// Its first cell passes for a state or a quantity, but the others show that to be chance.
     PlainText,
     /// It is a part of the time of day. If it holds whole numbers, they have this many digits.

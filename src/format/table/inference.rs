@@ -19,11 +19,7 @@ use super::{
 use crate::{
     error::Result,
     event::Timestamp,
-    format::{
-        Context, Note,
-        numeral::Numeral,
-        time::{OrderEvidence, TimeKind},
-    },
+    format::{Context, Note, numeral::Numeral, time::OrderEvidence},
 };
 
 /// How often columns that appear late may change the roles.
@@ -172,8 +168,8 @@ impl Inference {
                 _ if row.schema().is_label(column) => watched.push(column),
                 (_, Content::Text) if cell.spells_value() || is_state_name(name) => doubtful = true,
                 (Time(_) | Calendar, _) => {
-                    let first = roles.time.first().map(|&it| self.table.content_of(row.get(it)));
-                    doubtful |= first == Some(Content::Time(TimeKind::Date));
+                    doubtful |=
+                        roles.time.first().is_some_and(|&it| self.table.is_date(row.get(it)));
                 }
                 (Remark | Label | Unit, _) => {}
                 (_, Content::Text) => watched.push(column),

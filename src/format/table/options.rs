@@ -11,7 +11,7 @@ use crate::{
     format::{
         DateOrder, DecimalMark, EpochUnit,
         encoding::Encoding,
-        time::{TimeStyle, Zone},
+        time::{TimeKind, TimeStyle, Zone, bare_date},
     },
 };
 
@@ -280,6 +280,15 @@ impl Table {
             unit: self.epoch_unit,
             format: self.time_format.clone(),
             zone: self.timezone.as_ref().map(|zone| zone.rules.clone()),
+        }
+    }
+
+    /// Whether `cell` has a date, and no time of day other than midnight.
+    pub(crate) fn is_date(&self, cell: Cell<'_>) -> bool {
+        match self.content_of(cell) {
+            Content::Time(TimeKind::Date) => true,
+            Content::Time(TimeKind::DateTime) => bare_date(&cell.text()).is_some(),
+            _ => false,
         }
     }
 

@@ -2,7 +2,9 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// A unit is known by this list, so that an address such as `7 East` stays text.
+use crate::format::numeral::Numeral;
+
+/// In one cell, a unit is known by this list, so that an address such as `7 East` stays text.
 #[rustfmt::skip]
 const BASES: [&str; 52] = [
     "W", "Wh", "V", "A", "Ah", "VA", "VAr", "var", "Hz", "J", "Ω", "ohm", "S", "F", "C", "K", "Pa",
@@ -35,8 +37,13 @@ pub(crate) struct Unit {
 }
 
 impl Unit {
+    /// A unit that is no multiple of another.
+    pub(super) fn named(symbol: &str) -> Self {
+        Self { base: xxh3_64(symbol.as_bytes()), scale: 1.0 }
+    }
+
     fn parse(symbol: &str) -> Option<Self> {
-        let unit = |base: &str, scale| Self { base: xxh3_64(base.as_bytes()), scale };
+        let unit = |base, scale| Self { scale, ..Self::named(base) };
         if let Some(&(_, seconds)) = DURATIONS.iter().find(|(name, _)| *name == symbol) {
             return Some(unit("s", seconds));
         }
@@ -71,6 +78,14 @@ pub(super) fn split(cell: &[u8]) -> Option<(&[u8], Unit)> {
         return None;
     }
     Some((number.as_bytes(), Unit::parse(symbol)?))
+}
+
+/// As [`split`], for any short word after a space.
+pub(super) fn split_any(cell: &[u8]) -> Option<(&[u8], &str)> {
+    let (number, symbol) = str::from_utf8(cell).ok()?.rsplit_once([' ', '\u{a0}'])?;
+    let is_symbol = symbol.len() <= MAX_UNIT_BYTES && symbol.contains(char::is_alphabetic);
+    (is_symbol && Numeral::parse(number.as_bytes()).is_value())
+        .then_some((number.as_bytes(), symbol))
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ use super::{
     result,
     schema::{MAX_NAME_BYTES, Naming},
     sensors::Lookup,
+    states,
     summary::summary,
     warnings::Warnings,
 };
@@ -233,6 +234,13 @@ impl RowReader {
             let named_by_row = || roles.value == Some(number) && !roles.sensor.is_empty();
             let (lookup, notation) =
                 sensors.get(number, || (!named_by_row()).then(|| roles.name(number, schema)));
+            let value = match (value, *notation) {
+                // A sensor that has had usual states may have others.
+                (Value::Text, Notation::States) => {
+                    Value::State(states::number(&row.get(number).text()))
+                }
+                _ => value,
+            };
             if let Some(reading) = notation.number(value) {
                 column.numbers += 1;
                 if column.numbers == 1 {
@@ -286,9 +294,6 @@ impl RowReader {
             (Value::OtherMark, _) => "a decimal comma (--decimal sets it)",
             (Value::Quantity(..), _) if matches!(notation, Notation::In(_)) => {
                 "the unit of the sensor's first value"
-            }
-            _ if matches!(notation, Notation::States) => {
-                "a usual state (--columns reads any word as one)"
             }
             _ => "a number",
         };

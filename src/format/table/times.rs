@@ -10,7 +10,7 @@ use crate::{
     event::Timestamp,
     format::{
         printable::quoted,
-        time::{OrderEvidence, TimeError, TimeParser, TimeStyle},
+        time::{OrderEvidence, TimeError, TimeParser, TimeStyle, bare_date},
     },
 };
 
@@ -51,9 +51,25 @@ impl RowTimes {
             (1, Cell::Text(text) | Cell::Literal(text), Some(time)) if text == self.text => {
                 return Ok(time);
             }
+            (1, Cell::Integer(epoch), parsed) => {
+                let mut digits = itoa::Buffer::new();
+                let digits = digits.format(epoch).as_bytes();
+                if let Some(time) = parsed.filter(|_| digits == self.text) {
+                    return Ok(time);
+                }
+                self.text.clear();
+                self.text.extend_from_slice(digits);
+                return self.parse(true);
+            }
             _ => {}
         }
         let whole = join(row, roles, &mut self.text);
+        self.parse(whole)
+    }
+
+    /// The time in `text`, if that is `whole`.
+    #[inline]
+    fn parse(&mut self, whole: bool) -> Result<Timestamp, RowError> {
         let time = if whole { self.parser.parse(&self.text) } else { Err(TimeError::Malformed) };
         self.parsed = time.ok();
         time.map_err(|error| RowError::of_time(error, quoted(&self.text)))
@@ -86,9 +102,12 @@ pub(super) fn join(row: &impl Row, roles: &Roles, text: &mut Vec<u8>) -> bool {
     for (at, &column) in roles.time.iter().enumerate() {
         let cell = row.get(column).text();
         whole &= !cell.is_empty();
-        // Spreadsheets write a midnight after a bare date. The time of day takes its place.
-        if let (1, Some([date @ .., b' ' | b'T'])) = (at, text.strip_suffix(b"00:00:00")) {
-            text.truncate(date.len());
+        // Two digits, with no survey to say that they are the hour, go on from the minute.
+        if at == 1
+            && (cell.len() > 2 || roles.clock_digits.is_some())
+            && let Some(date) = bare_date(text)
+        {
+            *text = date.into_owned();
         }
         match roles.clock_digits.filter(|_| at > 0 && cell.iter().all(u8::is_ascii_digit)) {
             // An hour and a minute, or `830`, are spelled `0830`.

@@ -24,11 +24,15 @@ const MAX_WARNINGS: u8 = 10;
 /// For how many words of an input their numbers are told.
 const MAX_WORDS: usize = 32;
 
+/// This many repeated times are no accident.
+const MANY_REPEATS: u64 = 50;
+
 /// Remembers which warnings were given, so that none floods the terminal.
 #[derive(Debug, Default)]
 pub(super) struct Warnings {
     count: u8,
-    saw_repeated_time: bool,
+    /// How many rows that no survey saw have had the time of the row before.
+    repeats: u64,
     saw_unlisted: bool,
     saw_conversion: bool,
     /// By a column and a state's number, the word that it was first seen for.
@@ -151,7 +155,7 @@ impl Warnings {
             && inference.times.rows as u64 > inference.surveyed
             && roles.machine.is_empty()
             && roles.sensor.is_empty()
-            && !self.saw_repeated_time
+            && self.repeats < MANY_REPEATS
         {
             self.repeated_time(inference, row, out);
         }
@@ -164,7 +168,7 @@ impl Warnings {
     /// survey finds that out, but may not have seen this row.
     #[cold]
     fn repeated_time(&mut self, inference: &Inference, row: &impl Row, out: &mut Decoded<'_>) {
-        self.saw_repeated_time = true;
+        self.repeats += 1;
         let columns = inference.columns.iter().zip(row.schema().names());
         let suspects = columns.filter(|(column, _)| {
             column.usage == Usage::LeftOut("id")
@@ -172,11 +176,17 @@ impl Warnings {
         });
         let (names, place) = (list(suspects.map(|(_, name)| name.as_str())), row.place());
         if !names.is_empty() {
+            self.repeats = MANY_REPEATS;
             let message = format!(
                 "{place} has the time of the row before; if a column that was left out \
                  ({names}) tells such rows apart, pass --machine-column or --sensor-column"
             );
             self.warn(message, out);
+        } else if self.repeats == MANY_REPEATS && inference.surveyed == 0 {
+            out.notes.push(Note::Understood(format!(
+                "{MANY_REPEATS} rows up to {place} have the time of the row before, and are read as \
+                 one series; if a column tells them apart, pass --machine-column or --sensor-column"
+            )));
         }
     }
 

@@ -22,7 +22,7 @@ pub(crate) struct TextDecoder {
 
 impl TextDecoder {
     pub(crate) fn new(context: &Context) -> Self {
-        let search = HeaderSearch::default();
+        let search = HeaderSearch::new(context.reopen.is_some());
         Self { context: context.clone(), search, rows: None, lookahead: None, offset: 0 }
     }
 

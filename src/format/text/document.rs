@@ -40,6 +40,8 @@ struct Series {
     arrays: Vec<usize>,
     /// The node of an array that names the cells of rows that are arrays.
     header: Option<usize>,
+    /// The node of an array that names the rows, as data frames write it.
+    index: Option<usize>,
     /// The nodes around it that could name it, each with its parent if that is an object of labels.
     labels: Vec<(Option<usize>, usize)>,
 }
@@ -77,10 +79,17 @@ impl Document {
         if let Some(arrays) = tree.parallel_arrays(object).filter(|_| !has_time) {
             return self.add(tree[object].key.clone(), arrays, None, labels);
         }
-        let header = members.iter().copied().find(|&it| tree.key(it) == b"columns");
+        let header = members
+            .iter()
+            .copied()
+            .find(|&it| matches!(tree.key(it), b"columns" | b"labels" | b"headers"));
+        let index = members.iter().copied().find(|&it| tree.key(it) == b"index");
         for member in members {
             if self.tree.holds_rows(member, has_time) {
+                let rows = |it| self.tree.children(it).len();
+                let index = index.filter(|&it| it != member && rows(it) == rows(member));
                 self.add(self.tree[member].key.clone(), vec![member], header, labels.clone());
+                self.series.last_mut().expect("it was just added").index = index;
             } else if self.tree.is_object(member) {
                 let outer: Vec<_> =
                     labels.iter().copied().filter(|it| it.0 != Some(member)).collect();
@@ -103,7 +112,7 @@ impl Document {
         labels: Vec<(Option<usize>, usize)>,
     ) {
         let rows = self.rows()..self.rows() + self.tree.children(arrays[0]).len();
-        self.series.push(Series { rows, key, arrays, header, labels });
+        self.series.push(Series { rows, key, arrays, header, index: None, labels });
     }
 
     /// Puts the row of that `number` in `record`, and returns the node that it begins with.
@@ -112,6 +121,9 @@ impl Document {
         let series = &self.series[at];
         let item = |array| tree.children(array)[number - series.rows.start];
         let (first, mut row) = (item(series.arrays[0]), RowWriter { tree, schema, record });
+        if let Some(index) = series.index {
+            row.flatten(b"index".to_vec(), item(index));
+        }
         match &tree[first].content {
             _ if series.arrays.len() > 1 => {
                 series.arrays.iter().for_each(|&it| row.flatten(tree.key(it).to_vec(), item(it)));

@@ -1,6 +1,6 @@
 //! Finds the syntax, the delimiter and the header, below any titles.
 //!
-//! It stops at the first line that is surely data, so that a live feed waits for nothing.
+//! In a pipe it stops at the first line that is surely data, so that a live feed waits for nothing.
 
 use std::cmp::Reverse;
 
@@ -25,6 +25,8 @@ const DELIMITERS: [u8; 4] = *b"\t;|,";
 /// How far to look for a first row of data.
 const MAX_LINES: usize = 200;
 const MAX_BYTES: usize = 4 * MAX_LINE_BYTES;
+/// A table that goes on for longer is no list of a logger's channels.
+const MAX_SETTINGS_BYTES: usize = 64 << 10;
 
 /// A line of data, and the header above it.
 type Start = (LineProfile, Option<LineProfile>);
@@ -47,9 +49,18 @@ pub(super) struct HeaderSearch {
     by_spaces: bool,
     /// How many lines in a row, up to the last, have held data only if spaces part their cells.
     spaced_rows: usize,
+    /// Whether the text is a file's, so that nobody waits for its first row.
+    is_stored: bool,
+    /// A first table that has no time, and a later one that has, each with where it was `seen`.
+    untimed: Option<(Start, usize)>,
+    timed: Option<(Start, usize)>,
 }
 
 impl HeaderSearch {
+    pub(super) fn new(is_stored: bool) -> Self {
+        Self { is_stored, ..Self::default() }
+    }
+
     /// Takes off blank lines, and those above the header row that the user gave.
     pub(super) fn skip(&mut self, text: &mut &[u8], end: bool, table: &Table) {
         let (mut rest, mut lines) = (*text, self.next.lines.clone());
@@ -74,7 +85,7 @@ impl HeaderSearch {
         table: &Table,
     ) -> Result<Option<Records>> {
         let mut row = Record::default();
-        while self.seen < MAX_LINES && self.next.offset < MAX_BYTES {
+        while self.untimed.is_none() && self.seen < MAX_LINES && self.next.offset < MAX_BYTES {
             let start = self.next.clone();
             let Some(line) = start.lines.clone().take(&mut &text[start.offset..], end) else {
                 if end { break } else { return Ok(None) }
@@ -99,9 +110,18 @@ impl HeaderSearch {
                 }
             }
             if let Some((data, header)) = self.judge(profiles, table) {
-                return start_records(text, Some(&data), header.as_ref(), table).map(Some);
+                let has_time =
+                    data.times > 0 || header.as_ref().is_some_and(LineProfile::names_time);
+                if has_time || !self.is_stored || table.header_row.is_some() {
+                    return start_records(text, Some(&data), header.as_ref(), table).map(Some);
+                }
+                self.untimed = Some(((data, header), self.seen));
+                self.headers.clear();
             }
             self.seen += 1;
+        }
+        if self.untimed.is_some() {
+            return self.find_timed_table(text, end, table);
         }
         if self.spaced_rows > 0 && !self.has_sure_header() {
             return self.find_by_spaces(text, end, table);
@@ -126,6 +146,41 @@ impl HeaderSearch {
         }
     }
 
+    /// Loggers list their channels' settings above the data. So a table with no time is a part of
+    /// the title if a longer one with times follows it.
+    fn find_timed_table(
+        &mut self,
+        text: &mut &[u8],
+        end: bool,
+        table: &Table,
+    ) -> Result<Option<Records>> {
+        let mut row = Record::default();
+        while self.seen < MAX_LINES && self.next.offset < MAX_SETTINGS_BYTES {
+            if self.next.lines.clone().take(&mut &text[self.next.offset..], end).is_none() {
+                if end { break } else { return Ok(None) }
+            }
+            let profiles = match self.measure(text, end, table, &mut row) {
+                Ok(Some(profiles)) => profiles,
+                Ok(None) => return Ok(None),
+                // The decoder will report it, after the rows before it.
+                Err(_) => break,
+            };
+            if self.timed.is_none()
+                && let Some((data, header)) = self.judge(profiles, table)
+            {
+                let has_time =
+                    data.times > 0 && header.as_ref().is_some_and(LineProfile::names_time);
+                self.timed = has_time.then_some(((data, header), self.seen));
+                self.headers.clear();
+            }
+            self.seen += 1;
+        }
+        let (untimed, first) = self.untimed.as_ref().expect("the search began with it");
+        let longer = self.timed.as_ref().filter(|(_, second)| self.seen - second > second - first);
+        let (data, header) = longer.map_or(untimed, |(timed, _)| timed);
+        start_records(text, Some(data), header.as_ref(), table).map(Some)
+    }
+
     fn find_by_spaces(
         &mut self,
         text: &mut &[u8],
@@ -137,7 +192,7 @@ impl HeaderSearch {
             skipped,
             next: Position { offset: 0, lines },
             by_spaces: true,
-            ..Self::default()
+            ..Self::new(self.is_stored)
         };
         self.find(text, end, table)
     }
@@ -283,7 +338,7 @@ fn start_records(
     delimited::cut(&mut rest, true, &mut after, (delimiter, Limits::of(table)), &mut row)?;
     let mut records = if header.is_some() {
         *text = rest;
-        if data.is_some_and(|data| profile.lacks_first_name(data)) {
+        for _ in 0..data.map_or(0, |data| profile.unnamed_cells(data)) {
             row.shift_right();
         }
         Records::below(&row, delimiter, after, Limits::of(table))

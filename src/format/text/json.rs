@@ -51,7 +51,7 @@ impl Json {
     /// Whether a text that begins with `line` is JSON.
     pub(crate) fn begins(line: &[u8]) -> bool {
         let inner = line.strip_prefix(b"[").map(<[u8]>::trim_ascii);
-        line.starts_with(b"{") || matches!(inner, Some([] | [b'{', ..] | b"]"))
+        line.starts_with(b"{") || matches!(inner, Some([] | [b'{' | b'[', ..] | b"]"))
     }
 
     /// Takes the next object from `text`; `None` if it is not all there yet.

@@ -15,7 +15,7 @@ mod header;
 mod lookahead;
 mod profile;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod token;
 mod tree;
 

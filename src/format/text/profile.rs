@@ -113,18 +113,27 @@ impl LineProfile {
         self.filled > 1 && 2 * (self.numbers + self.times) >= self.filled
     }
 
-    /// Whether this line is a header that has no name for the first cell of `row`, as R writes it.
-    pub(super) fn lacks_first_name(&self, row: &Self) -> bool {
-        let is_shifted = match (self.time_name_at, row.time_at) {
-            // A space parts a date from its time of day, which makes two cells under one name.
-            (Some(0), Some(0)) => self.delimiter == b' ' && row.times > 1,
-            (Some(name), time) => time == Some(name + 1),
-            (None, _) => self.begins_with_quote && row.begins_with_quote && self.width > 1,
+    pub(super) fn names_time(&self) -> bool {
+        self.time_names > 0
+    }
+
+    /// How many cells at the start of `row` this line has no name for, if it is the header: a row's
+    /// name, as R writes it, and a date that a space parts from its time of day.
+    pub(super) fn unnamed_cells(&self, row: &Self) -> usize {
+        let is_parted = self.delimiter == b' ' && row.times > 1;
+        let unnamed = row.width.saturating_sub(self.filled);
+        let fits = match (self.time_name_at, row.time_at) {
+            (Some(0), Some(time @ (0 | 1))) if is_parted && unnamed == time + 1 => true,
+            (Some(name), time) => unnamed == 1 && time == Some(name + 1),
+            (None, _) => {
+                unnamed == 1 && self.begins_with_quote && row.begins_with_quote && self.width > 1
+            }
         };
-        self.delimiter == row.delimiter
-            && self.filled + 1 == row.width
-            && self.filled == self.width
-            && is_shifted
+        if fits && self.delimiter == row.delimiter && self.filled == self.width {
+            unnamed
+        } else {
+            0
+        }
     }
 
     /// Whether this line could be the header of `row`.
@@ -136,6 +145,6 @@ impl LineProfile {
         let covers = row.width <= self.width || (self.filled > 1 && row.width <= self.cells);
         let needed = self.width - usize::from(self.ends_with_remark);
         (self.delimiter == row.delimiter && needed <= row.cells && covers && named)
-            || self.lacks_first_name(row)
+            || self.unnamed_cells(row) > 0
     }
 }

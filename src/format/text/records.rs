@@ -240,7 +240,7 @@ impl Header {
         // What was read so far may have been a small table of details, above the real one.
         let brings_time = || {
             !self.timed
-                && filled().all(|cell| !digit(cell))
+                && filled().all(|cell| !digit(cell) || is_name(cell))
                 && filled().take(MAX_LOOKUPS).any(names_a_time)
         };
         (header_cells(row).any(is_landmark) || brings_time())

@@ -6,17 +6,17 @@ use super::TextDecoder;
 use crate::format::{Context, DateOrder, DecimalMark, Decoded, Decoder, Layout, Note, Table};
 
 #[derive(Debug, Default, PartialEq)]
-struct Outcome {
+pub(crate) struct Outcome {
     /// `machine/sensor second value`
-    readings: Vec<String>,
+    pub(crate) readings: Vec<String>,
     rejects: Vec<(u64, String)>,
-    notes: Vec<String>,
+    pub(crate) notes: Vec<String>,
     missing: u64,
-    error: Option<String>,
+    pub(crate) error: Option<String>,
 }
 
 /// Offers `lines` more line ends at a time, and takes at most `limit` readings.
-fn decode(text: &[u8], table: &Table, lines: usize, limit: usize) -> Outcome {
+pub(crate) fn decode(text: &[u8], table: &Table, lines: usize, limit: usize) -> Outcome {
     let mut decoder = TextDecoder::new(&Context { table: table.clone(), ..Context::default() });
     let ends = (1..text.len()).filter(|&at| matches!(text[at - 1], b'\n' | b'\r'));
     let (mut outcome, mut start) = (Outcome::default(), 0);
@@ -48,7 +48,7 @@ fn decode(text: &[u8], table: &Table, lines: usize, limit: usize) -> Outcome {
     outcome
 }
 
-fn read_with(table: Table, text: impl AsRef<[u8]>) -> Outcome {
+pub(crate) fn read_with(table: Table, text: impl AsRef<[u8]>) -> Outcome {
     let text = text.as_ref();
     let whole = decode(text, &table, usize::MAX, usize::MAX);
     assert_eq!(decode(text, &table, 1, 1), whole, "{}", text.escape_ascii());
@@ -305,7 +305,96 @@ fn a_row_on_a_live_feed_comes_out_at_once() {
     }
 }
 
-const SEEDS: [&str; 6] = [
+#[test]
+fn ordinary_spellings() {
+    for text in [
+        "time,a,b\n@1,1.5 °C,ON\n@2,2 °C,off\n",
+        "time;a;b\n@1;1,5 W;open\n@2;0,002 kW;closed\n",
+        "Rig 3 log\n# time  a b\n  1  1.5 yes\n  2  2   no \n",
+        "time a b\n2023-11-14 22:13:21 1.5 1\n2023-11-14 22:13:22 2 0\n",
+        "\"time\",\"a\",\"b\"\n\"7\",@1,1.5,1\n\"8\",@2,2,0\n",
+        "time a b\n\"7\" 2023-11-14 22:13:21 1.5 1\n\"8\" 2023-11-14 22:13:22 2 0\n",
+        "Date,Time,a,b\n45244,22:13:21,1.5,1\n45244,22:13:22,2,0\n",
+        "time_jst,a,b\n2023-11-15 07:13:21,1.5,1\n2023-11-15 07:13:22,2,0\n",
+        "time,a,b,Comment\n@1,1.5,1\n#restarted\n@2,2,0,fine\n",
+        ",X,X\n,a,b\n,Analog,Analog\nhh:mm,[V],[W]\n@1,1.5,1\n@2,2,0\n",
+        "Axis,Time,Time\nStep,0.1,0.1\nEnd\ntime,a,b\n@1,1.5,1\n@2,2,0\n",
+        "\"Time, GMT+01:00\",a,b\n2023-11-14 23:13:21,1.5,1\n2023-11-14 23:13:22,2,0\n",
+    ] {
+        assert_reads(text, &["machine/a 1 1.5", "machine/b 1 1", "machine/a 2 2", "machine/b 2 0"]);
+    }
+    assert_reads("time,T,T\n@1,1,2\n", &["machine/T 1 1", "machine/T_3 1 2"]);
+    assert_reads("time,height,value\n@1,10 m,2\n", &["machine/10 m 1 2"]);
+    assert_reads("time,line,a,b\n@1,1A,2,unavailable\n", &["1A/a 1 2"]);
+    let outcome = read("time,a\n@1,20 °C\n@2,68 °F\n");
+    assert!(outcome.rejects[0].1.starts_with("expected the unit of the sensor's first value"));
+}
+
+const DOCUMENTS: [&str; 9] = [
+    r#"[[{"host":"m","ts":1700000001,"a":1.5}],[{"host":"m","ts":1700000002,"a":2}]]"#,
+    r#"{"host":"m","labels":["time","a"],"data":[[1700000001,1.5],[1700000002,2]]}"#,
+    r#"{"n":2,"data":{"rows":[{"ts":1700000001,"a":1.5},{"ts":1700000002,"a":2}]},"machine":"m"}"#,
+    "{\"result\":[{\"metric\":{\"__name__\":\"a\",\"instance\":\"m\"},\n\"values\":[[1700000001,\"1.5\"],\n[1700000002,\"2\"]]}]}\n",
+    r#"[{"datapoints":[[1.5,1700000001],[2,1700000002]],"name":"a","host":"m"}]"#,
+    r#"{"host":"m","columns":["time","a"],"values":[[1700000001,1.5],[1700000002,2]]}"#,
+    r#"{"host":"m","height":7,"hourly":{"a":[1.5,2],"time":[1700000001,1700000002]}}"#,
+    r#"{"host":"m","series":{"1700000001":{"a":1.5},"1700000002":{"a":2}}}"#,
+    "{\"host\":\"m\",\"r\":[{\"ts\":1700000001,\"a\":1.5}]}\n{\"host\":\"m\",\"r\":[{\"ts\":1700000002,\"a\":2}]}\n",
+];
+
+#[test]
+fn json_may_hold_its_rows_under_a_key() {
+    for text in DOCUMENTS {
+        assert_reads(text, &["m/a 1 1.5", "m/a 2 2"]);
+    }
+    assert_reads(
+        r#"{"a":[{"ts":"@1","value":1}],"b":[{"ts":"@1","value":2}]}"#,
+        &["machine/a 1 1", "machine/b 1 2"],
+    );
+    assert_reads(
+        r#"{"ts":"@1","axes":[{"x":1},{"x":2}]}"#,
+        &["machine/axes[0].x 1 1", "machine/axes[1].x 1 2"],
+    );
+    let (times, rows) = (Vec::from_iter(1_700_000_000..1_700_000_040), [[1.5]; 40]);
+    let frame = read(&format!(r#"{{"columns":["a"],"index":{times:?},"data":{rows:?}}}"#));
+    assert_eq!(frame.readings[39], "machine/a 39 1.5");
+    let outcome = read("{\"r\":[\n{\"ts\":\"@1\",\"a\":1},\n{\"ts\":\"soon\",\"a\":2}\n]}");
+    assert_eq!((outcome.readings.len(), outcome.rejects[0].0), (1, 3));
+}
+
+#[test]
+fn later_dates_overrule_the_usual_order() {
+    let order = |dates: &[&str]| {
+        let rows: String = dates.iter().map(|date| format!("{date},1\n")).collect();
+        let summary = read(&format!("time,a\n{rows}")).notes.remove(0);
+        ["month first", "year first"]
+            .into_iter()
+            .find(|it| summary.contains(it))
+            .unwrap_or("day first")
+    };
+    assert_eq!(order(&["03.12.24", "03.13.24"]), "month first");
+    assert_eq!(order(&["03.04.2024 22:00", "03.04.2024 23:00", "03.05.2024 00:00"]), "month first");
+    assert_eq!(order(&["24/03/14 22:00", "24/03/14 23:00", "24/03/15 00:00"]), "year first");
+    assert_eq!(order(&["24-03-29", "24-03-30", "24-03-31", "24-04-01"]), "year first");
+    assert_eq!(order(&["01.01.24", "01.02.24", "01.03.24"]), "day first");
+    assert_eq!(order(&["01.01.21", "01.01.22", "01.01.23"]), "day first");
+}
+
+#[test]
+fn patterns_may_name_the_machine() {
+    let (wide, long) =
+        ("time,host,a,m3/h\n1,p,1,2\n1,q,3,4\n", "time,host,tag,value\n1,p,a,1\n1,q,a,3\n");
+    assert_eq!(read_with(Table::new().choose("q/a").choose("m3/h"), wide).readings.len(), 3);
+    assert_eq!(read_with(Table::new().ignore("p/*").ignore("*/h"), wide).readings, ["q/a 1 3"]);
+    assert_eq!(read_with(Table::new().choose("q/*"), long).readings, ["q/a 1 3"]);
+    assert_eq!(read_with(Table::new().ignore("p/a"), long).readings, ["q/a 1 3"]);
+}
+
+const SEEDS: [&str; 10] = [
+    "# Rig\n\"time\" \"a\" b\n\"1\" 1.5 \"2 kW\" ON\n\"2\" 2.5 3W RUN\n",
+    "Date,Time (UTC+1),pump,oil\n03.10.24,08.00.00,OFF,60 °C\n03.13.24,9.00.00,PURGE,\"1,5 k°C\"\n",
+    "date,hour,room,state\n20240101,1,a,1\n20240101,1,b,on\n20240101,2,a,2\n20240101,2,b,off\n20240101,3,a,1\n20240101,3,b,on\n",
+    "24-03-14 23:00|1\n24-03-14 23:30|2\n24-03-15 00:00|3\n",
     "timestamp,machine,sensor,value\n2024-01-31T08:00:00Z,m,\"t\",1.5\n2024-01-31 08:00:01+01:00,m,p,NaN\n",
     "Report\r\n\r\nDate;Time;a;b\r\n;;°C;V\r\n03/04/2024;8:00 PM;1,234;x\r\n13/04/2024;23:59:60;1.234,5;true\r\n",
     "{\"ts\":1706688000.5,\"tags\":{\"host\":\"\\u00e9\"},\"v\":[1,null]}\n{\"ts\":\"31 Jan 2024\",\"value\":\"1,5\"}\n",
@@ -314,31 +403,15 @@ const SEEDS: [&str; 6] = [
     ",time_ms,a,a\n0,1,2,3\ntime_ms,a\n4,5\n",
 ];
 
-/// A seed with a few stretches replaced by pieces of the others, or by stray bytes.
-fn damaged() -> impl Strategy<Value = Vec<u8>> {
-    let all = SEEDS.concat().into_bytes();
-    let piece = (0..all.len() - 24, 0..24_usize)
-        .prop_map(move |(at, length)| all[at..at + length].to_vec());
-    let stray =
-        prop::collection::vec(prop::sample::select(&b"\"\n\r,;\t{}[]:\\09-.e \0\xff"[..]), 0..3);
-    let edit = (any::<prop::sample::Index>(), 0..6_usize, prop_oneof![piece, stray]);
-    (prop::sample::select(&SEEDS[..]), prop::collection::vec(edit, 0..6)).prop_map(
-        |(seed, edits)| {
-            let mut text = seed.as_bytes().to_vec();
-            for (at, length, piece) in edits {
-                let at = at.index(text.len() + 1);
-                text.splice(at..text.len().min(at + length), piece);
-            }
-            text
-        },
-    )
+fn seeds() -> Vec<Vec<u8>> {
+    SEEDS.iter().chain(&DOCUMENTS).map(|seed| seed.as_bytes().to_vec()).collect()
 }
 
 proptest! {
     #![proptest_config(crate::format::seeded(1500))]
 
     #[test]
-    fn damage_causes_no_panic_and_cuts_change_nothing(text in damaged()) {
+    fn damage_causes_no_panic_and_cuts_change_nothing(text in crate::format::damaged(seeds())) {
         let outcome = read_with(Table::new(), &text);
         let causes = outcome.rejects.iter().map(|reject| &reject.1);
         for message in outcome.notes.iter().chain(causes).chain(&outcome.error) {

@@ -1,5 +1,6 @@
 //! Times as loggers and spreadsheets write them.
 
+mod date;
 mod epoch;
 mod order;
 mod parser;
@@ -8,6 +9,7 @@ mod parts;
 mod tests;
 mod zone;
 
+pub(super) use date::bare_date;
 pub use epoch::EpochUnit;
 pub(super) use order::OrderEvidence;
 pub(super) use parser::{TimeError, TimeKind, TimeParser, TimeStyle};

@@ -65,5 +65,8 @@ pub(crate) fn zone_in_heading(heading: &str) -> Option<TimeZone> {
         _ => None,
     };
     let offset = written.filter(|offset| !offset.is_empty()).and_then(parse_zone);
-    offset.or_else(|| heading.split([' ', ',', '(', ')', '[', ']']).find_map(named))
+    let in_words = || heading.split([' ', ',', '(', ')', '[', ']']).find_map(named);
+    // A name such as `time_cet`, as databases have them.
+    let as_suffix = || named(upper.rsplit_once('_')?.1);
+    offset.or_else(in_words).or_else(as_suffix)
 }

@@ -7,6 +7,8 @@
 mod outcome;
 mod sample;
 mod series;
+#[cfg(test)]
+mod tests;
 mod words;
 
 pub(super) use self::{outcome::check, sample::Sample};

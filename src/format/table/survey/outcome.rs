@@ -17,7 +17,7 @@ use crate::{
             options::Table,
             roles::Roles,
             times::RowTimes,
-            vocabulary::{Meaning, clock_part, is_identifier, matches_any},
+            vocabulary::{Meaning, clock_part, is_generic_value, is_identifier, matches_any},
         },
         time::TimeKind,
     },
@@ -42,6 +42,7 @@ pub(crate) fn check(
     findings: &mut Findings,
 ) -> Result<Vec<Note>> {
     let mut survey = Survey { sample, first, table, times, findings, notes: Vec::new() };
+    survey.refuse_transposed()?;
     survey.judge_words()?;
     for _ in 0..MAX_ROUNDS {
         let roles = survey.roles()?;
@@ -95,6 +96,24 @@ impl<'a, R: Row> Survey<'a, R> {
             roles.columns().all(|taken| taken != column)
                 && !matches_any(&self.table.ignored, self.name(column))
         })
+    }
+
+    /// A header of times passes for a row, and the rows of values below it for damage.
+    fn refuse_transposed(&self) -> Result<()> {
+        let is_time = |cell| {
+            matches!(self.table.content_of(cell), Content::Time(_)) && !cell.numeral().is_value()
+        };
+        let cells = || self.first.cells().take(2 * MIN_ROWS);
+        let times = cells().filter(|&(_, cell)| is_time(cell)).count();
+        if times < MIN_ROWS
+            || 10 * times < 9 * cells().count()
+            || !self.table.time_columns.is_empty()
+        {
+            return Ok(());
+        }
+        Err(Error::input(
+            "the times run across this row, but must run down a column; transpose the table",
+        ))
     }
 
     fn judge_words(&mut self) -> Result<()> {
@@ -168,7 +187,12 @@ impl<'a, R: Row> Survey<'a, R> {
             return false;
         }
         let suspects = self.spare(roles).filter_map(|it| Some((it, self.prior(it, roles)?)));
-        let names = series.tell_apart(suspects.collect());
+        // The names must not depend on the order of the columns, which tomorrow's file may change.
+        let by_heading = |column| (self.content(column) != Content::Text, self.name(column));
+        let mut suspects: Vec<_> = suspects.collect();
+        suspects.sort_by_cached_key(|&(column, _)| by_heading(column));
+        let mut names = series.tell_apart(suspects);
+        names.sort_by_key(|&column| by_heading(column));
         names.iter().for_each(|&column| self.findings.add(column, Finding::Name));
         !names.is_empty()
     }
@@ -178,25 +202,43 @@ impl<'a, R: Row> Survey<'a, R> {
         let (meaning, content) = (self.first.schema().meaning(column), self.content(column));
         let is_state = self.findings.has(column, Finding::States);
         let is_chosen = self.table.chosen.iter().any(|name| name == self.name(column));
+        let is_unnamed = || {
+            let values = self.spare(roles).chain(roles.value);
+            roles.sensor.is_empty() && values.map(|it| self.name(it)).any(is_generic_value)
+        };
         Some(match (meaning, content) {
             _ if self.first.schema().is_label(column) => Prior::Likely,
             _ if is_chosen || !content.could_identify() => return None,
             (Time(_) | Calendar | Label | Value, _) | (_, Content::Time(_)) => return None,
             (Remark | Unit, Content::Text) => Prior::Unread,
             (_, Content::Text) if is_state => Prior::Unread,
+            (Index, Content::Text) if is_identifier(self.name(column)) && is_unnamed() => {
+                Prior::Needed
+            }
             (_, Content::Text) | (Machine(_) | Sensor(_) | MaybeMachine | MaybeSensor, _) => {
                 Prior::Likely
             }
             _ if is_identifier(self.name(column)) => Prior::Likely,
             (Other, _) if roles.value_only => Prior::Unread,
+            _ if meaning == Index || clock_part(self.name(column)).is_some() => Prior::Counter,
             _ => Prior::Unlikely,
         })
     }
 
+    fn has_dates_alone(&self, roles: &Roles) -> bool {
+        let [only] = roles.time[..] else { return false };
+        let has_clock = |cell| {
+            self.table.content_of(cell) == Content::Time(TimeKind::DateTime)
+                && !self.table.is_date(cell)
+        };
+        self.table.is_date(self.first.get(only))
+            && !self.sample.rows().any(|row| has_clock(row.cell(only)))
+    }
+
     /// If dates alone put many readings at one midnight, the time of day is in other columns.
     fn finds_clock(&mut self, roles: &Roles, series: &Series<'_>) -> Result<bool> {
-        let is_date = |it| self.content(it) == Content::Time(TimeKind::Date);
-        if !matches!(roles.time[..], [only] if is_date(only))
+        let is_date = |it| self.table.is_date(self.first.get(it));
+        if !self.has_dates_alone(roles)
             || !self.table.time_columns.is_empty()
             || 4 * series.repeats() <= series.len()
         {
@@ -208,13 +250,28 @@ impl<'a, R: Row> Survey<'a, R> {
             let is_time = |&it: &usize| matches!(self.first.schema().meaning(it), Meaning::Time(_));
             columns.extend(self.spare(roles).filter(is_time).find(|&it| !is_date(it)));
         }
-        let Some(&clock) = columns.first() else { return Ok(false) };
+        let is_named = !columns.is_empty();
+        if !is_named {
+            columns.extend(self.spare(roles).find(|&it| it == roles.time[0] + 1));
+        }
+        let (Some(&clock), without) = (columns.first(), self.findings.clone()) else {
+            return Ok(false);
+        };
         for &column in &columns {
             let digits = self.sample.rows().map(|row| row.get(column).text().len()).max();
             self.findings.add(column, Finding::Clock(digits.unwrap_or(0).next_multiple_of(2)));
         }
-        if 2 * self.series(&self.roles()?).len() > series.len() {
+        let timed = self.series(&self.roles()?);
+        // Under an unknown heading, the column after the date must prove itself in every row.
+        let (up, down) = timed.steps();
+        let is_proved =
+            timed.len() == series.len() && 20 * (up.min(down) + timed.repeats()) < series.len();
+        if is_proved || (is_named && 2 * timed.len() > series.len()) {
             return Ok(true);
+        }
+        if !is_named {
+            *self.findings = without;
+            return Ok(false);
         }
         let (name, cell) = (quoted(self.name(clock)), self.first.get(clock).quoted());
         Err(Error::input(format!(
@@ -227,7 +284,7 @@ impl<'a, R: Row> Survey<'a, R> {
     fn report_single_readings(&mut self, roles: &Roles, series: &Series<'_>) {
         let columns = self.first.schema().names().len();
         let cause = if series.len() == 1 && columns > MANY_SENSORS {
-            format!("there is one row of {columns} columns; if they are times, transpose the table")
+            format!("there is one row of {columns} columns; a series needs a row for each time")
         } else if series.len() > MANY_SENSORS
             && series.count() == series.len()
             && self.sample.is_whole()
@@ -255,8 +312,10 @@ impl<'a, R: Row> Survey<'a, R> {
         let (up, down) = series.steps();
         let is_plain = self
             .spare(roles)
-            .all(|it| self.prior(it, roles).is_none_or(|it| it == Prior::Unlikely));
-        let note = if is_plain && up.min(down) == 0 { Note::Understood } else { Note::Warning };
+            .all(|it| self.prior(it, roles).is_none_or(|it| it >= Prior::Unlikely));
+        let has_clock = !self.has_dates_alone(roles);
+        let is_coarse = is_plain && has_clock && up.min(down) == 0;
+        let note = if is_coarse { Note::Understood } else { Note::Warning };
         self.notes.push(note(message));
     }
 }

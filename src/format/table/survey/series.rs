@@ -20,18 +20,24 @@ const MAX_COLUMNS: usize = 16;
 const MIN_SERIES_ROWS: usize = 3;
 /// Fewer rows than this to a name do not show a zigzag.
 const MIN_ZIGZAG_ROWS: usize = 12;
+const SECOND: u64 = 1_000_000_000;
+const DAY: u64 = 86_400 * SECOND;
 /// Times after this one, in 1973, are dates rather than the length of a run so far.
 const CALENDAR_TIMES: i64 = 10_i64.pow(17);
 
 /// How likely a column is to hold names, before its cells are looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Prior {
+    /// Text under a heading such as `entity_id`, where no other heading says what is measured.
+    Needed,
     /// Text, or numbers under a heading such as `id` or `channel`.
     Likely,
     /// Something else that is not read, such as a remark.
     Unread,
     /// Numbers that could be a measurement or a counter.
     Unlikely,
+    /// Numbers under a heading such as `sample` or `second`.
+    Counter,
 }
 
 /// A hash for each row. Adding two gives the labels of the pairs of names.
@@ -50,6 +56,7 @@ struct Suspect {
 pub(super) struct Series<'a> {
     rows: Vec<SampleRow<'a>>,
     pub(super) times: Vec<i64>,
+    time_columns: Vec<usize>,
     names: Labels,
     /// Which columns hold a value. Rows that fill different columns do not clash.
     shapes: Labels,
@@ -57,7 +64,13 @@ pub(super) struct Series<'a> {
 
 impl<'a> Series<'a> {
     pub(super) fn new(sample: &'a Sample, roles: &Roles, mut times: RowTimes) -> Self {
-        let mut series = Self { rows: vec![], times: vec![], names: vec![], shapes: vec![] };
+        let mut series = Self {
+            rows: vec![],
+            times: vec![],
+            time_columns: roles.time.clone(),
+            names: vec![],
+            shapes: vec![],
+        };
         let mut seen = HashSet::default();
         for row in sample.rows() {
             let Ok(time) = times.time(&row, roles) else { continue };
@@ -111,7 +124,8 @@ impl<'a> Series<'a> {
         })
     }
 
-    /// Of the `suspects`, the likeliest columns that tell merged series apart, in their order.
+    /// Of the `suspects`, the likeliest columns that tell merged series apart.
+    /// Among equals, the earlier is taken.
     pub(super) fn tell_apart(&self, mut suspects: Vec<(usize, Prior)>) -> Vec<usize> {
         suspects.sort_by_key(|&(_, prior)| prior);
         let suspects = suspects.into_iter().take(8 * MAX_COLUMNS).filter_map(|(column, prior)| {
@@ -124,13 +138,15 @@ impl<'a> Series<'a> {
         let measures: [Clashes<'a>; 2] = [Self::count_overlaps, Self::count_repeats];
         let explained = measures.into_iter().find_map(|it| self.explain(&suspects, it));
         let mut found = explained.unwrap_or_default();
-        for suspect in suspects.iter().filter(|it| it.prior == Prior::Likely) {
+        for suspect in suspects.iter().filter(|it| it.prior <= Prior::Likely) {
             let names = self.names_with(&found);
-            if self.alternates(&names, suspect) && self.ends_a_zigzag(&names, suspect) {
+            let is_needed = suspect.prior == Prior::Needed && self.are_long(&names, suspect);
+            if self.alternates(&names, suspect)
+                && (is_needed || self.ends_a_zigzag(&names, suspect))
+            {
                 found.push(suspect);
             }
         }
-        found.sort_by_key(|it| it.column);
         found.iter().map(|it| it.column).collect()
     }
 
@@ -143,13 +159,15 @@ impl<'a> Series<'a> {
         let before = Some(clashes(self, &self.names)).filter(|&count| count > 0)?;
         let is_proved = |it: &Suspect| {
             // A counter parts the rows of one second too, and a cycle's own time starts again.
+            let may_count = it.prior == Prior::Counter || self.may_be_rounded();
             let is_no_counter = it.prior == Prior::Unread
-                || (self.times[0] > CALENDAR_TIMES && !self.alternates(&self.names, it));
+                || (self.times[0] > CALENDAR_TIMES
+                    && !(may_count && self.alternates(&self.names, it)));
             (is_no_counter && clashes(self, &self.names_with(&[it])) == 0)
                 || self.ends_a_zigzag(&self.names, it)
         };
         [false, true].into_iter().find_map(|widened| {
-            let is_tried = |it: &&Suspect| it.prior == Prior::Likely || (widened && is_proved(it));
+            let is_tried = |it: &&Suspect| it.prior <= Prior::Likely || (widened && is_proved(it));
             let mut kept: Vec<_> = suspects.iter().filter(is_tried).collect();
             kept.sort_by_cached_key(|it| (it.prior, distinct(&it.labels)));
             for at in (0..kept.len()).rev() {
@@ -167,6 +185,18 @@ impl<'a> Series<'a> {
         })
     }
 
+    /// Whether the times may repeat only because they are cut to the second, or to the day.
+    fn may_be_rounded(&self) -> bool {
+        let steps = self.times.windows(2).map(|pair| pair[0].abs_diff(pair[1]));
+        steps.filter(|&step| step > 0).min().is_none_or(|step| step <= SECOND || step >= DAY)
+    }
+
+    /// Whether the series keep enough rows to be judged, once the `suspect` parts them.
+    fn are_long(&self, names: &Labels, suspect: &Suspect) -> bool {
+        distinct(&combine(names, &suspect.labels, u64::wrapping_add)) * MIN_ZIGZAG_ROWS
+            <= self.len()
+    }
+
     /// Whether the suspect's cell keeps changing within a series, unlike the id of a batch.
     fn alternates(&self, names: &Labels, Suspect { labels, .. }: &Suspect) -> bool {
         let changes = self.pairs(names).filter(|&(one, other)| labels[one] != labels[other]);
@@ -177,8 +207,10 @@ impl<'a> Series<'a> {
     fn ends_a_zigzag(&self, names: &Labels, suspect: &Suspect) -> bool {
         let parted = combine(names, &suspect.labels, u64::wrapping_add);
         let Some(first) = self.rows.first() else { return false };
-        let measured = first.cells().filter(|&(_, cell)| number(cell).is_some());
-        distinct(&parted) * MIN_ZIGZAG_ROWS <= self.len()
+        let measured = first.cells().filter(|(column, cell)| {
+            number(*cell).is_some() && !self.time_columns.contains(column)
+        });
+        self.are_long(names, suspect)
             && measured.take(MAX_COLUMNS).any(|(column, _)| {
                 let values: Vec<_> = self.rows.iter().map(|it| number(it.get(column))).collect();
                 let travel = |names| -> f64 {

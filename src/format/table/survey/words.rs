@@ -1,4 +1,4 @@
-//! Tells from a column's cells whether its words are states.
+//! Tells from a column's cells whether its words are states, or numbers with a unit.
 
 use super::sample::Sample;
 use crate::format::{
@@ -12,6 +12,9 @@ use crate::format::{
     },
 };
 
+/// Fewer different numbers before one word may be names, such as `1 East` and `2 East`.
+const MIN_AMOUNTS: usize = 8;
+
 /// What one column of a sample holds.
 #[derive(Debug, Default)]
 pub(super) struct Words<'a> {
@@ -21,6 +24,9 @@ pub(super) struct Words<'a> {
     count: usize,
     changes: usize,
     quantities: usize,
+    /// What follows the number in the first word, and how many words are a number and that.
+    symbol: Option<&'a str>,
+    with_symbol: usize,
     /// How many cells hold a number other than 0 and 1, which may stand for off and on.
     numbers: usize,
 }
@@ -36,6 +42,10 @@ impl<'a> Words<'a> {
                 }
                 (Numeral::Text, Cell::Text(word)) => {
                     words.count += 1;
+                    if let Some((_, symbol)) = quantity::split_any(word) {
+                        words.with_symbol +=
+                            usize::from(*words.symbol.get_or_insert(symbol) == symbol);
+                    }
                     words.changes += usize::from(last.replace(word).is_some_and(|it| it != word));
                     let is_new = words.distinct.iter().all(|it| !it.eq_ignore_ascii_case(word));
                     if is_new && words.distinct.len() <= MAX_STATES {
@@ -53,6 +63,8 @@ impl<'a> Words<'a> {
         let is_remark = meaning(name) == Meaning::Remark && !is_state_name(name);
         if self.quantities > self.count {
             None
+        } else if 10 * self.with_symbol > 9 * self.count && self.distinct.len() >= MIN_AMOUNTS {
+            Some(Finding::OtherUnit)
         } else if !self.are_few() || (is_remark && !self.are_known()) {
             (self.count > 0).then_some(Finding::PlainText)
         } else {
