@@ -91,22 +91,61 @@ fn parse_plainly(path: &Path, first_value: usize) -> usize {
     readings
 }
 
+/// A row of a table whose first cell is a time.
+#[cfg(feature = "parquet")]
+struct TypedRow(csv::StringRecord);
+
+#[cfg(feature = "parquet")]
+impl streamlearner::format::Row for TypedRow {
+    fn cells(&self, mut put: impl FnMut(streamlearner::format::Cell<'_>)) {
+        use streamlearner::format::Cell;
+        put(Cell::Time(self.0[0].parse().unwrap()));
+        self.0
+            .iter()
+            .skip(1)
+            .for_each(|cell| put(cell.parse().map_or(Cell::Text(cell), Cell::Number)));
+    }
+}
+
+/// Writes the table at `path` again as pandas would: with dictionaries, and packed with Snappy.
+#[cfg(feature = "parquet")]
+fn as_parquet(path: &Path) -> std::path::PathBuf {
+    use streamlearner::format::{Encoder, OutputFormat};
+    let (mut table, mut bytes) = (csv::Reader::from_path(path).unwrap(), Vec::new());
+    let mut encoder =
+        Encoder::new(OutputFormat::Parquet, &Vec::from_iter(table.headers().unwrap()));
+    table.records().for_each(|row| encoder.encode(&TypedRow(row.unwrap()), &mut bytes));
+    encoder.finish(&mut bytes).unwrap();
+    let path = path.with_extension("parquet");
+    fs::write(&path, bytes).unwrap();
+    path
+}
+
 fn tables(c: &mut Criterion) {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.csv");
     for (layout, first_value) in [("long", 3), ("wide", 2)] {
         run(
             folder.path(),
-            &["--output-format", layout, "--machines", "10", "--rows", "2500", "-o", "a.csv"],
+            &["--output-format", layout, "--machines", "10", "--rows", "12500", "-o", "a.csv"],
         );
         let decode = || drain(Files::builder().path(&path));
         let plain = || parse_plainly(&path, first_value);
         assert_eq!(decode(), plain());
+        #[cfg(feature = "parquet")]
+        let parquet = as_parquet(&path);
+        #[cfg(feature = "parquet")]
+        assert_eq!(drain(Files::builder().path(&parquet)), plain());
         compare(
             c,
             &format!("table {layout}"),
             &path,
-            &[("csv crate", &plain), ("decode", &decode)],
+            &[
+                ("csv crate", &plain),
+                ("decode", &decode),
+                #[cfg(feature = "parquet")]
+                ("parquet", &|| drain(Files::builder().path(&parquet))),
+            ],
         );
     }
 }

@@ -42,7 +42,7 @@
 //!
 //! # Features
 //!
-//! `cli` (the command), `mqtt` and `amqp` are on by default, and `kafka` is off.
+//! `cli` (the command), `mqtt`, `amqp`, `parquet` and `excel` are on by default, and `kafka` is off.
 //!
 //! The design is that of C. Mayer, R. Mayer and M. Abdo, "StreamLearner: Distributed Incremental
 //! Machine Learning on Event Streams", DEBS 2017.

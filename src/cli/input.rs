@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub(super) struct InputArgs {
-    /// Files to read, plain, .gz or .zst; `-` or nothing for standard input; or one broker,
+    /// Files to read: text (also .gz or .zst), Parquet or Excel; `-` or nothing for standard input; or one broker,
     /// as mqtt://HOST:PORT/TOPIC, amqp://HOST:PORT/VHOST?queue=NAME or, in a build with Kafka,
     /// kafka://HOST:PORT/TOPIC?group=NAME
     #[arg(value_name = "INPUT", help_heading = None)]

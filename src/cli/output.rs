@@ -21,6 +21,9 @@ pub(super) struct OutputArgs {
         ("csv: Comma-separated values, with a header", OutputFormat::Csv),
         ("jsonl: One JSON object a line", OutputFormat::Jsonl),
         ("ntriples: The DEBS 2017 challenge's five triples an anomaly", OutputFormat::Ntriples),
+        ("line-protocol: InfluxDB's line protocol", OutputFormat::LineProtocol),
+        #[cfg(feature = "parquet")]
+        ("parquet: A Parquet file", OutputFormat::Parquet),
     ]))]
     output_format: Option<OutputFormat>,
 }

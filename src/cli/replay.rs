@@ -25,7 +25,7 @@ use crate::{
 /// Send recorded readings to standard output or a broker, as if they were live
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("output_format", |arg| {
-    arg.help("How to spell readings, as csv or jsonl [default: by the extension of -o, else jsonl]")
+    arg.help("How to spell readings, as csv, jsonl, line-protocol or parquet [default: by the extension of -o, else jsonl]")
         .hide_possible_values(true)
 }))]
 #[command(mut_arg("output", |arg| {

@@ -36,7 +36,7 @@ pub(super) struct TableArgs {
     #[arg(long, value_name = "COLUMN", help_heading = COLUMNS)]
     value_column: Option<String>,
 
-    /// Read only these columns or sensors, such as 'temp*,flow'
+    /// Read only these columns or sensors, such as 'temp*,flow' or 'press-3/*'
     #[arg(long, value_name = "PATTERNS", value_delimiter = ',', help_heading = COLUMNS)]
     columns: Vec<String>,
 
@@ -48,6 +48,10 @@ pub(super) struct TableArgs {
     /// files their names]
     #[arg(long, value_name = "NAME", help_heading = COLUMNS)]
     machine: Option<String>,
+
+    /// The sheet of a workbook, by name or by number from 1 [default: the first]
+    #[arg(long, value_name = "SHEET", help_heading = COLUMNS)]
+    sheet: Option<String>,
 
     /// What separates cells: one character, `tab` or `space`
     #[arg(long, value_name = "CHARACTER", value_parser = Delimiter::character, help_heading = SPELLING)]
@@ -125,6 +129,7 @@ impl TableArgs {
             chosen: trimmed(&self.columns),
             ignored: trimmed(&self.ignore),
             machine: self.machine.clone(),
+            sheet: self.sheet.clone(),
             delimiter: self.delimiter.map(Delimiter::new).transpose()?,
             header_row: self.header_row,
             decimal: self.decimal,

@@ -10,7 +10,7 @@ pub(crate) trait Decoder: Send {
     ///
     /// It may stop early once `out` is full. The caller offers the rest again, with more
     /// behind it if nothing was used. `end` says that nothing follows `text`; the input is
-    /// finished when such a call uses nothing.
+    /// finished when such a call uses nothing, and passes no line.
     ///
     /// An error carries its line; the caller adds the input's name.
     fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize>;
@@ -32,6 +32,11 @@ pub(crate) trait Decoder: Send {
     /// and never depend on which readings are wanted, and `decode` must not stop within a row.
     fn position(&self, used: u64) -> u64 {
         used
+    }
+
+    /// How much of its file it has read, from 0 to 1, if it reads that itself.
+    fn share_read(&self) -> f64 {
+        0.0
     }
 
     /// Whether each row has just one reading, so that readings at one time are not one row.

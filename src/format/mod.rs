@@ -2,30 +2,42 @@
 
 pub mod debs;
 
+mod binary;
 mod context;
+mod converted;
+#[cfg(any(feature = "parquet", feature = "excel"))]
+mod damage;
 mod decoder;
 mod encoding;
+mod influx;
 mod lines;
 #[cfg(feature = "_broker")]
 mod message;
 mod number;
 mod numeral;
 mod output;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod printable;
 mod sniff;
 mod table;
 mod text;
 mod time;
 mod unpack;
+#[cfg(feature = "excel")]
+mod workbook;
 
 pub use numeral::DecimalMark;
 pub use output::{Cell, Encoder, OutputFormat, Row};
 pub use table::options::{Layout, Table};
 pub use time::{DateOrder, EpochUnit};
 
+pub(crate) use binary::{convert, open_converted};
 pub(crate) use context::Context;
+pub(crate) use converted::Converted;
 pub(crate) use decoder::{Attempt, Decoded, Decoder, FastPath, Note, Reject};
 pub(crate) use encoding::{Encoding, Utf8};
+pub(crate) use influx::OWN_MEASUREMENT;
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 #[cfg(feature = "_broker")]
 pub(crate) use message::{Envelope, MessageDecoder, TopicNames};

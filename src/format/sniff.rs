@@ -1,6 +1,6 @@
 //! Tells an input's format from its first lines.
 
-use super::{Context, Decoder, debs, text::TextDecoder};
+use super::{Context, Decoder, debs, influx::LineProtocol, text::TextDecoder};
 use crate::error::Result;
 
 /// How much of an input [`sniff`] wants to see, if that much is at hand.
@@ -12,6 +12,9 @@ pub(crate) fn sniff(head: &[u8], context: &Context) -> Result<Box<dyn Decoder>> 
         && let Some(decoder) = debs::recognise(head, context.metadata.as_ref())?
     {
         return Ok(decoder);
+    }
+    if LineProtocol::recognises(head, context) {
+        return Ok(Box::new(LineProtocol::new(context)));
     }
     Ok(Box::new(TextDecoder::new(context)))
 }

@@ -8,7 +8,10 @@ use std::{
 
 use flate2::bufread::GzDecoder;
 
-use super::encoding::{Encoding, Utf8};
+use super::{
+    Converted,
+    encoding::{Encoding, Utf8},
+};
 use crate::error::{Error, Result};
 
 type Reader<'a> = Box<dyn Read + Send + 'a>;
@@ -27,7 +30,12 @@ const PACKINGS: &[(&[u8], Packing)] = &[
     (b"\x50\x2a\x4d\x18", Packing::Zstd),
     (b"\xfd7zXZ\0", Packing::Unsupported("compressed with xz; unpack it first")),
     (b"BZh91AY&SY", Packing::Unsupported("compressed with bzip2; unpack it first")),
-    (b"PK\x03\x04", Packing::Unsupported("a zip archive or a workbook; unpack or save it as CSV")),
+    (
+        b"PK\x03\x04",
+        Packing::Unsupported("a zip archive, or a workbook, which is read from a file only"),
+    ),
+    (b"\xd0\xcf\x11\xe0", Packing::Unsupported("a workbook, which is read from a file only")),
+    (b"PAR1\x15", Packing::Unsupported("Parquet, which is read from a file only")),
 ];
 
 /// The longest window that `zstd --long` writes. Only as much of it as the text fills takes memory.
@@ -39,11 +47,16 @@ pub(crate) struct Reopen {
     pub(crate) path: PathBuf,
     pub(crate) encoding: Option<Encoding>,
     pub(crate) max_line_bytes: usize,
+    /// Set if the file is Parquet or a workbook.
+    pub(crate) converted: Option<Converted>,
 }
 
 impl Reopen {
     pub(crate) fn open(&self) -> io::Result<Reader<'static>> {
-        unpack(File::open(&self.path)?, self.encoding)
+        match &self.converted {
+            Some(converted) => (converted.open)(),
+            None => unpack(File::open(&self.path)?, self.encoding),
+        }
     }
 }
 

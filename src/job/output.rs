@@ -1,6 +1,9 @@
 //! Opens a job's outputs, each by its name: standard output, a file or a broker.
 
-use std::path::Path;
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+};
 
 use super::{paths::url, session::Session};
 use crate::{
@@ -9,6 +12,9 @@ use crate::{
     format::{Encoder, OutputFormat, Row},
     runtime::sink::Tee,
 };
+
+/// Extensions of formats that are not written, though a user may expect them to be.
+const OTHER_FORMATS: &str = "xlsx xlsm xls ods db sqlite sqlite3 duckdb parquet arrow feather avro orc h5 hdf5 mat pkl tsv xml html pdf zip";
 
 /// The rows that a job writes.
 #[derive(Clone, Copy)]
@@ -36,8 +42,39 @@ impl<'a> Session<'a> {
                     "results are not compressed; leave out -o and pipe them to gzip or zstd";
                 return Err(Error::usage(cause).at(output.display()));
             }
+            if !self.format_of(output, rows).has_lines() {
+                self.check_whole_file(output)?;
+            }
+            let is_misnamed = self.job.output_format.is_none()
+                && url(output).is_none()
+                && OutputFormat::of_path(output).is_none();
+            let extension = output.extension().unwrap_or_default();
+            if is_misnamed && OTHER_FORMATS.split(' ').any(|it| extension.eq_ignore_ascii_case(it))
+            {
+                self.messages.warn(format_args!(
+                    "{} is written as {}, whatever its name says; --output-format lists the formats",
+                    output.display(),
+                    if rows.readings { "JSON Lines" } else { "CSV" },
+                ));
+            }
         }
         Ok(())
+    }
+
+    /// A Parquet file can be read only once it has ended, so nothing in it is safe before that.
+    fn check_whole_file(&self, output: &Path) -> Result<()> {
+        let is_for_brokers = self.job.inputs.iter().any(|input| url(input).is_some());
+        Err(Error::usage(match url(output) {
+            Some(_) => "Parquet is a format of files; send jsonl or line-protocol to a broker",
+            None if self.job.state.is_some() || is_for_brokers => {
+                "a Parquet file is unreadable until the run ends and cannot be added to, so results \
+                 could be lost; with --state or a broker, write csv, jsonl or line-protocol"
+            }
+            None if output == "-" && io::stdout().is_terminal() => {
+                "Parquet is not for a terminal; name a file with -o"
+            }
+            None => return Ok(()),
+        }))
     }
 
     pub(super) fn open_outputs<R: Row + 'a>(

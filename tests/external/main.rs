@@ -29,6 +29,7 @@ mod brokers;
 mod browser;
 mod conformance;
 mod exports;
+mod influx;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod labelled;
@@ -52,6 +53,7 @@ fn main() -> ExitCode {
         browser::tests(),
         conformance::tests(),
         exports::tests(),
+        influx::tests(),
         #[cfg(feature = "kafka")]
         kafka::tests(),
         labelled::tests(),

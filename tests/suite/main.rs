@@ -14,6 +14,7 @@ mod checkpoints;
 mod evaluate;
 mod event_time;
 mod files;
+mod formats;
 mod generate;
 mod harness;
 mod incidents;

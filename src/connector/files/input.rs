@@ -10,7 +10,7 @@ use std::{
 use crate::{
     connector::Progress,
     error::{Error, Result},
-    format::{Encoding, Reopen, Utf8, is_packed, unpack},
+    format::{Converted, Encoding, Reopen, Table, Utf8, convert, is_packed, unpack},
 };
 
 pub(super) struct PendingInput {
@@ -20,6 +20,7 @@ pub(super) struct PendingInput {
     /// If there are several inputs, the machine's name for rows that give none.
     pub(super) machine: Option<String>,
     pub(super) encoding: Option<Encoding>,
+    converted: Option<Converted>,
     location: Location,
 }
 
@@ -46,6 +47,7 @@ impl PendingInput {
             size: None,
             machine: None,
             encoding: None,
+            converted: None,
             location,
         }
     }
@@ -73,10 +75,23 @@ impl PendingInput {
         Some((path.clone(), self.size?))
     }
 
+    /// Finds out whether the input is Parquet or a workbook, whose bytes are no text.
+    pub(super) fn convert(&mut self, table: &Table) -> Result<()> {
+        if let Some((path, _)) = self.regular_file() {
+            self.converted = convert(&path, table).map_err(|error| error.at(&self.name))?;
+        }
+        Ok(())
+    }
+
     /// A way to read the input twice, if it is a regular file.
     pub(super) fn reopen(&self, max_line_bytes: usize) -> Option<Reopen> {
         let (path, _) = self.regular_file()?;
-        Some(Reopen { path, encoding: self.encoding, max_line_bytes })
+        Some(Reopen {
+            path,
+            encoding: self.encoding,
+            max_line_bytes,
+            converted: self.converted.clone(),
+        })
     }
 
     /// Opens a regular file that is not compressed: its text, and a handle that shares its cursor.

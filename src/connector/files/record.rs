@@ -85,9 +85,11 @@ pub(super) fn find(
 
     let (file, mut head) = (File::open(&text.path)?, Vec::new());
     (&file).take(HEAD_BYTES as u64).read_to_end(&mut head)?;
-    let packed = is_packed(&head[..])?;
+    let packed = text.converted.is_none() && is_packed(&head[..])?;
     let is_utf8 = !packed && head.utf8_chunks().nth(1).is_none() && !head.contains(&0);
-    for &(number, old) in &candidates {
+    // A workbook's bytes do not show which of its sheets was read.
+    let is_sheet = text.converted.as_ref().is_some_and(|it| it.sheet.is_some());
+    for &(number, old) in candidates.iter().filter(|_| !is_sheet) {
         if old.bytes.begin(&file, size)? && is_free(old) {
             let is_finished = is_utf8 && old.stage == Stage::Finished;
             return Ok(Some(Match {

@@ -105,6 +105,7 @@ impl Files {
     /// The stream of `input`, unless an earlier run has read all of it.
     fn open_input(&mut self, mut input: PendingInput) -> Result<Option<Stream>> {
         let (mut cursor, mut last_line) = (Cursor::default(), LastLine::Read);
+        input.convert(&self.options.context.table)?;
         if let Some(text) = input.reopen(self.options.max_line_bytes) {
             let start = self.offsets.open(&mut input, text, &self.waiting);
             let Start::At { cursor: at, readings, has_stood_still } =

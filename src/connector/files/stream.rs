@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io,
+    sync::atomic::Ordering::Relaxed,
     time::{Duration, Instant},
 };
 
@@ -12,7 +13,10 @@ use super::{
 use crate::{
     connector::{Progress, reject_log::RejectLog},
     error::{Error, Result},
-    format::{Context, Decoded, Decoder, HEAD_BYTES, LineBuffer, is_packed, refuse_binary, sniff},
+    format::{
+        Context, Decoded, Decoder, HEAD_BYTES, LineBuffer, is_packed, open_converted,
+        refuse_binary, sniff,
+    },
     runtime::{Batch, Origin},
 };
 
@@ -62,6 +66,8 @@ pub(super) struct Stream {
     /// have yet to add those.
     used: u64,
     last_line: LastLine,
+    /// For a converted file, how many of its bytes count as read, and how many it has.
+    converted_bytes: Option<(u64, u64)>,
 }
 
 impl Stream {
@@ -73,14 +79,23 @@ impl Stream {
     ) -> Result<Self> {
         let (name, live) = (input.name.clone(), input.size.is_none());
         let (machine, reopen) = (input.machine.clone(), input.reopen(options.max_line_bytes));
-        let reader = TextReader::open(input, options.threads, progress.clone());
+        let context = Context { name, machine, reopen, live, ..options.context.clone() };
+        let failed = |error: Error| error.at(&context.name);
+        let (decoder, uncounted, reader) = match open_converted(&context).map_err(failed)? {
+            Some((decoder, text)) => (Some(decoder), input.size, TextReader::Inline(text)),
+            None => {
+                let reader = TextReader::open(input, options.threads, progress.clone());
+                (None, None, reader.map_err(|error| failed(error.into()))?)
+            }
+        };
         Ok(Self {
-            reader: reader.map_err(|error| Error::from(error).at(&name))?,
-            context: Context { name, machine, reopen, live, ..options.context.clone() },
+            reader,
+            context,
+            converted_bytes: uncounted.map(|size| (0, size)),
             buffer: LineBuffer::new(options.max_line_bytes),
             failure: None,
             first_line_at: None,
-            decoder: None,
+            decoder,
             cursor,
             used: 0,
             last_line,
@@ -108,6 +123,12 @@ impl Stream {
             None => self.choose_decoder(log, deadline),
             Some(_) => self.advance(batch, log, deadline),
         };
+        if let (Some((counted, size)), Some(decoder)) = (&mut self.converted_bytes, &self.decoder) {
+            let share = if matches!(step, Ok(Step::Ended(_))) { 1.0 } else { decoder.share_read() };
+            let more = ((*size as f64 * share.min(1.0)) as u64).saturating_sub(*counted);
+            log.progress.0.bytes_read.fetch_add(more, Relaxed);
+            *counted += more;
+        }
         step.map_err(|error| error.at(&self.context.name))
     }
 
@@ -191,13 +212,15 @@ impl Stream {
         } else {
             let text = &self.buffer.lines()[..length];
             let end = self.buffer.has_ended() && !matches!(self.last_line, LastLine::Waits(_));
+            let lines = decoder.lines();
             let used = decoder.decode(text, end, &mut out);
             let count = *used.as_ref().unwrap_or(&0);
             if let Some(last) = text[..count].iter().rposition(|byte| !b"\r\n".contains(byte)) {
                 self.used = self.buffer.span().start + last as u64 + 1;
             }
             self.buffer.consume(count);
-            used.map(|used| used > 0 || out.readings.len() > before || !out.rejects.is_empty())
+            let has_results = out.readings.len() > before || !out.rejects.is_empty();
+            used.map(|used| used > 0 || has_results || decoder.lines() > lines)
         };
         self.cursor.advance(self.used, decoder.position(self.used), before, &mut out);
         log.record(&self.context.name, before, out).and(went_on)

@@ -13,7 +13,7 @@ pub(super) use self::file::{Mark, OutputFile};
 use crate::{
     codec::{self, Found, Tag},
     error::{Error, Result},
-    format::{Encoder, OutputFormat, Row},
+    format::{Encoder, OWN_MEASUREMENT, OutputFormat, Row},
     runtime::Sink,
 };
 
@@ -23,6 +23,8 @@ const TAG: Tag = Tag { name: "writer", version: 2 };
 type Stored = (Option<Mark>, u64);
 
 const BUFFER_BYTES: usize = 1 << 16;
+const NO_APPENDING: &str =
+    "this run would add to the file, which Parquet does not allow; name a new one";
 
 /// A [`Sink`] that writes [`Row`]s as the command does: whole rows only, and the header even if
 /// there are none.
@@ -47,6 +49,7 @@ pub struct Writer<'a> {
     encoder: Encoder,
     header: Vec<u8>,
     buffer: Vec<u8>,
+    is_refused: bool,
 }
 
 enum Target<'a> {
@@ -78,6 +81,12 @@ impl<'a> Writer<'a> {
 
     pub(crate) fn file(path: &Path, opening: Opening, encoder: Encoder) -> Result<Self> {
         let name = path.display().to_string();
+        if opening.append
+            && !encoder.format.has_lines()
+            && path.metadata().is_ok_and(|it| it.len() > 0)
+        {
+            return Err(Error::usage(NO_APPENDING).at(name));
+        }
         let file = OutputFile::open(path, opening).map_err(|error| Error::from(error).at(&name))?;
         let mut writer = Self::to(name, Target::File(file), encoder);
         writer.check_kind().map(|()| writer)
@@ -89,6 +98,9 @@ impl<'a> Writer<'a> {
             OutputFormat::Csv => self.header.clone(),
             OutputFormat::Jsonl => b"{".to_vec(),
             OutputFormat::Ntriples => b"<".to_vec(),
+            OutputFormat::LineProtocol => [OWN_MEASUREMENT, ","].concat().into_bytes(),
+            #[cfg(feature = "parquet")]
+            OutputFormat::Parquet => Vec::new(),
         };
         let found = self.with_file(|file| file.kept_start(expected.len()))?.unwrap_or_default();
         // A killed run may have written only some of its header, and an editor may add a CR.
@@ -103,7 +115,7 @@ impl<'a> Writer<'a> {
     fn to(name: String, target: Target<'a>, mut encoder: Encoder) -> Self {
         let mut header = Vec::new();
         encoder.header(&mut header);
-        Self { name, target, encoder, header, buffer: Vec::new() }
+        Self { name, target, encoder, header, buffer: Vec::new(), is_refused: false }
     }
 
     fn drain(&mut self) -> Result<()> {
@@ -115,6 +127,16 @@ impl<'a> Writer<'a> {
         };
         self.buffer.clear();
         written.map_err(|error| Error::from(error).at(&self.name))
+    }
+
+    /// Writes the end of the file, in a format that has one.
+    fn finish(&mut self) -> Result<()> {
+        let rows = self.buffer.len();
+        let finished = self.encoder.finish(&mut self.buffer);
+        if self.buffer.len() > rows {
+            self.drain()?;
+        }
+        finished.map_err(|error| error.at(&self.name))
     }
 
     /// Calls `work` if the target is a file.
@@ -144,7 +166,15 @@ impl<R: Row> Sink<R> for Writer<'_> {
         TAG.encode::<Stored>(&(self.with_file(OutputFile::save)?, self.encoder.anomalies))
     }
 
+    fn close(&mut self) -> Result<()> {
+        self.finish()
+    }
+
     fn restore(&mut self, saved: &[u8]) -> Result<()> {
+        if !self.encoder.format.has_lines() {
+            self.is_refused = true;
+            return Err(Error::usage(NO_APPENDING).at(&self.name));
+        }
         // After another kind of sink, the file is simply added to.
         let mark;
         (mark, self.encoder.anomalies) = match TAG.open(saved)? {
@@ -154,6 +184,16 @@ impl<R: Row> Sink<R> for Writer<'_> {
         };
         self.with_file(|file| file.restore(mark))?;
         self.check_kind()
+    }
+}
+
+/// A run that fails or is stopped closes no sink, but its results so far must be readable.
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        // A refused restore leaves the earlier run's file as it is.
+        if !self.is_refused {
+            _ = self.finish();
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Decodes a payload: DEBS data, JSON objects, delimited rows, or a bare number.
+//! Decodes a payload: DEBS data, line protocol, JSON objects, delimited rows, or a bare number.
 
 use std::{borrow::Cow, io::Read};
 
@@ -10,7 +10,9 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    format::{Context, Decoded, debs, refuse_binary, text::record::Parsed, unpack},
+    format::{
+        Context, Decoded, debs, influx::LineProtocol, refuse_binary, text::record::Parsed, unpack,
+    },
 };
 
 /// The most text that a compressed message may hold.
@@ -23,12 +25,14 @@ pub(crate) struct MessageDecoder {
     headers: TopicHeaders,
     layouts: LayoutCache,
     series: SeriesCache,
+    points: LineProtocol,
 }
 
 impl MessageDecoder {
     /// `header` names the cells of rows on any topic that has not sent a header of its own.
     pub(crate) fn new(context: Context, header: Option<String>) -> Self {
         Self {
+            points: LineProtocol::new(&context),
             context,
             headers: TopicHeaders::new(header),
             layouts: LayoutCache::default(),
@@ -81,6 +85,13 @@ impl MessageDecoder {
             return Ok(timed);
         }
         refuse_binary(&text)?;
+        if LineProtocol::recognises(&text, &self.context) {
+            return Ok(self.points.read_message(
+                &text,
+                (envelope.arrived, &envelope.names.whole),
+                out,
+            ));
+        }
         if !table.describes_columns()
             && !text.starts_with(b"{")
             && let Some(mut decoder) = debs::recognise(&text, metadata.as_ref())?
@@ -202,6 +213,10 @@ mod tests {
         (r#"{"time":"03/04/2024 08:00","value":1}"#, "!"),
         (r#"{"sensor":"","value":1}"#, "!"),
         (r#"{"state":"fine"}"#, "!"),
+        (
+            "pumps,pump=P1 a=1,b=2i 1700000005\nfan c=t",
+            "P1/pumps.a@5=1 P1/pumps.b@5=2 p7/fan.c@99=1",
+        ),
         ("OFF", "p7/oil@99=0"),
         ("61.5 °C", "p7/oil@99=61.5"),
         (r#"{"pump":"RUN","mode":"FAULT","heat":"error"}"#, "p7/pump@99=3 p7/mode@99=5"),

@@ -1,10 +1,11 @@
-//! Spells rows as CSV, JSON Lines or N-Triples.
+//! Spells rows as CSV, JSON Lines, N-Triples, line protocol or Parquet.
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Row, cell::Cells, challenge::Anomaly};
+use super::{Cell, Row, cell::Cells, challenge::Anomaly, influx};
+use crate::error::Result;
 
 /// How an [`Encoder`] spells rows. It serialises in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +18,11 @@ pub enum OutputFormat {
     Jsonl,
     /// The DEBS 2017 challenge's five triples for each anomaly, and nothing for other rows.
     Ntriples,
+    /// InfluxDB's line protocol: a point a row, in the measurement `streamlearner`.
+    LineProtocol,
+    /// A Parquet file, which is whole only after [`Encoder::finish`].
+    #[cfg(feature = "parquet")]
+    Parquet,
 }
 
 impl OutputFormat {
@@ -25,8 +31,16 @@ impl OutputFormat {
             "csv" => Some(Self::Csv),
             "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),
             "nt" | "ntriples" => Some(Self::Ntriples),
+            "lp" => Some(Self::LineProtocol),
+            #[cfg(feature = "parquet")]
+            "parquet" | "pq" => Some(Self::Parquet),
             _ => None,
         }
+    }
+
+    /// Whether rows are lines, which can be sent one by one, and added to an earlier run's.
+    pub(crate) fn has_lines(self) -> bool {
+        matches!(self, Self::Csv | Self::Jsonl | Self::Ntriples | Self::LineProtocol)
     }
 }
 
@@ -50,14 +64,26 @@ pub struct Encoder {
     cells: Cells,
     /// N-Triples number their anomalies, so a resumed run must go on from here.
     pub(crate) anomalies: u64,
+    /// The file that is being gathered. The lock is never taken: it keeps the encoder `Sync` and
+    /// safe to unwind past, which the library's writer is not.
+    #[cfg(feature = "parquet")]
+    parquet: Option<std::sync::Mutex<Box<super::parquet::ParquetFile>>>,
 }
 
 impl Encoder {
     /// For rows with these `columns`, such as [`Emit::columns`](crate::model::Emit::columns). A
     /// row's further cells are left out.
     pub fn new(format: OutputFormat, columns: &[impl AsRef<str>]) -> Self {
-        let columns = columns.iter().map(|name| name.as_ref().to_owned()).collect();
-        Self { format, columns, cells: Cells::default(), anomalies: 0 }
+        let columns: Vec<_> = columns.iter().map(|name| name.as_ref().to_owned()).collect();
+        Self {
+            #[cfg(feature = "parquet")]
+            parquet: (format == OutputFormat::Parquet)
+                .then(|| Box::new(super::parquet::ParquetFile::new(&columns)).into()),
+            format,
+            columns,
+            cells: Cells::default(),
+            anomalies: 0,
+        }
     }
 
     /// Spells out control characters in CSV, which a terminal would obey.
@@ -78,7 +104,7 @@ impl Encoder {
         }
     }
 
-    /// Appends a row, with its final newline.
+    /// Appends a row, with its final newline. Parquet appends many rows at a time.
     pub fn encode(&mut self, row: &impl Row, out: &mut Vec<u8>) {
         let mut columns = self.columns.iter();
         match self.format {
@@ -111,6 +137,29 @@ impl Encoder {
                     self.anomalies += 1;
                 }
             }
+            OutputFormat::LineProtocol => influx::write(row, &self.columns, &mut self.cells, out),
+            #[cfg(feature = "parquet")]
+            OutputFormat::Parquet => {
+                if let Some(Ok(file)) = self.parquet.as_mut().map(|it| it.get_mut()) {
+                    file.push(row, out);
+                }
+            }
         }
+    }
+
+    /// Appends what comes after the last row of a file, if anything. Only Parquet has such an end,
+    /// and it takes no rows after it.
+    ///
+    /// # Errors
+    ///
+    /// If a Parquet column was given [`Cell`]s of several kinds. The file is whole, but has only
+    /// those of the first kind.
+    #[cfg_attr(not(feature = "parquet"), allow(unused_variables, clippy::ptr_arg))]
+    pub fn finish(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        #[cfg(feature = "parquet")]
+        if let Some(Ok(file)) = self.parquet.take().map(|it| it.into_inner()) {
+            file.finish(out)?;
+        }
+        Ok(())
     }
 }

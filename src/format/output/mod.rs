@@ -4,7 +4,10 @@ mod cell;
 mod challenge;
 mod encoder;
 mod finding;
+mod influx;
 mod machine;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod reading;
 mod row;
 mod time;

@@ -33,7 +33,7 @@ impl fmt::Display for Place {
 }
 
 #[derive(Clone, Copy, Debug)]
-#[allow(dead_code, reason = "formats of text have no typed cells")]
+#[cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "text has no typed cells"))]
 pub(crate) enum Cell<'a> {
     Empty,
     Bool(bool),

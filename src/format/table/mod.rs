@@ -20,6 +20,8 @@ pub(super) mod times;
 pub(super) mod vocabulary;
 
 pub(super) mod candidates;
+#[cfg(feature = "parquet")]
+pub(super) mod fast;
 mod ignored;
 mod inference;
 mod quantity;

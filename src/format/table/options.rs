@@ -26,7 +26,7 @@ pub enum Layout {
     Wide,
 }
 
-/// How to read delimited text and JSON Lines. Whatever is not set is guessed from each input.
+/// How to read a table: delimited text, JSON, Parquet or a workbook. Whatever is not set is guessed from each input.
 ///
 /// A column is given by its name, in any letter case, or by its number from 1. In JSON, the keys
 /// of nested objects are joined with dots.
@@ -71,6 +71,7 @@ pub struct Table {
     #[serde(skip)]
     pub(crate) ignore_log: IgnoreLog,
     pub(crate) machine: Option<String>,
+    pub(crate) sheet: Option<String>,
     pub(crate) delimiter: Option<Delimiter>,
     pub(crate) header_row: Option<u64>,
     pub(crate) decimal: Option<DecimalMark>,
@@ -149,7 +150,7 @@ impl Table {
     }
 
     /// Reads only the sensors that match this or another chosen pattern, in which `*` stands for
-    /// any text and `?` for one character.
+    /// any text and `?` for one character. It is of the form `SENSOR` or `MACHINE/SENSOR`.
     ///
     /// A column that would be left out, such as a label, is read if it is named in full.
     pub fn choose(mut self, pattern: impl Into<String>) -> Self {
@@ -174,6 +175,12 @@ impl Table {
     /// By default a single input is `machine`, and several are named after their files.
     pub fn machine(mut self, name: impl Into<String>) -> Self {
         self.machine = Some(name.into());
+        self
+    }
+
+    /// Reads this sheet of a workbook, by its name or by its number from 1, rather than the first.
+    pub fn sheet(mut self, sheet: impl Into<String>) -> Self {
+        self.sheet = Some(sheet.into());
         self
     }
 
@@ -350,7 +357,7 @@ mod tests {
             "layout": "long", "time-column": ["day", "hour"], "no-time-column": false,
             "machine-column": ["m"], "sensor-column": ["s"], "value-column": "v",
             "columns": ["a*"], "ignore": ["b"], "machine": "press", "delimiter": ";",
-            "header-row": 2, "decimal": "comma", "date-order": "day-first", "time-format": "%s",
+            "sheet": "Log", "header-row": 2, "decimal": "comma", "date-order": "day-first", "time-format": "%s",
             "epoch-unit": "ms", "timezone": "+01:00", "encoding": "Shift_JIS",
             "max-columns": 7, "max-json-depth": 8, "max-row-lines": 9,
         });

@@ -2,6 +2,8 @@
 
 use std::mem;
 
+#[cfg(feature = "parquet")]
+use super::fast::{FastPath, TypedRow};
 use super::{
     Origin, Place, Row,
     cell::Content,
@@ -37,6 +39,8 @@ pub(crate) struct RowReader {
     summary_waits: u8,
     /// The current row's values, each with its column.
     values: Vec<(usize, Value)>,
+    #[cfg(feature = "parquet")]
+    fast: Option<FastPath>,
 }
 
 impl RowReader {
@@ -49,6 +53,8 @@ impl RowReader {
             summary_due: false,
             summary_waits: 0,
             values: Vec::new(),
+            #[cfg(feature = "parquet")]
+            fast: None,
         }
     }
 
@@ -91,6 +97,42 @@ impl RowReader {
             self.summarise(row, &outcome, notes, out);
         }
         outcome
+    }
+
+    /// As [`read`](Self::read), but faster.
+    #[cfg(feature = "parquet")]
+    #[inline(always)]
+    pub(crate) fn read_typed(
+        &mut self,
+        row: &impl TypedRow,
+        out: &mut Decoded<'_>,
+    ) -> Result<(), RowError> {
+        let Self { fast, inference, warnings, .. } = self;
+        let Some(time) = fast.as_ref().and_then(|fast| fast.read(row, inference, out)) else {
+            return self.read_and_learn(row, out);
+        };
+        // A row with known names and a time can give no other cause for a warning.
+        if inference.times.count(time) && inference.roles.sensor.is_empty() {
+            warnings.check_row(inference, row, true, out);
+        }
+        Ok(())
+    }
+
+    #[cfg(feature = "parquet")]
+    #[inline(never)]
+    fn read_and_learn(
+        &mut self,
+        row: &impl TypedRow,
+        out: &mut Decoded<'_>,
+    ) -> Result<(), RowError> {
+        self.read(row, out)?;
+        if self.fast.is_none() && !self.summary_due {
+            self.fast = FastPath::new(&self.inference);
+        }
+        if let Some(fast) = &mut self.fast {
+            fast.learn(row, &self.inference);
+        }
+        Ok(())
     }
 
     /// Passes over a row whose cells are all empty. Where rows are the clock, it takes its second.

@@ -23,7 +23,7 @@ pub(crate) const DEFAULT_MACHINE: &str = "machine";
 
 /// About how much memory the remembered names may take. Past it they are forgotten, which costs
 /// only time, so a million one-off ids do no harm.
-const MAX_BYTES: usize = 32 << 20;
+pub(super) const MAX_BYTES: usize = 32 << 20;
 const ENTRY_BYTES: usize = 80;
 /// How many sensors are checked for a name that looks like another's.
 const MAX_SPELLINGS: usize = 10_000;
@@ -156,6 +156,12 @@ impl SensorCache {
                 new.insert((self.factory.make(&self.key, name), Notation::Unknown))
             }
         }
+    }
+
+    /// What [`get`](Self::get) has found for the current row's `column`.
+    #[cfg(feature = "parquet")]
+    pub(super) fn known(&self, column: usize) -> Option<&Lookup> {
+        self.known.get(&(self.key_id, column as u32)).map(|(lookup, _)| lookup)
     }
 
     /// Two sensors whose names differ only as `Pump` and `pump.` do, which may be a slip.

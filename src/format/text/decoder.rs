@@ -4,7 +4,8 @@ use super::{header::HeaderSearch, lookahead::Lookahead, record::Parsed, records:
 use crate::{
     error::Result,
     format::{
-        Context, Decoded, Decoder, Note, Reject,
+        Context, Converted, Decoded, Decoder, Delimiter, Note, Reject,
+        printable::quoted,
         table::{Row, RowReader, error::RowError, schema::Naming},
     },
 };
@@ -18,12 +19,19 @@ pub(crate) struct TextDecoder {
     lookahead: Option<Lookahead>,
     /// How many bytes were used in earlier calls.
     offset: u64,
+    /// What a workbook has to say about its text, until it is said.
+    converted: Option<Converted>,
 }
 
 impl TextDecoder {
     pub(crate) fn new(context: &Context) -> Self {
         let search = HeaderSearch::new(context.reopen.is_some());
-        Self { context: context.clone(), search, rows: None, lookahead: None, offset: 0 }
+        let (mut context, converted) =
+            (context.clone(), context.reopen.clone().and_then(|it| it.converted));
+        if converted.is_some() {
+            context.table.delimiter = Some(Delimiter(b','));
+        }
+        Self { context, search, rows: None, lookahead: None, offset: 0, converted }
     }
 
     /// Decodes from the front of `text`, and leaves the rest there.
@@ -31,9 +39,16 @@ impl TextDecoder {
         let Context { table, reopen, .. } = &self.context;
         let end_offset = self.offset + text.len() as u64;
         if self.rows.is_none() {
+            let warning = self.converted.as_mut().and_then(|it| it.warning.take());
+            out.notes.extend(warning.map(Note::Warning));
             self.search.skip(text, end, table);
             self.rows = self.search.find(text, end, table)?.map(|records| {
-                let mut reader = RowReader::new(&self.context, records.origin());
+                let mut origin = records.origin();
+                if let Some(sheet) = self.converted.take().and_then(|it| it.sheet) {
+                    origin.format = format!("the sheet {}", quoted(sheet));
+                    origin.format_of_one_column = None;
+                }
+                let mut reader = RowReader::new(&self.context, origin);
                 if records.schema().naming == Naming::Header {
                     reader.expect_units();
                 }

@@ -100,7 +100,7 @@ impl Limits {
     }
 
     #[inline]
-    pub(super) fn check_columns(self, count: usize) -> Result<()> {
+    pub(crate) fn check_columns(self, count: usize) -> Result<()> {
         if count <= self.columns {
             return Ok(());
         }

@@ -21,6 +21,7 @@ use crate::common::{
 
 tests![
     every_kind_of_payload_is_read_and_a_bad_one_blocks_nothing,
+    line_protocol_is_taken_and_sent,
     its_own_results_are_not_read_back,
     a_burst_is_dropped_only_beyond_what_is_in_flight_and_queued,
     the_session_lasts_with_state_and_only_then,
@@ -55,6 +56,22 @@ fn every_kind_of_payload_is_read_and_a_bad_one_blocks_nothing() {
     let arrived: jiff::Timestamp = ran.column("timestamp")[0].parse().unwrap();
     assert!(jiff::Timestamp::now().duration_since(arrived).as_hours() == 0);
     assert_eq!(fs::read(rejects).unwrap().iter().filter(|&&byte| byte == b'\n').count(), 4);
+}
+
+fn line_protocol_is_taken_and_sent() {
+    let server = Server::mosquitto("");
+    let (input, output) = (server.url("telegraf/#"), server.url("scores"));
+    server.client("sub", "-t scores -c -i watcher -E").run().ok();
+    let live = detector(&format!("{input} -o {output} --output-format line-protocol {SCORES}"));
+    let points = "modbus,host=p7 oil=61.5 1710403200000000000\nmodbus,host=p8 oil=2i 1710403201\n";
+    server.client("pub", "-t telegraf/modbus -s").feed(points).ok();
+    let results = server.client("sub", "-t scores -c -i watcher -C 2 -W 100").run().ok().stdout;
+    live.stop().ok();
+    let read =
+        streamlearner("replay --strict --columns value --output-format csv").feed(results).ok();
+    let expected =
+        "2024-03-14T08:00:00Z,p7,modbus.oil,61.5\n2024-03-14T08:00:01Z,p8,modbus.oil,2.0\n";
+    assert_eq!(read.stdout.split_once('\n').unwrap().1, expected);
 }
 
 fn its_own_results_are_not_read_back() {

@@ -1,0 +1,13 @@
+//! Parquet files, as rows for [`table`](super::table). Only a page of each column is in memory.
+
+mod budget;
+mod column;
+mod contents;
+mod decoder;
+mod dictionary;
+mod kind;
+mod pages;
+mod rows;
+mod text;
+
+pub(super) use self::{decoder::open, text::convert};
