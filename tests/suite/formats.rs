@@ -255,6 +255,7 @@ fn damaged_and_oversized_files_are_refused_by_their_cause() {
     for (bytes, cause) in [
         (parquet[..parquet.len() / 2].to_vec(), "the Parquet file is damaged or cut short"),
         (greedy, "with a page of 2147483647 bytes"),
+        (read("damaged/delta-count.parquet"), "a page miscounts its texts"),
         (long_footer, "the footer is larger than 32 MiB"),
         (xlsx[..xlsx.len() / 2].to_vec(), "the workbook is damaged or cut short"),
         (xls, "may span at most 8,000,000 cells"),

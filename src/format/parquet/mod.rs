@@ -4,6 +4,7 @@ mod budget;
 mod column;
 mod contents;
 mod decoder;
+mod delta;
 mod dictionary;
 mod kind;
 mod pages;

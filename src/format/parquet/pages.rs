@@ -24,6 +24,7 @@ use parquet::{
 use super::{
     budget::{Budget, Reservation},
     contents::Contents,
+    delta::{count_lengths, varint},
     dictionary::Dictionary,
 };
 use crate::error::Error;
@@ -49,6 +50,9 @@ pub(super) struct Pages {
     inner: SerializedPageReader<Bounded>,
     budget: Budget,
     entry_bytes: usize,
+    /// The level of the rows that have a value.
+    present: i16,
+    lengths: Option<Reservation>,
     entries: Option<Reservation>,
     dictionary: Option<Dictionary>,
 }
@@ -70,13 +74,24 @@ impl Pages {
         let is_text = matches!(chunk.column_type(), Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY);
         let entry_bytes = if is_text { ENTRY_BYTES } else { size_of::<f64>() };
         let inner = SerializedPageReader::new(file, chunk, rows, None)?;
-        Ok(Self { inner, budget: budget.clone(), entry_bytes, entries: None, dictionary })
+        Ok(Self {
+            inner,
+            budget: budget.clone(),
+            entry_bytes,
+            present: chunk.column_descr().max_def_level(),
+            lengths: None,
+            entries: None,
+            dictionary,
+        })
     }
 }
 
 impl PageReader for Pages {
     fn get_next_page(&mut self) -> Result<Option<Page>> {
         let Some(mut page) = self.inner.get_next_page()? else { return Ok(None) };
+        let lengths = count_lengths(&page, self.present)
+            .ok_or_else(|| ParquetError::General("a page miscounts its texts".to_owned()))?;
+        self.lengths = Some(self.budget.reserve(lengths.saturating_mul(size_of::<i32>()))?);
         if let Page::DictionaryPage { num_values, .. } = page {
             let bytes = (num_values as usize).saturating_mul(self.entry_bytes);
             self.entries = Some(self.budget.reserve(bytes)?);
@@ -142,10 +157,8 @@ impl ChunkReader for Bounded {
 }
 
 /// The second field of a page's `header`, after its type. Thrift marks each with 0x15, and writes
-/// twice the number, seven bits to a byte.
+/// twice the number.
 fn unpacked_size(header: &[u8]) -> Option<usize> {
     let [0x15, _, 0x15, digits @ ..] = header else { return None };
-    let digits = &digits[..=digits.iter().take(5).position(|byte| byte & 0x80 == 0)?];
-    let twice = digits.iter().rfold(0, |sum, &byte| sum << 7 | u64::from(byte & 0x7F));
-    usize::try_from(twice / 2).ok()
+    usize::try_from(varint(&mut &digits[..])? / 2).ok()
 }
