@@ -3,29 +3,17 @@
 use std::{
     io::{self, Write},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use rayon::prelude::*;
-
-use super::{
-    console::{self, counted},
-    input::OrderArgs,
-    model::ModelArgs,
-    table::TableArgs,
-};
+use super::{console, input::OrderArgs, model::ModelArgs, table::TableArgs};
 use crate::{
-    connector::{Files, NoticeKind, Opening, Writer},
-    error::{Error, Result},
-    evaluate::{
-        Score,
-        columns::FileScore,
-        corpus::{self, Recording},
-        evaluate_where, label_file,
-    },
+    connector::{Opening, Writer},
+    error::Result,
+    evaluate::columns::FileScore,
     format::{Encoder, OutputFormat},
-    job::{Job, Models, cores, left_out, refuse_overwriting},
-    model::{Emit, Finding},
-    runtime::{Pipeline, Sink},
+    job::{Evaluation, Job, refuse_overwriting},
+    runtime::Sink,
 };
 
 /// Score a detector against labelled data
@@ -69,92 +57,24 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let mut job = Job { table: args.table.table()?, ..args.model.job() };
+    let mut job =
+        Job { inputs: args.inputs.clone(), table: args.table.table()?, ..args.model.job() };
     args.order.fill(&mut job);
-    let models = Models::load(&job, &console::messages())?;
-    let mut others = [job.files_read(), args.labels.iter().cloned().collect()].concat();
-    let mut recordings = corpus::find(&args.inputs, &others)?;
-    if let Some(labels) = &args.labels {
-        corpus::attach_labels(&mut recordings, labels)?.iter().for_each(console::warn);
-    }
-    others.extend(recordings.iter().map(|recording| recording.path.clone()));
-    if let Some(path) = &args.output {
-        refuse_overwriting("-o", path, &others)?;
-    }
-
-    let threads = (cores() / recordings.len()).max(1);
-    let scores: Vec<_> =
-        recordings.par_iter().map(|it| args.score(it, &job, &models, threads)).collect();
-    let scores = scores.into_iter().collect::<Result<Vec<_>>>()?;
-    let unlabelled: Vec<_> = recordings.iter().zip(&scores).filter(|it| it.1.is_none()).collect();
-    if let Some((first, _)) = unlabelled.first() {
-        let (count, column) = (counted(unlabelled.len() as u64, "file"), &args.label_column);
-        if unlabelled.len() == recordings.len() {
-            let cause = format!("there is no column {column:?}; give --labels or --label-column");
-            return Err(Error::input(cause).at(first.path.display()));
-        }
-        let more = if unlabelled.len() > 1 { ", …" } else { "" };
-        console::warn(format_args!(
-            "left out {count} with no column {column:?}: {}{more}",
-            first.name
-        ));
-    }
-    let mut scores: Vec<_> = scores.into_iter().flatten().collect();
-    let total: Score = scores.iter().map(|it| it.score.clone()).sum();
-    models.report(&console::messages());
-    if total.labels_outside() > 0 {
-        console::warn(format_args!(
-            "left out {} that no reading falls in; check their names, times and --timezone",
-            counted(total.labels_outside(), "label")
-        ));
-    }
-    scores.push(FileScore { file: "all".into(), score: total });
-    args.write(scores)
+    let evaluation = Evaluation {
+        job: &job,
+        labels: args.labels.clone(),
+        label_column: &args.label_column,
+        every_anomaly: args.every_anomaly,
+        messages: console::messages(),
+        stop: Arc::default(),
+    };
+    let output = args.output.as_ref();
+    args.write(
+        evaluation.run(|read| output.map_or(Ok(()), |it| refuse_overwriting("-o", it, read)))?,
+    )
 }
 
 impl Args {
-    /// `None` for a recording that has no labels.
-    fn score(
-        &self,
-        recording: &Recording,
-        job: &Job,
-        models: &Models,
-        threads: usize,
-    ) -> Result<Option<FileScore>> {
-        let (mut table, column) = (job.table.clone(), &self.label_column);
-        let in_order = |files| job.in_order(files, &console::messages());
-        let labels = match &recording.labels {
-            Some(labels) => labels.clone(),
-            None => {
-                let only = Files::builder().path(&recording.path).table(table.clone().only(column));
-                table = table.ignore(column);
-                let labels = label_file::from_column(in_order(only.open()?), column)?;
-                let Some(labels) = labels else { return Ok(None) };
-                labels
-            }
-        };
-        let mut files = Files::builder().path(&recording.path).table(table).on_notice(|notice| {
-            if notice.kind() == NoticeKind::Warning {
-                console::warn(notice);
-            }
-        });
-        if let Some(metadata) = &models.metadata {
-            files = files.metadata(metadata.clone());
-        }
-        let files = files.open()?;
-        let progress = files.progress();
-        let emit = if self.every_anomaly { Emit::Scores } else { Emit::Trace };
-        let detect = models.detect_with(|sensor| models.boxed(sensor), emit);
-        let pipeline = models.ticking(Pipeline::builder()).threads(threads).operator(detect);
-        let counts = |row: &Finding| self.every_anomaly || row.incident().is_some();
-        let source = models.without_missing(in_order(files));
-        let score = evaluate_where(pipeline, source, &labels, counts)?;
-        for line in left_out(&progress) {
-            console::warn(format_args!("{}: {line}", recording.name));
-        }
-        Ok(Some(FileScore { file: recording.name.clone(), score }))
-    }
-
     fn write(&self, scores: Vec<FileScore>) -> Result<()> {
         let json = |path: &Path| OutputFormat::of_path(path) == Some(OutputFormat::Jsonl);
         let format = match (self.output_format.as_deref(), self.output.as_deref()) {

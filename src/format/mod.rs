@@ -9,13 +9,16 @@ mod converted;
 mod damage;
 mod decoder;
 mod encoding;
+#[cfg(feature = "_embed")]
+pub(crate) mod frame;
+mod in_memory;
 mod influx;
 mod lines;
 #[cfg(feature = "_broker")]
 mod message;
 mod number;
 mod numeral;
-mod output;
+pub(crate) mod output;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod printable;
@@ -23,6 +26,8 @@ mod sniff;
 mod table;
 mod text;
 mod time;
+#[cfg(feature = "parquet")]
+mod typed;
 mod unpack;
 #[cfg(feature = "excel")]
 mod workbook;
@@ -37,6 +42,7 @@ pub(crate) use context::Context;
 pub(crate) use converted::Converted;
 pub(crate) use decoder::{Attempt, Decoded, Decoder, FastPath, Note, Reject};
 pub(crate) use encoding::{Encoding, Utf8};
+pub(crate) use in_memory::InMemory;
 pub(crate) use influx::OWN_MEASUREMENT;
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 #[cfg(feature = "_broker")]

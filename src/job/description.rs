@@ -1,13 +1,13 @@
 //! What a run reads, does and writes, as plain data.
 
-use std::{num::NonZero, path::PathBuf, thread, time::Duration};
+use std::{collections::BTreeMap, num::NonZero, path::PathBuf, thread, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{ModelKind, Tuning, text};
 use crate::{
     connector::{Lateness, MAX_HELD},
-    format::{MAX_LINE_BYTES, OutputFormat, Table},
+    format::{InMemory, MAX_LINE_BYTES, OutputFormat, Table},
     model::Emit,
 };
 
@@ -22,6 +22,9 @@ use crate::{
 pub struct Job {
     /// Files, with `-` for standard input; or one broker's URL.
     pub inputs: Vec<PathBuf>,
+    /// The inputs that are no files, by the names that they have among the others.
+    #[serde(skip)]
+    pub(crate) in_memory: BTreeMap<PathBuf, InMemory>,
     /// Overrules guesses about the inputs' columns and spelling.
     pub table: Table,
     /// Whether a malformed row ends the run.
@@ -107,6 +110,7 @@ impl Default for Job {
     fn default() -> Self {
         Self {
             inputs: Vec::new(),
+            in_memory: BTreeMap::new(),
             table: Table::default(),
             strict: false,
             rejects: None,

@@ -1,8 +1,10 @@
 //! Opens a job's files, and puts readings in time order.
 
+use std::path::PathBuf;
+
 use super::{Job, Messages};
 use crate::{
-    connector::{Files, InOrder, Notice, NoticeKind},
+    connector::{Files, FilesBuilder, InOrder, Notice, NoticeKind},
     error::{Error, Result},
     format::{Table, debs::Metadata},
     runtime::Source,
@@ -21,8 +23,8 @@ impl Job {
             let cause = "a broker must be the only input, of a command that reads live data";
             return Err(Error::usage(cause));
         }
-        let mut files = Files::builder()
-            .paths(&self.inputs)
+        let add = |files: FilesBuilder, path: &PathBuf| files.input(path, &self.in_memory);
+        let mut files = (self.inputs.iter().fold(Files::builder(), add))
             .table(self.input_table())
             .threads(self.threads())
             .strict(self.strict)

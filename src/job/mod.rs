@@ -19,6 +19,10 @@ mod alerts;
 mod broker;
 mod description;
 mod detect;
+#[cfg(feature = "_embed")]
+#[doc(hidden)]
+pub mod embed;
+mod evaluation;
 mod feed;
 mod fleet;
 mod input;
@@ -36,18 +40,21 @@ mod runner;
 mod session;
 mod status;
 mod supervision;
+mod sweep;
 pub(crate) mod text;
 mod training;
 mod tuning;
 
 pub(crate) use self::{
     description::cores,
+    evaluation::Evaluation,
     messages::{Messages, left_out},
     models::{Models, with_detector},
     output::Rows,
     paths::refuse_overwriting,
     status::Status,
     supervision::{Fleet, Supervision},
+    sweep::SweepPlan,
 };
 pub use self::{
     description::{ForecastMethod, Job},

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::{
     cep::RuleResult,
+    format::{Cell, Row},
     model::{Finding, MachineFinding},
 };
 
@@ -18,6 +19,16 @@ pub enum Record {
     Rule(RuleResult),
     /// A machine's score or alert.
     Machine(MachineFinding),
+}
+
+impl Row for Record {
+    fn cells(&self, put: impl FnMut(Cell<'_>)) {
+        match self {
+            Self::Finding(row) => row.cells(put),
+            Self::Rule(row) => row.cells(put),
+            Self::Machine(row) => row.cells(put),
+        }
+    }
 }
 
 impl From<Finding> for Record {

@@ -48,8 +48,12 @@ impl<'a> Runner<'a> {
 
     /// Calls `listener` with each line that the command would show, perhaps on another thread. By
     /// default, warnings go to standard error.
-    pub fn on_message(mut self, listener: impl Fn(Message) + Send + Sync + 'static) -> Self {
-        self.0.messages = Messages::new(listener);
+    pub fn on_message(self, listener: impl Fn(Message) + Send + Sync + 'static) -> Self {
+        self.messages(Messages::new(listener))
+    }
+
+    pub(super) fn messages(mut self, messages: Messages) -> Self {
+        self.0.messages = messages;
         self
     }
 

@@ -2,6 +2,8 @@
 
 pub(crate) mod case;
 mod charts;
+#[cfg(feature = "_embed")]
+pub(crate) mod rows;
 
 use itertools::Itertools;
 

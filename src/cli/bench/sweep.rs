@@ -2,40 +2,13 @@
 
 use clap::{Arg, ArgAction, ArgMatches, Command, FromArgMatches};
 
-use crate::{
-    capacity::sweep::case::Case,
-    cli::{console, model::ModelArgs},
-    error::Result,
-    job::{ModelKind, Models},
-    model::Window,
-};
-
-const WINDOWS: [Window; 3] = [Window::Count(10), Window::Count(100), Window::Count(500)];
-const CLUSTERS: [usize; 2] = [3, 10];
+use crate::{cli::model::ModelArgs, model::Window};
 
 #[derive(Debug)]
 pub(super) struct SweepArgs {
     pub(super) model: ModelArgs,
-    windows: Vec<Window>,
-    clusters: Vec<usize>,
-}
-
-impl SweepArgs {
-    /// Every case to measure, with its models. There is at least one.
-    pub(super) fn cases(&self) -> Result<Vec<(Case, Models)>> {
-        let models = Models::load(&self.model.job(), &console::messages())?;
-        if models.kind == ModelKind::Adaptive {
-            return Ok(vec![(Case::default(), models)]);
-        }
-        let windows = if self.windows.is_empty() { &WINDOWS } else { &self.windows[..] };
-        let clusters = match self.clusters[..] {
-            [] if models.metadata.is_some() => vec![None],
-            [] => CLUSTERS.map(Some).into(),
-            _ => self.clusters.iter().copied().map(Some).collect(),
-        };
-        let with_models = |case: Case| Ok((case, models.resized(case.warm_up(), case.clusters)?));
-        Case::grid(windows, &clusters)?.into_iter().map(with_models).collect()
-    }
+    pub(super) windows: Vec<Window>,
+    pub(super) clusters: Vec<usize>,
 }
 
 // Not derived: it takes over `detect`'s flags, whichever they are, and turns two into lists.

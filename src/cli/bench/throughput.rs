@@ -4,29 +4,18 @@ use std::{
     io::{self, Write},
     num::NonZero,
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
 use clap::builder::RangedU64ValueParser;
-use indicatif::ProgressIterator;
-use itertools::Itertools;
+use indicatif::ProgressBar;
 
 use super::{outputs::Outputs, sweep::SweepArgs};
 use crate::{
-    capacity::{
-        Throughput,
-        sweep::{Sweep, case},
-    },
-    cli::{
-        console::{self, counted},
-        input::InputArgs,
-        values,
-    },
-    connector::InOrder,
-    error::{Error, ErrorKind, Result},
-    event::Reading,
-    job::{Job, Models, cores, left_out, with_detector},
-    runtime::{Batch, Flow, Source, sink},
+    cli::{console, input::InputArgs, values},
+    error::Result,
+    job::{Job, SweepPlan},
 };
 
 /// Sweep window, clusters and threads, and give readings a second
@@ -66,62 +55,33 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Result<()> {
-    let (cases, models): (Vec<_>, Vec<_>) = args.sweep.cases()?.into_iter().unzip();
     let mut job = Job { threads: Some(1), ..args.sweep.model.job() };
     if args.input.is_given() {
         args.input.fill(&mut job)?;
     }
-    let inputs = job.files_read();
+    let plan = SweepPlan {
+        job: &job,
+        windows: &args.sweep.windows,
+        clusters: &args.sweep.clusters,
+        threads: &args.threads,
+        repeats: args.repeats.get(),
+        run_time: args.run_time,
+        max_readings: args.max_readings.get(),
+        messages: console::messages(),
+        stop: Arc::default(),
+    };
+    let (cases, inputs) = (plan.cases()?, job.files_read());
     let prepare = |folder| Outputs::prepare(folder, "throughput", &inputs);
     let outputs = args.output.as_deref().map(prepare).transpose()?;
-    let readings = match &models[0].metadata {
-        _ if args.input.is_given() => args.read(&job, &models[0])?,
-        None => case::generate(&cases, args.max_readings.get())?,
-        Some(_) => return Err(Error::new(ErrorKind::Parameter, "--metadata needs its INPUT")),
-    };
-
-    let (cores, repeats) = (cores(), args.repeats.get());
-    let throughput = Throughput::new(&readings).threads(args.threads(cores)).repeats(repeats);
-    let mut sweep = Sweep::new(models[0].kind.to_string(), !args.input.is_given(), cores, repeats);
-    for (&case, models) in cases.iter().zip(&models).progress() {
-        let throughput = throughput.clone().run_time(args.run_time).warm_up(case.warm_up());
-        let rates = with_detector!(models.kind, D => throughput.measure(|pipeline, source| {
-            let detect = models.detect::<D>(models.default_rows());
-            models.ticking(pipeline).operator(detect).run(source, sink::for_each(drop))
-        }));
-        sweep.add(case, rates)?;
-    }
-    sweep.warnings()?.iter().for_each(console::warn);
+    let bar = ProgressBar::new(cases.len() as u64);
+    let sweep = plan.run(&cases, || {
+        bar.inc(1);
+        if Some(bar.position()) == bar.length() {
+            bar.finish_and_clear();
+        }
+    })?;
     if let Some(outputs) = outputs {
         outputs.write(&sweep.csv(), &sweep.svg()?)?;
     }
     Ok(io::stdout().write_all(sweep.table().as_bytes())?)
-}
-
-impl Args {
-    /// The numbers of threads to sweep, fewest first.
-    fn threads(&self, cores: usize) -> impl Iterator<Item = usize> {
-        let default = (0..=cores.ilog2()).map(|power| 1 << power).chain([cores]).collect();
-        let threads = if self.threads.is_empty() { default } else { self.threads.clone() };
-        threads.into_iter().sorted().dedup()
-    }
-
-    fn read(&self, job: &Job, models: &Models) -> Result<Vec<Reading>> {
-        job.check_paths()?;
-        let files = job.open_files(models.metadata.as_ref(), &console::messages())?;
-        let (progress, most) = (files.progress(), self.max_readings.get());
-        let (mut source, mut batch) = (InOrder::new(files), Batch::new(1 << 12));
-        let (mut readings, mut flow) = (Vec::new(), Flow::More);
-        while flow != Flow::End && readings.len() <= most {
-            flow = source.fill(&mut batch)?;
-            readings.extend(batch.drain());
-        }
-        left_out(&progress).for_each(console::warn);
-        if readings.len() > most {
-            readings.truncate(most);
-            let taken = counted(most as u64, "reading");
-            console::say(format_args!("using the first {taken}; --max-readings takes more"));
-        }
-        Ok(readings)
-    }
 }

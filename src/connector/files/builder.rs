@@ -1,4 +1,5 @@
 use std::{
+    collections::BTreeMap,
     fmt,
     io::Read,
     path::{Path, PathBuf},
@@ -12,7 +13,7 @@ use crate::{
         settings::{ReadSettings, read_setters},
     },
     error::{Error, Result},
-    format::MAX_LINE_BYTES,
+    format::{InMemory, MAX_LINE_BYTES},
 };
 
 /// The inputs and settings of [`Files`].
@@ -67,6 +68,13 @@ impl FilesBuilder {
     /// Adds several, as [`path`](Self::path) does.
     pub fn paths(self, paths: impl IntoIterator<Item: Into<PathBuf>>) -> Self {
         paths.into_iter().fold(self, Self::path)
+    }
+
+    /// Adds the input that is `in_memory` under this `path`, or else the file.
+    pub(crate) fn input(mut self, path: &Path, in_memory: &BTreeMap<PathBuf, InMemory>) -> Self {
+        let Some(rows) = in_memory.get(path) else { return self.path(path) };
+        self.inputs.push(PendingInput::in_memory(&path.to_string_lossy(), rows.clone()));
+        self
     }
 
     /// Adds any reader, which messages call `name`.

@@ -10,7 +10,7 @@ use std::{
 use crate::{
     connector::Progress,
     error::{Error, Result},
-    format::{Converted, Encoding, Reopen, Table, Utf8, convert, is_packed, unpack},
+    format::{Converted, Encoding, InMemory, Reopen, Table, Utf8, convert, is_packed, unpack},
 };
 
 pub(super) struct PendingInput {
@@ -27,6 +27,7 @@ pub(super) struct PendingInput {
 enum Location {
     Path(PathBuf),
     Reader(Box<dyn Read + Send>),
+    Memory(InMemory),
 }
 
 impl PendingInput {
@@ -39,6 +40,14 @@ impl PendingInput {
 
     pub(super) fn reader(name: &str, reader: impl Read + Send + 'static) -> Self {
         Self::new(name, Location::Reader(Box::new(reader)))
+    }
+
+    pub(super) fn in_memory(name: &str, rows: InMemory) -> Self {
+        Self::new(name, Location::Memory(rows))
+    }
+
+    pub(super) fn memory(&self) -> Option<&InMemory> {
+        if let Location::Memory(rows) = &self.location { Some(rows) } else { None }
     }
 
     fn new(name: &str, location: Location) -> Self {
@@ -111,6 +120,7 @@ impl PendingInput {
         match self.location {
             Location::Path(path) => unpack(Counted(File::open(path)?, progress), self.encoding),
             Location::Reader(reader) => unpack(Counted(reader, progress), self.encoding),
+            Location::Memory(_) => Ok(Box::new(io::empty())),
         }
     }
 }

@@ -77,11 +77,17 @@ impl Stream {
         options: &StreamOptions,
         progress: &Progress,
     ) -> Result<Self> {
-        let (name, live) = (input.name.clone(), input.size.is_none());
+        let (name, live) = (input.name.clone(), input.size.is_none() && input.memory().is_none());
         let (machine, reopen) = (input.machine.clone(), input.reopen(options.max_line_bytes));
         let context = Context { name, machine, reopen, live, ..options.context.clone() };
         let failed = |error: Error| error.at(&context.name);
-        let (decoder, uncounted, reader) = match open_converted(&context).map_err(failed)? {
+        let opened = match input.memory() {
+            Some(rows) => {
+                rows.0(&context).map(|decoder| Some((decoder, Box::new(io::empty()) as _)))
+            }
+            None => open_converted(&context),
+        };
+        let (decoder, uncounted, reader) = match opened.map_err(failed)? {
             Some((decoder, text)) => (Some(decoder), input.size, TextReader::Inline(text)),
             None => {
                 let reader = TextReader::open(input, options.threads, progress.clone());

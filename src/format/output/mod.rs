@@ -5,6 +5,8 @@ mod challenge;
 mod encoder;
 mod finding;
 mod influx;
+#[cfg(feature = "parquet")]
+pub(crate) mod kind;
 mod machine;
 #[cfg(feature = "parquet")]
 mod parquet;

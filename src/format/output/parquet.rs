@@ -10,32 +10,11 @@ use parquet::{
     schema::types::Type,
 };
 
-use super::{Cell, Row};
+use super::{Cell, Row, kind::ColumnKind as Kind};
 use crate::{error::Error, format::printable::quoted};
 
 /// Bounds the memory: a row group is written once it has this many rows.
 const GROUP_ROWS: usize = 1 << 16;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Text,
-    Count,
-    Number,
-    Time,
-}
-
-impl Kind {
-    /// The kind of a column that is empty throughout the first row group.
-    fn of_name(name: &str) -> Self {
-        match name {
-            "timestamp" | "start_time" => Self::Time,
-            "index" | "start_index" | "count" | "incidents" => Self::Count,
-            "value" | "score" | "probability" | "duration" | "peak" | "peak_value" | "seen"
-            | "expected_min" | "expected_max" | "rarity" => Self::Number,
-            _ => Self::Text,
-        }
-    }
-}
 
 /// One column of the row group that is being gathered.
 #[derive(Default)]

@@ -3,12 +3,12 @@
 mod budget;
 mod column;
 mod contents;
-mod decoder;
 mod delta;
 mod dictionary;
 mod kind;
+mod open;
 mod pages;
 mod rows;
 mod text;
 
-pub(super) use self::{decoder::open, text::convert};
+pub(super) use self::{open::open, text::convert};

@@ -14,8 +14,8 @@ use crate::{
     error::Result,
     format::{
         damage::contain,
-        printable,
         table::{Cell, Place, Row, fast::TypedRow, schema::Schema},
+        typed::Cursor,
     },
 };
 
@@ -34,7 +34,7 @@ pub(super) struct Rows {
     at: usize,
     length: usize,
     /// The current row's number in the file, from 1.
-    pub(super) number: u64,
+    number: u64,
 }
 
 impl Rows {
@@ -42,36 +42,6 @@ impl Rows {
     pub(super) fn new(contents: Arc<Contents>) -> Self {
         let (budget, columns) = (Budget::default(), Vec::new());
         Self { contents, budget, next_group: 0, columns, undecoded: 0, at: 0, length: 0, number: 0 }
-    }
-
-    /// Goes to the next row, if there is one.
-    #[inline(always)]
-    pub(super) fn advance(&mut self) -> Result<bool> {
-        self.at += 1;
-        if self.at >= self.length {
-            self.next_stretch()?;
-        }
-        self.number += u64::from(self.length > 0);
-        Ok(self.length > 0)
-    }
-
-    /// Goes back to the row of that `number`. If it is in an earlier stretch, those before it are
-    /// decoded again.
-    pub(super) fn rewind(&mut self, number: u64) -> Result<()> {
-        let steps = self.number - number;
-        if self.length > 0 && steps <= self.at as u64 {
-            (self.at, self.number) = (self.at - steps as usize, number);
-            return Ok(());
-        }
-        *self = Self::new(Arc::clone(&self.contents));
-        while self.number < number && self.advance()? {}
-        Ok(())
-    }
-
-    /// The current row's cells, with commas between them.
-    pub(super) fn line(&self) -> Vec<u8> {
-        let cells = self.cells().map(|(_, cell)| printable(&String::from_utf8_lossy(&cell.text())));
-        cells.collect::<Vec<_>>().join(",").into_bytes()
     }
 
     #[cold]
@@ -96,6 +66,34 @@ impl Rows {
         self.columns.iter_mut().try_for_each(|column| column.read(rows))?;
         (self.length, self.undecoded) = (rows, self.undecoded - rows);
         Ok(())
+    }
+}
+
+impl Cursor for Rows {
+    #[inline(always)]
+    fn advance(&mut self) -> Result<bool> {
+        self.at += 1;
+        if self.at >= self.length {
+            self.next_stretch()?;
+        }
+        self.number += u64::from(self.length > 0);
+        Ok(self.length > 0)
+    }
+
+    /// If the row is in an earlier stretch, those before it are decoded again.
+    fn rewind(&mut self, number: u64) -> Result<()> {
+        let steps = self.number - number;
+        if self.length > 0 && steps <= self.at as u64 {
+            (self.at, self.number) = (self.at - steps as usize, number);
+            return Ok(());
+        }
+        *self = Self::new(Arc::clone(&self.contents));
+        while self.number < number && self.advance()? {}
+        Ok(())
+    }
+
+    fn count(&self) -> u64 {
+        self.contents.metadata.file_metadata().num_rows().try_into().unwrap_or(0)
     }
 }
 

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{contents::Contents, rows::Rows};
-use crate::format::Converted;
+use crate::format::{Converted, typed::Cursor};
 
 pub(crate) fn convert(path: &Path) -> Converted {
     let path = path.to_owned();

@@ -176,7 +176,7 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>, L: RowLearner> Alerts<F, L> {
     }
 
     /// No more readings will come for the machine's present time, so its score is final.
-    pub(super) fn end_time(
+    pub(crate) fn end_time(
         &self,
         key: &Sensor,
         machine: &mut MachineState<D, L::Model>,
