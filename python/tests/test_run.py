@@ -74,6 +74,8 @@ LONG = np.random.default_rng(1).random((2_000_000, 4))
     ids=["detect", "fit", "run", "throughput"],
 )
 def test_another_thread_runs_meanwhile_and_its_interrupt_ends_the_work(work):
+    # A shell's background job ignores the signal, and Python then leaves it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt) as caught:
         work()
