@@ -136,3 +136,16 @@ fn the_sensors_that_a_faulty_one_misleads_are_not_blamed() {
         assert!(rows.iter().all(|row| row.sensors().len() == 1), "{}", lines(&[rows]));
     }
 }
+
+#[test]
+fn recipes_that_follow_no_relation_and_no_setting_become_routine() {
+    let (mut noise, mut readings) = (noise(2), Vec::new());
+    for row in 0..LEARNT + 1_000 {
+        let recipes = [(100.0, 5.0), (0.0, 1.0), (40.0, 3.0), (70.0, 8.0)];
+        let (flow, pressure) = recipes[(row / 100 % 4) as usize];
+        readings.push(reading("flow", row, flow + noise(1.0)));
+        readings.push(reading("pressure", row, pressure + noise(0.1)));
+    }
+    alter(&mut readings, "pressure", LEARNT + 650..LEARNT + 680, |_, value| value + 9.0);
+    the_alert(&alerts(readings), "pressure", LEARNT + 650..LEARNT + 660);
+}

@@ -130,7 +130,7 @@ impl Judge {
     /// sensors' values.
     pub(super) fn weigh(&mut self, hearing: &Hearing<'_>, lag: u64, sensitivity: f64) -> Evidence {
         let Hearing { row, expected, .. } = *hearing;
-        let (is_ready, is_switch) = (self.is_ready(), self.is_switch(row, expected));
+        let (is_ready, is_switch) = (self.is_ready(), self.is_switch(hearing));
         let leeway = self.leeway(hearing);
         let (mut lasting, mut offset, mut record) = (0_f64, 0_f64, 0_f64);
         let each = izip!(0.., &mut self.columns, &row.values, expected);
@@ -165,16 +165,18 @@ impl Judge {
     }
 
     /// Whether the machine is changing its mode as it often does: a setting has been switched, or
-    /// a quarter of the sensors have leapt together.
-    fn is_switch(&self, row: &MachineRow, expected: &[Expected]) -> bool {
-        let mut leaps = 0;
+    /// a quarter of the sensors have leapt together, as their relations say or into a known mode.
+    fn is_switch(&self, hearing: &Hearing<'_>) -> bool {
+        let Hearing { row, expected, ref location, .. } = *hearing;
+        let (is_known, mut leaps) = (self.modes.is_known(location), 0);
         for (it, &value, previous, now) in
             izip!(&self.columns, &row.values, row.previous(), expected)
         {
             if it.spread.is_switch(value, previous) {
                 return true;
             }
-            leaps += usize::from(it.has_followed(value, previous, now.from_others));
+            let has_arrived = is_known && it.spread.is_leap(value, previous);
+            leaps += usize::from(has_arrived || it.has_followed(value, previous, now.from_others));
         }
         leaps >= self.columns.len().div_ceil(4).max(2)
     }

@@ -17,6 +17,9 @@ const FARTHEST: f64 = 4.0;
 /// An offset counts for this share in a new mode, and for half of the rest after so many rows.
 const UNFAMILIAR: f64 = 0.3;
 const FAMILIAR: f64 = 200.0;
+/// A row is in a known mode within this share of `APART` from one that has had so many rows.
+const WITHIN: f64 = 0.125;
+const KNOWN: f64 = 32.0;
 /// The share of what has been learnt that outlasts a refit.
 const KEPT: f64 = 0.8;
 
@@ -107,6 +110,12 @@ impl Modes {
             }
         }
         found
+    }
+
+    /// Whether a row lies well within a mode that the machine has been in before.
+    pub(super) fn is_known(&self, location: &Location) -> bool {
+        location.distance <= WITHIN * APART * self.scales.len() as f64
+            && self.modes.get(location.mode).is_some_and(|mode| mode.weight >= KNOWN)
     }
 
     /// What an offset of `column` counts for.
