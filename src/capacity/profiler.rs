@@ -39,10 +39,7 @@ impl Profile {
         let (mut rows, mut last) = (0_u64, None::<Reading>);
         let source = inspect(source, |batch, _| {
             for reading in batch.readings() {
-                let same_row = |last: &Reading| {
-                    last.time() == reading.time() && last.sensor().same_machine(reading.sensor())
-                };
-                if !last.as_ref().is_some_and(same_row) {
+                if !last.as_ref().is_some_and(|last| last.is_beside(reading)) {
                     (rows, last) = (rows + 1, Some(reading.clone()));
                 }
             }

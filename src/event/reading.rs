@@ -117,6 +117,14 @@ impl<S, V> Reading<S, V> {
     }
 }
 
+impl<V> Reading<Sensor, V> {
+    /// Whether both are of one machine at one time, as the readings of a row are.
+    #[inline]
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+        self.time() == other.time() && self.sensor.same_machine(&other.sensor)
+    }
+}
+
 /// What a result of `detect` or of a rule says besides its sensor, time and value.
 ///
 /// A result that is read back as a [`Reading`] carries it, for rules to test.

@@ -1,5 +1,7 @@
 //! What every format implements, and what it hands back.
 
+use std::any::Any;
+
 use crate::{error::Result, event::Reading};
 
 /// Turns the text of one input into readings, however it is cut into pieces.
@@ -16,12 +18,17 @@ pub(crate) trait Decoder: Send {
     fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize>;
 
     /// A way for other threads to decode the following records, if the decoder is between two.
-    fn fast_path(&self) -> Option<Box<dyn FastPath>> {
+    ///
+    /// Unless the text is known to be UTF-8, the first line that is not ASCII settles that.
+    fn fast_path(&self, _is_utf8: bool) -> Option<Box<dyn FastPath>> {
         None
     }
 
-    /// Counts lines that the [`fast_path`](Self::fast_path) has decoded instead.
-    fn skip(&mut self, _lines: u64) {}
+    /// Moves past the next records, which a [`fast_path`](Self::fast_path) has decoded instead.
+    /// Refuses if it might not have read them alike.
+    fn skip(&mut self, _: &Passage) -> bool {
+        false
+    }
 
     /// How many lines it has used.
     fn lines(&self) -> u64;
@@ -54,12 +61,30 @@ pub(crate) trait Decoder: Send {
 /// each take a part of one file. It leaves all other records to the [`Decoder`].
 pub(crate) trait FastPath: Send {
     /// The offset at which a record seems to begin in `text`, which begins with a line.
-    fn find(&self, text: &[u8]) -> Option<usize>;
+    fn find(&self, _text: &[u8]) -> Option<usize> {
+        Some(0)
+    }
 
-    /// Decodes the record at the front of `text`, or adds nothing to `out`.
+    /// Decodes one or more records from the front of `text`, or adds nothing to `out`. It takes
+    /// none that begins after the first `wanted` bytes.
     ///
     /// If the caller `can_wait` for more text, one that is likely to be too short is not tried.
-    fn take(&mut self, text: &[u8], can_wait: bool, out: &mut Decoded<'_>) -> Attempt;
+    fn take(&mut self, text: &[u8], wanted: usize, can_wait: bool, out: &mut Decoded<'_>)
+    -> Attempt;
+
+    /// Ends a run of consecutive records, which gave `out`. Returns what the decoder must know to
+    /// [skip](Decoder::skip) them, or `None` if it must decode them itself after all.
+    fn finish(&mut self, _out: &Decoded<'_>) -> Option<Box<dyn Any + Send>> {
+        Some(Box::new(()))
+    }
+}
+
+/// Consecutive records that a [`FastPath`] has decoded.
+#[derive(Debug, Default)]
+pub(crate) struct Passage {
+    pub(crate) bytes: u64,
+    pub(crate) lines: u64,
+    pub(crate) trace: Option<Box<dyn Any + Send>>,
 }
 
 /// The outcome of [`FastPath::take`].
@@ -120,7 +145,7 @@ pub(crate) struct Reject {
 }
 
 /// A line for the user.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Note {
     /// How the input is being read.
     Understood(String),

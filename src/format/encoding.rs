@@ -49,8 +49,18 @@ pub(crate) struct Utf8<'a> {
     /// The start of a line that cannot be decoded until its end has been read.
     unfinished: Vec<u8>,
     decoded: VecDeque<u8>,
-    /// Whether any byte was dropped or replaced.
+    /// Whether any byte was replaced.
     altered: bool,
+    mark_bytes: u64,
+}
+
+/// Text that is its file's own bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Verbatim {
+    /// The length of the byte-order mark before it.
+    pub(crate) mark_bytes: u64,
+    /// Whether it is known to be UTF-8, rather than just ASCII so far.
+    pub(crate) is_utf8: bool,
 }
 
 impl<'a> Utf8<'a> {
@@ -86,13 +96,15 @@ impl<'a> Utf8<'a> {
             is_utf8: encoding.is_some(),
             unfinished: Vec::new(),
             decoded: VecDeque::new(),
-            altered: mark_length > 0 || foreign.is_some(),
+            altered: foreign.is_some(),
+            mark_bytes: mark_length as u64,
         })
     }
 
-    /// Whether it has given exactly the bytes that it has read, so that offsets are the file's.
-    pub(crate) fn is_verbatim(&self) -> bool {
-        !self.altered && self.unfinished.is_empty() && self.decoded.is_empty()
+    /// `None` unless it has given exactly the bytes that it has read.
+    pub(crate) fn verbatim(&self) -> Option<Verbatim> {
+        (!self.altered && self.unfinished.is_empty() && self.decoded.is_empty())
+            .then_some(Verbatim { mark_bytes: self.mark_bytes, is_utf8: self.is_utf8 })
     }
 
     /// Decodes the lines that `bytes` finish. No bytes mean the end of the input.

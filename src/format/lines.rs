@@ -5,7 +5,7 @@ use std::{
     ops::Range,
 };
 
-use memchr::{memchr2, memrchr2};
+use memchr::{memchr, memchr2, memrchr, memrchr2};
 
 use crate::error::{Error, Result};
 
@@ -62,6 +62,13 @@ pub(super) fn non_blank_lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || lines.take(&mut text, true))
         .map(<[u8]>::trim_ascii)
         .filter(|line| !line.is_empty())
+}
+
+/// The lines that begin within the first `bytes` of `text`, as far as they end with an LF.
+pub(super) fn whole_lines(text: &[u8], bytes: usize) -> &[u8] {
+    let last = bytes.saturating_sub(1).min(text.len());
+    let end = memchr(b'\n', &text[last..]).map(|at| last + at).or_else(|| memrchr(b'\n', text));
+    &text[..end.map_or(0, |end| end + 1)]
 }
 
 /// Trims both ends, since a piece of text may begin with the second half of a CRLF.

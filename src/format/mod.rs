@@ -40,10 +40,11 @@ pub use time::{DateOrder, EpochUnit};
 pub(crate) use binary::{convert, open_converted};
 pub(crate) use context::Context;
 pub(crate) use converted::Converted;
-pub(crate) use decoder::{Attempt, Decoded, Decoder, FastPath, Note, Reject};
-pub(crate) use encoding::{Encoding, Utf8};
+pub(crate) use decoder::{Attempt, Decoded, Decoder, FastPath, Note, Passage, Reject};
+pub(crate) use encoding::{Encoding, Utf8, Verbatim};
 pub(crate) use in_memory::InMemory;
 pub(crate) use influx::OWN_MEASUREMENT;
+use lines::whole_lines;
 pub(crate) use lines::{LineBuffer, MAX_LINE_BYTES};
 #[cfg(feature = "_broker")]
 pub(crate) use message::{Envelope, MessageDecoder, TopicNames};

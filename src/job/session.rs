@@ -24,6 +24,9 @@ use crate::{
 /// The bytes of models past which the user is warned.
 const LARGE: usize = 1_000_000_000;
 
+/// Nobody waits for one reading of a file, so its rounds can hold many readings of each sensor.
+const FILE_BATCH: usize = 1 << 14;
+
 /// Called with a run's handles, just before its first reading.
 pub(super) type OnStart<'a> = Box<dyn FnOnce(Status) -> Result<()> + 'a>;
 
@@ -62,6 +65,11 @@ impl Session<'_> {
             .monitor(&self.status.monitor);
         if let Some(written) = &self.status.written {
             self.status.monitor.count_results_by(written);
+        }
+        if self.status.progress.as_ref().is_some_and(|it| it.bytes_total().is_some())
+            && job.latency_budget.is_none()
+        {
+            pipeline = pipeline.batch_size(std::env::var("SL_BATCH").map_or(FILE_BATCH, |it| it.parse().unwrap()));
         }
         if let Some(idle) = job.evict_after {
             pipeline = pipeline.evict_after(idle);

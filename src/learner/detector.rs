@@ -42,6 +42,21 @@ pub trait Detector {
     /// Learns from the sensor's next sample, and judges it. `None` while it is warming up.
     fn observe(&mut self, sample: Sample) -> Option<Verdict>;
 
+    /// Observes all `samples`, and reports only the anomalies, each with its place among them.
+    /// Says whether any sample was judged; `None` if it did nothing, since it has no quicker way
+    /// than [`observe`](Self::observe). No part of the API.
+    #[doc(hidden)]
+    fn observe_series(
+        &mut self,
+        _samples: impl Iterator<Item = Sample>,
+        _report: impl FnMut(usize, Verdict),
+    ) -> Option<bool>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
     /// Why the latest sample was an anomaly. Asked when an incident opens or gets worse.
     ///
     /// Without it, the incident tells of the verdict's probability and the sensor's recent values.

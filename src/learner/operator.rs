@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::Series;
 use crate::{
     error::Result,
     event::{Reading, Sensor, Timestamp},
@@ -66,6 +67,19 @@ pub trait Operator<S = Sensor, V = f64, K = S> {
         reading: &Reading<S, V>,
         out: &mut Emitter<'_, Self::Output>,
     ) -> Result<()>;
+
+    /// Whether a round is quicker if each key's readings are run together. No part of the API.
+    #[doc(hidden)]
+    fn prefers_series(&self) -> bool {
+        false
+    }
+
+    /// Does what [`process`](Self::process) would with each reading of `series`, or else nothing
+    /// at all, and says which. No part of the API.
+    #[doc(hidden)]
+    fn process_series(&self, _: &mut Self::State, _: Series<'_, S, V, Self::Output>) -> bool {
+        false
+    }
 
     /// Event time has reached `now` on the key's clock, whether or not the key had readings.
     ///

@@ -1,7 +1,6 @@
 //! Where a stage's threads record their work, once a round each.
 
 use std::{
-    iter::Sum,
     mem,
     sync::{
         Arc, Mutex,
@@ -10,7 +9,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Part, Role, Summary, lock};
+use super::{
+    Part, Role, Summary,
+    cpu::{CpuClocks, CpuTimer},
+    lock,
+};
 
 /// Consecutive readings that were due at the same time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,13 +31,15 @@ pub(crate) struct Usage {
     pub(crate) waited: f64,
 }
 
-impl Sum for Usage {
-    fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
-        usages.fold(Self::default(), |sum, usage| Self {
-            readings: sum.readings + usage.readings,
-            busy: sum.busy + usage.busy,
-            waited: sum.waited + usage.waited,
-        })
+impl Usage {
+    /// So many `readings` are taken up, each after a `wait`.
+    pub(crate) fn after_waiting(readings: usize, wait: Duration) -> Self {
+        Self { readings, waited: wait.as_secs_f64() * readings as f64, ..Self::default() }
+    }
+
+    /// Work on a round as a whole, which `began` at that time and ends now.
+    pub(crate) fn busy_since(began: Instant) -> Self {
+        Self { busy: began.elapsed(), ..Self::default() }
     }
 }
 
@@ -96,16 +101,26 @@ struct Gauges {
 
 /// The measurements of one stage, shared by its threads and any [`Monitor`](super::Monitor).
 #[derive(Debug, Default)]
-pub(crate) struct Instruments(Mutex<Gauges>);
+pub(crate) struct Instruments(Mutex<Gauges>, Arc<CpuClocks>);
 
 impl Instruments {
     pub(crate) fn start(&self, threads: usize) {
         let (gauges, now) = (&mut *lock(&self.0), Some(Instant::now()));
         (gauges.splitter.running_since, gauges.merger.running_since) = (now, now);
         gauges.summary.threads = threads;
+        if threads > 1 {
+            self.1.start();
+        }
+    }
+
+    /// Counts the calling thread's CPU time as that of the splitter or the merger, until the timer
+    /// is dropped.
+    pub(crate) fn time_serial(&self, role: Role) -> Option<CpuTimer> {
+        self.1.timer(role)
     }
 
     pub(crate) fn stop(&self) {
+        self.1.stop();
         let Gauges { splitter, tubes, merger, overdue, .. } = &mut *lock(&self.0);
         let now = Instant::now();
         tubes.iter_mut().chain([splitter, merger]).for_each(|meter| meter.stop(now));
@@ -208,6 +223,7 @@ impl Instruments {
             elapsed: splitter.alive,
             queued: [gauges.overdue as u64, queued, served - merger.readings],
             parts: [splitter].into_iter().chain(tubes).chain([merger]).collect(),
+            cpu: self.1.read(),
             ..gauges.summary.clone()
         }
     }

@@ -4,6 +4,7 @@
 //! A [`Monitor`] gives the same while the run goes on. The clock is read a few times a round,
 //! never for each reading, so the instruments are always on.
 
+mod cpu;
 mod forecast;
 mod instruments;
 mod latency;
@@ -12,6 +13,7 @@ mod monitor;
 mod part;
 mod summary;
 
+pub(crate) use cpu::CpuUse;
 pub use forecast::Forecast;
 pub(crate) use instruments::{Arrival, Instruments, Usage, Workload};
 pub use latency::Latency;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{Latency, Part, Role};
+use super::{CpuUse, Latency, Part, Role};
 
 /// What a run did, and where its time went.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +21,8 @@ pub struct Summary {
     pub(super) resizes: u64,
     /// The readings that are waiting for each [`Role`].
     pub(super) queued: [u64; 3],
+    /// `None` on one thread, where the parts cannot be told from what would run beside them.
+    pub(crate) cpu: Option<CpuUse>,
 }
 
 impl Summary {
@@ -40,6 +42,7 @@ impl Summary {
                 threads: chain.threads + next.threads,
                 resizes: chain.resizes + next.resizes,
                 queued: std::array::from_fn(|role| chain.queued[role] + next.queued[role]),
+                cpu: chain.cpu.into_iter().chain(next.cpu).max_by_key(|cpu| cpu.serial.1),
                 ..chain
             }
         };
@@ -153,6 +156,9 @@ impl Serialize for Summary {
             "latency_ms": Value::from_iter(latency),
             "parts": Value::from_iter(parts),
             "skew": self.skew(),
+            "cpu_s": self.cpu.map(|cpu| cpu.total.as_secs_f64()),
+            "serial_share": self.cpu.map(CpuUse::serial_share),
+            "max_speedup": self.cpu.map(|cpu| cpu.serial_share().recip()),
             "bottleneck": self.bottleneck().map(Part::to_string),
         });
         summary.serialize(serializer)

@@ -6,7 +6,6 @@ use std::sync::{
 };
 
 use super::{Finding, Incident};
-use crate::learner::Verdict;
 
 /// Counts that the tubes share. They are only ever reported, so no result depends on them.
 #[derive(Debug, Default)]
@@ -23,16 +22,16 @@ pub(crate) struct DetectionCounts {
 }
 
 impl DetectionCounts {
-    /// Takes the verdict on a sensor's reading number `index`. An ordinary one writes nothing,
-    /// so the tubes do not contend.
+    /// Takes the latest verdicts on a sensor that has now had so many `readings`. Ordinary ones
+    /// write nothing, so the tubes do not contend.
     #[inline]
-    pub(super) fn add_verdict(&self, index: u64, verdict: Option<&Verdict>) {
+    pub(super) fn add_verdicts(&self, readings: u64, any_judged: bool, anomalies: u64) {
         if !self.any_judged.load(Relaxed) {
-            self.longest_warm_up.fetch_max(index + 1, Relaxed);
-            self.any_judged.fetch_or(verdict.is_some(), Relaxed);
+            self.longest_warm_up.fetch_max(readings, Relaxed);
+            self.any_judged.fetch_or(any_judged, Relaxed);
         }
-        if verdict.is_some_and(Verdict::is_anomaly) {
-            self.anomalies.fetch_add(1, Relaxed);
+        if anomalies > 0 {
+            self.anomalies.fetch_add(anomalies, Relaxed);
         }
     }
 

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     event::{Reading, Sensor, Timestamp},
-    learner::{Detector, Emitter, Ending, Operator, Ticks},
+    learner::{Detector, Emitter, Ending, Operator, Series, Ticks},
 };
 
 /// A detector is measured at its 8th reading, by when it has taken shape, and at every 64th after.
@@ -142,7 +142,8 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
     ) -> Result<()> {
         let ordinal = state.numbering.next(reading);
         let verdict = state.detector.observe(reading.sample());
-        self.counts.add_verdict(ordinal.index, verdict.as_ref());
+        let is_anomaly = verdict.is_some_and(|verdict| verdict.is_anomaly());
+        self.counts.add_verdicts(ordinal.index + 1, verdict.is_some(), is_anomaly.into());
         if ordinal.index % MEASURED.1 == MEASURED.0 {
             state.footprint.set(state.detector.size(), &self.counts.bytes);
         }
@@ -156,10 +157,42 @@ impl<D: Detector, F: Fn(&Sensor) -> Result<D>> Operator for Detect<F> {
                 state.incidents.check_silence(reading.sensor(), reading.clock(), limit, &mut emit);
             }
             state.incidents.observe(reading, ordinal, verdict, &state.detector, emit);
-        } else if self.emit == Emit::Scores || verdict.is_some_and(|verdict| verdict.is_anomaly()) {
+        } else if self.emit == Emit::Scores || is_anomaly {
             out.emit(Finding::new(reading, ordinal, verdict));
         }
         Ok(())
+    }
+
+    fn prefers_series(&self) -> bool {
+        true
+    }
+
+    /// Most readings report nothing, and here they cost little more than their numbering.
+    fn process_series(
+        &self,
+        state: &mut SensorState<D>,
+        mut series: Series<'_, Sensor, f64, Finding>,
+    ) -> bool {
+        if self.emit != Emit::Anomalies {
+            return false;
+        }
+        let SensorState { numbering, detector, footprint, .. } = state;
+        let (samples, mut unnumbered) = (series.readings(), series.readings().enumerate());
+        let mut anomalies = 0;
+        let judged = detector.observe_series(samples.map(Reading::sample), |wanted, verdict| {
+            for (at, reading) in unnumbered.by_ref() {
+                let ordinal = numbering.next(reading);
+                if at == wanted {
+                    anomalies += 1;
+                    return series.emit(at, Finding::new(reading, ordinal, Some(verdict)));
+                }
+            }
+        });
+        let Some(any_judged) = judged else { return false };
+        unnumbered.for_each(|(_, reading)| _ = numbering.next(reading));
+        self.counts.add_verdicts(numbering.count, any_judged, anomalies);
+        footprint.set(detector.size(), &self.counts.bytes);
+        true
     }
 
     fn advance(

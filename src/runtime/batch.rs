@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::Outline;
 use crate::{
     event::{Reading, Sensor},
     metrics::Arrival,
@@ -14,6 +15,7 @@ use crate::{
 #[derive(Debug)]
 pub struct Batch<S = Sensor, V = f64> {
     pub(crate) readings: Vec<Reading<S, V>>,
+    pub(crate) outline: Outline,
     size: usize,
     pub(crate) idle_for: Duration,
     pub(crate) interrupted: bool,
@@ -46,6 +48,7 @@ impl<S, V> Batch<S, V> {
     pub fn new(size: usize) -> Self {
         Self {
             readings: Vec::new(),
+            outline: Outline::default(),
             size: size.max(1),
             idle_for: Duration::ZERO,
             interrupted: false,
@@ -127,6 +130,7 @@ impl<S, V> Batch<S, V> {
     /// Takes the readings out, and keeps the buffer.
     pub fn drain(&mut self) -> impl Iterator<Item = Reading<S, V>> {
         self.due.clear();
+        self.outline.clear();
         self.readings.drain(..)
     }
 
@@ -143,6 +147,9 @@ impl<S, V> Batch<S, V> {
             is_wanted
         });
         starts.for_each(|from| *from = kept);
+        if kept < seen {
+            self.outline.clear();
+        }
     }
 
     /// Moves all that the source said about this batch, apart from its readings, to `other`.
@@ -150,6 +157,7 @@ impl<S, V> Batch<S, V> {
         // No `..`, so that a new field cannot be forgotten here.
         let Self {
             readings: _,
+            outline: _,
             size: _,
             due: _,
             idle_for,
@@ -169,6 +177,7 @@ impl<S, V> Batch<S, V> {
     /// reading has a due time, and [`waited`](Self::waited) is set, both counted from `asked`.
     pub(super) fn fill_timed(&mut self, asked: Instant, fill: impl FnOnce(&mut Self) -> bool) {
         self.due.clear();
+        self.outline.clear();
         self.waited = None;
         let ended = fill(self);
         let at_hand = self.is_full() || self.origin.stored || ended && !self.readings.is_empty();

@@ -63,6 +63,11 @@ impl Calls {
         self.0.push(call);
     }
 
+    /// Whether each reading's key is its sensor.
+    pub(super) fn split_by_sensor(&self) -> bool {
+        !self.0.iter().any(|call| matches!(call, Call::SplitBy | Call::ByMachine | Call::RoundRobin))
+    }
+
     /// Refuses the first call that replaced an earlier one.
     pub(super) fn check(&self) -> Result<()> {
         for (at, call) in self.0.iter().enumerate() {

@@ -44,6 +44,8 @@ impl Guess {
 pub(super) struct Ingest<'a, S, V, P: Splitter<S, V>, T> {
     pub(super) batch: Batch<S, V>,
     pub(super) splitter: P,
+    /// Whether each reading's key is its sensor.
+    pub(super) by_sensor: bool,
     pub(super) clock_of: ClockOf<S>,
     pub(super) router: Router<'a, P::Key>,
     pub(super) route: Route<P::Key>,
@@ -84,7 +86,7 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
         arrivals.extend(self.batch.arrivals());
         let mut began = asked + self.batch.waited.unwrap_or_default();
         loop {
-            let routed = self.route_readings();
+            let routed = self.route_rows();
             let readings = self.route.slots.len();
             let last = readings == self.batch.readings.len();
             if last {
@@ -103,9 +105,31 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
     }
 
     /// Finds the slots of the batch's readings, or of as many as make a round.
-    fn route_readings(&mut self) -> Result<()> {
+    fn route_rows(&mut self) -> Result<()> {
+        let mut outline = mem::take(&mut self.batch.outline);
+        let rows = if self.by_sensor && self.router.is_timeless() { outline.rows() } else { &[] };
+        for (row, model) in rows.iter().filter_map(|row| Some((row.range(), row.model()?))) {
+            if self.route.slots.len() < row.start {
+                self.route_readings(row.start)?;
+                if self.route.slots.len() < row.start {
+                    break;
+                }
+            }
+            self.route.slots.extend_from_within(model);
+            debug_assert!(row.into_iter().all(|at| {
+                let key = self.splitter.key(&self.batch.readings[at]);
+                self.router.slot_of(&key) == Some(self.route.slots[at])
+            }));
+        }
+        outline.clear();
+        self.batch.outline = outline;
+        self.route_readings(self.batch.readings.len())
+    }
+
+    /// Goes on reading by reading, up to the `end` or until the round is full.
+    fn route_readings(&mut self, end: usize) -> Result<()> {
         let Self { batch, splitter, clock_of, router, route, .. } = self;
-        let (mut rest, mut guess) = (&batch.readings[..], Guess::default());
+        let (mut rest, mut guess) = (&batch.readings[route.slots.len()..end], Guess::default());
         while !rest.is_empty() && route.signals.len() < MOST_SIGNALS {
             // The inner loop calls nothing but the splitter, so that it runs from registers.
             let (from, mut found) = (route.slots.len(), 0);
@@ -133,7 +157,7 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
                 route.slots.push(slot);
                 guess = guess.after(slot);
             }
-            rest = &batch.readings[route.slots.len()..];
+            rest = &batch.readings[route.slots.len()..end];
         }
         Ok(())
     }

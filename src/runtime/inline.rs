@@ -1,12 +1,21 @@
 //! One tube on the calling thread, with no channel.
 
-use std::{fmt::Debug, sync::Arc, time::Instant};
+use std::{
+    fmt::Debug,
+    mem, slice,
+    sync::{Arc, atomic::AtomicBool},
+    time::Instant,
+};
 
 use super::{
+    deal::{Deal, dense_slots},
     executor::{Executor, SharedOperator, SharedOutput, Visit},
     keys::Slot,
+    output::Results,
     route::Route,
     shard::Shard,
+    sink::RowEncoder,
+    work::{self, Work},
 };
 use crate::{
     error::Result,
@@ -17,28 +26,47 @@ use crate::{
 
 pub(super) struct Inline<'a, S, V, K, O: Operator<S, V, K>> {
     operator: SharedOperator<'a, O>,
+    encoder: Option<Box<dyn RowEncoder<O::Output>>>,
     output: SharedOutput<'a, O::Output>,
     instruments: Arc<Instruments>,
     tube: usize,
     shard: Shard<K, O::State>,
-    results: Vec<O::Output>,
+    /// The buffers for running a round key by key.
+    deal: Deal<S, V, K>,
+    work: Work<O::Output>,
+    results: Results<O::Output>,
 }
 
 impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Inline<'a, S, V, K, O> {
     pub(super) fn new(
         operator: SharedOperator<'a, O>,
+        encoder: Option<Box<dyn RowEncoder<O::Output>>>,
         output: SharedOutput<'a, O::Output>,
         instruments: Arc<Instruments>,
     ) -> Self {
         let tube = instruments.add_tube();
-        Self { operator, output, instruments, tube, shard: Shard::new(), results: Vec::new() }
+        let (shard, deal) = (Shard::new(), Deal::new(1));
+        let (work, results) = (Work::default(), Results::default());
+        Self { operator, encoder, output, instruments, tube, shard, deal, work, results }
     }
 
-    fn serve(&mut self, readings: &[Reading<S, V>], route: &mut Route<K>) -> Result<()> {
+    fn serve_by_key(&mut self, readings: &mut Vec<Reading<S, V>>, route: &mut Route<K>) -> Result<()> {
+        let Self { operator, shard, deal, work, results, .. } = self;
+        deal.load(readings, route);
+        deal.sort(true);
+        work.run(operator.get(), (0, shard), deal, &AtomicBool::new(false));
+        let outcome = work::merge(deal, slice::from_mut(work), &mut results.rows);
+        // The source gets back the buffer that is in the cache.
+        mem::swap(&mut deal.readings, readings);
+        deal.clear();
+        outcome
+    }
+
+    fn serve_in_order(&mut self, readings: &[Reading<S, V>], route: &mut Route<K>) -> Result<()> {
         let mut done = 0;
         for (before, slot, signal) in route.signals.drain(..) {
             self.read(&readings[done..before], &route.slots[done..before])?;
-            self.shard.signal(self.operator.get(), slot as usize, signal, &mut self.results)?;
+            self.shard.signal(self.operator.get(), slot as usize, signal, &mut self.results.rows)?;
             done = before;
         }
         self.read(&readings[done..], &route.slots[done..])
@@ -47,7 +75,7 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Inline<'a, S, V, K, O> {
     fn read(&mut self, readings: &[Reading<S, V>], slots: &[Slot]) -> Result<()> {
         let operator = self.operator.get();
         readings.iter().zip(slots).try_for_each(|(reading, &slot)| {
-            self.shard.read(operator, slot as usize, reading, &mut self.results)
+            self.shard.read(operator, slot as usize, reading, &mut self.results.rows)
         })
     }
 }
@@ -63,8 +91,16 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Executor<S, V, K> for Inline<'
     ) -> Result<()> {
         let usage = Usage { readings: readings.len(), ..Usage::default() };
         self.instruments.dequeued(usage.readings);
-        let outcome = self.serve(readings, route);
+        let signalled = route.signals.iter().map(|&(_, slot, _)| slot);
+        let outcome = if self.operator.get().prefers_series()
+            && dense_slots(&route.slots, signalled).is_some()
+        {
+            self.serve_by_key(readings, route)
+        } else {
+            self.serve_in_order(readings, route)
+        };
         readings.clear();
+        self.results.encode(self.encoder.as_deref());
         let now = Instant::now();
         self.instruments.served(self.tube, Usage { busy: now - began, ..usage });
         lock(&self.output).deliver(&mut self.results, &route.arrivals, usage, now).and(outcome)

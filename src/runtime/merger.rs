@@ -1,6 +1,6 @@
 //! The stage that sees all tubes' results, in stream order.
 
-use super::splitter::Stateful;
+use super::{sink::RowEncoder, splitter::Stateful};
 use crate::{error::Result, learner::Emitter};
 
 /// A stateful filter or aggregator over all tubes' results, which it sees in stream order.
@@ -18,6 +18,12 @@ pub trait Merger<T> {
         let _ = out;
         Ok(())
     }
+
+    /// The sink's `encoder`, if results may be encoded before they get here. No part of the API.
+    #[doc(hidden)]
+    fn delegate(&self, _: Box<dyn RowEncoder<Self::Output>>) -> Option<Box<dyn RowEncoder<T>>> {
+        None
+    }
 }
 
 /// The default merger, which passes every result on.
@@ -31,6 +37,10 @@ impl<T> Merger<T> for PassOn {
     fn merge(&mut self, result: T, out: &mut Emitter<'_, T>) -> Result<()> {
         out.emit(result);
         Ok(())
+    }
+
+    fn delegate(&self, encoder: Box<dyn RowEncoder<T>>) -> Option<Box<dyn RowEncoder<T>>> {
+        Some(encoder)
     }
 }
 

@@ -1,21 +1,23 @@
 //! Splitter, tubes and merger. Knows no model and no format.
 //!
 //! A [`pipeline`] is started as a [`run`], which its caller steps or the [`driver`] takes through a
-//! source. For each [`batch`], [`ingest`] has the [`router`] turn every key into a dense slot and
-//! let event time pass on the [`clocks`], by which the [`schedule`] ticks and evicts keys.
+//! source. For each [`batch`], [`ingest`] has the [`router`] turn every key into a dense slot, a
+//! row at a time if the batch has an [`outline`], and let event time pass on the [`clocks`], by which the [`schedule`] ticks and evicts keys.
 //! A slot's state lives in a [`shard`], which an
-//! [`executor`] runs. With one thread, that is done [`inline`]. With more, the [`dispatcher`] cuts
-//! the batch into work for each shard, which makes a [`round`], and the [`tubes`] take the work
-//! from a queue. The [`output`] gets each round's results in stream order. Under a latency
-//! budget, the [`autoscaler`] says how many tubes there are.
+//! [`executor`] runs. With one thread, that is done [`inline`]. With more, the [`dispatcher`] sends
+//! the batch off as a [`round`]. The [`tubes`] [`deal`] it out, run each shard's [`work`], and put
+//! the results in stream order for the [`output`]. Under a latency budget, the [`autoscaler`] says
+//! how many tubes there are.
 
 mod autoscaler;
 mod batch;
 mod builder;
 mod calls;
 mod clocks;
+mod deal;
 mod dispatcher;
 mod driver;
+mod encoded;
 mod executor;
 mod fan_out;
 mod ingest;
@@ -24,6 +26,7 @@ mod inspect;
 mod journal;
 mod keys;
 mod merger;
+mod outline;
 mod output;
 pub(crate) mod pace;
 mod pipeline;
@@ -43,6 +46,7 @@ mod splitter;
 mod threads;
 mod timer;
 mod tubes;
+mod work;
 
 /// Where readings come from.
 pub mod source {
@@ -71,6 +75,7 @@ pub(crate) use self::{
     inspect::inspect,
     journal::{Journaling, OnSafe, Recording},
     keys::KeyEntry,
+    outline::Outline,
     saving::Tally,
     settings::{MAX_THREADS, shards},
     shard::blame,

@@ -2,19 +2,49 @@
 
 use std::{iter, sync::Arc, time::Instant};
 
-use super::{Merger, Sink};
+use super::{
+    Merger, Sink,
+    sink::{Encoded, RowEncoder},
+};
 use crate::{
     error::{Result, guard},
     learner::Emitter,
     metrics::{Arrival, Instruments, Usage},
 };
 
+/// A round's results in stream order, either as they are or encoded.
+pub(super) struct Results<T> {
+    pub(super) rows: Vec<T>,
+    encoded: Encoded,
+}
+
+impl<T> Default for Results<T> {
+    fn default() -> Self {
+        Self { rows: Vec::new(), encoded: Encoded::default() }
+    }
+}
+
+impl<T> Results<T> {
+    pub(super) fn encode(&mut self, encoder: Option<&dyn RowEncoder<T>>) {
+        let Some(encoder) = encoder.filter(|_| !self.rows.is_empty()) else { return };
+        let encode = || {
+            encoder.encode(&self.rows, &mut self.encoded);
+            Ok(())
+        };
+        // After a row's panic they all go to the sink, which writes those before it and then fails.
+        match guard("sink", encode) {
+            Ok(()) => self.rows.clear(),
+            Err(_) => self.encoded.clear(),
+        }
+    }
+}
+
 /// Takes a round's results, in order. It keeps the merger's type out of the executors.
 pub(super) trait Deliver<T>: Send {
     /// `usage` is the merger's work on this round, which `began` at that time and ends here.
     fn deliver(
         &mut self,
-        results: &mut Vec<T>,
+        results: &mut Results<T>,
         arrivals: &[Arrival],
         usage: Usage,
         began: Instant,
@@ -48,6 +78,19 @@ impl<M, U> Output<'_, M, U> {
         self.instruments.merged(Usage { busy: now - began, ..usage }, arrivals, self.written, now);
     }
 
+    fn write_encoded(&mut self, encoded: &mut Encoded) -> Result<()> {
+        let skipped = self.to_skip.min(encoded.len() as u64);
+        let written = encoded.len() as u64 - skipped;
+        (self.to_skip, self.written) = (self.to_skip - skipped, self.written + written);
+        let write = || {
+            self.sink.write_encoded(encoded.rows(skipped as usize))?;
+            self.sink.flush()
+        };
+        let outcome = if written > 0 { guard("sink", write) } else { Ok(()) };
+        encoded.clear();
+        outcome
+    }
+
     /// Writes what `merge` emits for each of the `steps`, even if it goes on to fail.
     fn pass<T>(
         &mut self,
@@ -76,15 +119,16 @@ impl<M, U> Output<'_, M, U> {
 impl<T, M: Merger<T> + Send> Deliver<T> for Output<'_, M, M::Output> {
     fn deliver(
         &mut self,
-        results: &mut Vec<T>,
+        results: &mut Results<T>,
         arrivals: &[Arrival],
         usage: Usage,
         began: Instant,
     ) -> Result<()> {
-        if !results.is_empty() {
+        let Results { rows, encoded } = results;
+        if !rows.is_empty() {
             self.instruments.merging(arrivals);
         }
-        let outcome = self.pass(results.drain(..), M::merge);
+        let outcome = self.write_encoded(encoded).and_then(|()| self.pass(rows.drain(..), M::merge));
         self.record(arrivals, usage, began);
         outcome
     }

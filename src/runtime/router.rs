@@ -67,6 +67,11 @@ impl<'a, K: Clone + Eq + Hash> Router<'a, K> {
         }
     }
 
+    /// Whether a reading leaves no trace here once its key has a slot, so that it need not be seen.
+    pub(super) fn is_timeless(&self) -> bool {
+        self.period.is_none()
+    }
+
     /// The slot for a reading at `time`, if nothing needs to be signalled first.
     ///
     /// Sensors mostly report in the same order again and again, so a good `guess`, which saves

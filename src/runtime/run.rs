@@ -16,7 +16,7 @@ use super::{
     ingest::Ingest,
     inline::Inline,
     keys::{KeyEntry, Slot},
-    output::{Deliver, Output},
+    output::{Deliver, Output, Results},
     route::Route,
     router::Router,
     settings::shards,
@@ -28,7 +28,7 @@ use crate::{
     error::{Error, Result, guard},
     event::{Reading, Sensor},
     learner::{Emitter, Ending, Operator, Stages},
-    metrics::{Instruments, Summary, Usage, lock},
+    metrics::{Instruments, Role, Summary, Usage, lock},
 };
 
 /// A [`Pipeline`] under way: push readings into it, let time pass, look at its models, save
@@ -148,16 +148,17 @@ where
         settings.check().and(calls.check())?;
         instruments.start(settings.threads);
         let running = Running(Arc::clone(&instruments));
+        let encoder = sink.encoder().and_then(|encoder| merger.delegate(encoder));
         let output =
             Output { merger, sink, written: 0, to_skip: 0, instruments: Arc::clone(&instruments) };
         let output = Arc::new(Mutex::new(output));
 
         let executor: Box<dyn Executor<S, V, P::Key, State = O::State> + Send> =
             if settings.threads == 1 {
-                Box::new(Inline::new(operator.clone(), output.clone(), instruments.clone()))
+                Box::new(Inline::new(operator.clone(), encoder, output.clone(), instruments.clone()))
             } else {
                 let shards = shards(settings.threads);
-                let tubes = Tubes::new(operator.clone(), shards, instruments.clone());
+                let tubes = Tubes::new(operator.clone(), encoder, shards, instruments.clone());
                 let autoscaler = (settings.budget)
                     .map(|budget| Autoscaler::new(budget, settings.threads, forecast));
                 Box::new(Dispatcher::start(threads, tubes, output.clone(), settings, autoscaler)?)
@@ -169,6 +170,7 @@ where
         let ingest = Ingest {
             batch,
             splitter,
+            by_sensor: calls.split_by_sensor(),
             clock_of,
             router,
             route: Route::new(),
@@ -198,6 +200,7 @@ where
     pub fn step(&mut self, source: &mut dyn Source<S, V>) -> Result<Flow> {
         let output = Arc::clone(&self.output);
         self.attempt(|ingest| {
+            let _timer = ingest.instruments.time_serial(Role::Splitter);
             let asked = Instant::now();
             let flow = ingest.batch.fill_from(source, asked);
             if mem::take(&mut ingest.batch.replayed) {
@@ -243,9 +246,9 @@ where
     where
         M: Send,
     {
-        let (operator, mut results) = (self.operator.clone(), Vec::new());
+        let (operator, mut results) = (self.operator.clone(), Results::default());
         let outcome = self
-            .query(key, |state| change(operator.get(), state, &mut Emitter::new(&mut results)))?;
+            .query(key, |state| change(operator.get(), state, &mut Emitter::new(&mut results.rows)))?;
         self.output().deliver(&mut results, &[], Usage::default(), Instant::now())?;
         Ok(outcome)
     }

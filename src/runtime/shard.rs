@@ -38,6 +38,11 @@ impl<K: Debug, T> Shard<K, T> {
     }
 
     #[inline(always)]
+    pub(super) fn state(&mut self, index: usize) -> &mut T {
+        &mut self.cells[index].as_mut().expect(OPENED).1
+    }
+
+    #[inline(always)]
     pub(super) fn read<S: Debug, V, O: Operator<S, V, K, State = T>>(
         &mut self,
         operator: &O,
@@ -45,7 +50,7 @@ impl<K: Debug, T> Shard<K, T> {
         reading: &Reading<S, V>,
         results: &mut Vec<O::Output>,
     ) -> Result<()> {
-        let (_, state) = self.cells[index].as_mut().expect(OPENED);
+        let state = self.state(index);
         guard("operator", || operator.process(state, reading, &mut Emitter::new(results)))
             .map_err(|error| blame(error, reading.sensor()))
     }

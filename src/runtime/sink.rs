@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+pub(crate) use super::encoded::{Encoded, EncodedRows, RowEncoder};
 use crate::{
     codec::{self, Found, Tag},
     error::Result,
@@ -14,6 +15,19 @@ use crate::{
 pub trait Sink<T> {
     /// Takes the next result.
     fn write(&mut self, result: T) -> Result<()>;
+
+    /// What lets the tubes turn results into bytes, which then come to
+    /// [`write_encoded`](Self::write_encoded) in their place. No part of the API.
+    #[doc(hidden)]
+    fn encoder(&self) -> Option<Box<dyn RowEncoder<T>>> {
+        None
+    }
+
+    /// Takes the next results, as its [`encoder`](Self::encoder) spelled them. No part of the API.
+    #[doc(hidden)]
+    fn write_encoded(&mut self, _: EncodedRows<'_>) -> Result<()> {
+        Ok(())
+    }
 
     /// Passes on whatever is buffered. Called after every round that had results.
     fn flush(&mut self) -> Result<()> {
@@ -47,7 +61,7 @@ impl<T> Sink<T> for Vec<T> {
     }
 }
 
-/// Implements every method but `write` by calling that of another sink.
+/// Implements the methods that take no results by calling that of another sink.
 macro_rules! forward_sink {
     ($this:ident => $sink:expr) => {
         fn flush(&mut self) -> Result<()> {
@@ -75,6 +89,14 @@ macro_rules! forward_sink {
 impl<T, S: Sink<T> + ?Sized> Sink<T> for &mut S {
     fn write(&mut self, result: T) -> Result<()> {
         (**self).write(result)
+    }
+
+    fn encoder(&self) -> Option<Box<dyn RowEncoder<T>>> {
+        (**self).encoder()
+    }
+
+    fn write_encoded(&mut self, rows: EncodedRows<'_>) -> Result<()> {
+        (**self).write_encoded(rows)
     }
 
     forward_sink!(this => (**this));
@@ -164,6 +186,14 @@ impl<T: Clone> Sink<T> for Tee<'_, T> {
         let Some(((_, last), others)) = self.0.split_last_mut() else { return Ok(()) };
         others.iter_mut().try_for_each(|(_, sink)| sink.write(result.clone()))?;
         last.write(result)
+    }
+
+    fn encoder(&self) -> Option<Box<dyn RowEncoder<T>>> {
+        if let [(_, only)] = &self.0[..] { only.encoder() } else { None }
+    }
+
+    fn write_encoded(&mut self, rows: EncodedRows<'_>) -> Result<()> {
+        self.0.iter_mut().try_for_each(|(_, sink)| sink.write_encoded(rows))
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -52,7 +52,7 @@ pub(super) struct Cursor {
     finished_bytes: Option<u64>,
     position: u64,
     /// How many readings have been decoded, dropped ones included.
-    decoded: u64,
+    pub(super) decoded: u64,
     /// Where in the text the first row that gave anything ends.
     pub(super) first_row: Option<FirstRow>,
 }

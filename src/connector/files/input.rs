@@ -7,6 +7,8 @@ use std::{
     sync::atomic::Ordering::Relaxed,
 };
 
+use same_file::Handle;
+
 use crate::{
     connector::Progress,
     error::{Error, Result},
@@ -103,16 +105,22 @@ impl PendingInput {
         })
     }
 
-    /// Opens a regular file that is not compressed: its text, and a handle that shares its cursor.
-    pub(super) fn share_if_plain(&self, progress: &Progress) -> io::Result<Option<(Plain, File)>> {
+    /// Opens a regular file that is not compressed: its text, a handle that shares its cursor, and
+    /// one that does not.
+    pub(super) fn share_if_plain(
+        &self,
+        progress: &Progress,
+    ) -> io::Result<Option<(Plain, (File, File))>> {
         let Some((path, _)) = self.regular_file() else { return Ok(None) };
-        let mut file = File::open(path)?;
-        if is_packed(&file)? {
+        let (mut file, other) = (File::open(&path)?, File::open(&path)?);
+        // The file may have been rotated in between.
+        let is_same = Handle::from_file(file.try_clone()?)? == Handle::from_file(other.try_clone()?)?;
+        if !is_same || is_packed(&file)? {
             return Ok(None);
         }
         file.rewind()?;
         let text = Utf8::new(Counted(file.try_clone()?, progress.clone()), self.encoding)?;
-        Ok(Some((text, file)))
+        Ok(Some((text, (file, other))))
     }
 
     /// Opens the input's text. Unless it is a regular file, this may block.

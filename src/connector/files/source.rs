@@ -69,6 +69,9 @@ impl Files {
 
     fn read_into(&mut self, batch: &mut Batch) -> Result<Flow> {
         let deadline = Instant::now() + POLL_TIMEOUT;
+        if batch.readings.is_empty() {
+            batch.outline.clear();
+        }
         while !batch.is_full() && Instant::now() < deadline {
             let Some(stream) = &mut self.current else {
                 let Some(input) = self.waiting.pop_front() else { return Ok(self.end()) };

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    cursor::Cursor, input::PendingInput, last_line, record::Stage, text_reader::TextReader,
+    cursor::Cursor, input::PendingInput, last_line, parallel::Turn, record::Stage, text_reader::TextReader,
 };
 use crate::{
     connector::{Progress, reject_log::RejectLog},
@@ -36,7 +36,7 @@ pub(super) struct StreamOptions {
 
 pub(super) enum Step {
     Busy,
-    /// Nothing more is at hand.
+    /// Nothing more is at hand for this batch.
     Idle,
     Ended(Stage),
 }
@@ -168,7 +168,21 @@ impl Stream {
 
     fn advance(&mut self, batch: &mut Batch, log: &mut RejectLog, until: Instant) -> Result<Step> {
         let last = self.buffer.has_ended() || self.failure.is_some();
-        if self.decode(batch, log, last)? {
+        let most = match self.ask_workers(batch)? {
+            Turn::Decoder(bytes) => bytes,
+            Turn::NextBatch => return Ok(Step::Idle),
+            Turn::Taken { used, missing, unlisted } => {
+                self.used = used;
+                let out = Decoded { missing, unlisted, ..Decoded::new(&mut batch.readings, 0) };
+                return self.record(0, out, log).map(|()| Step::Idle);
+            }
+        };
+        let is_cut = most <= self.whole_lines();
+        if self.decode(batch, log, (most, last && !is_cut))? {
+            return Ok(Step::Busy);
+        }
+        if let (true, TextReader::Shared(_, parallel)) = (is_cut, &mut self.reader) {
+            parallel.pass_over_next();
             return Ok(Step::Busy);
         }
         if last {
@@ -181,55 +195,71 @@ impl Stream {
         let pause = if self.buffer.lines().is_empty() { Duration::ZERO } else { PAUSE };
         if self.context.live
             && !self.reader.wait(until.min(Instant::now() + pause))
-            && self.decode(batch, log, true)?
+            && self.decode(batch, log, (most, true))?
         {
             return Ok(Step::Busy);
         }
         Ok(self.read(until))
     }
 
+    /// Fills an empty `batch` with what other threads have decoded, if that comes next.
+    fn ask_workers(&mut self, batch: &mut Batch) -> io::Result<Turn> {
+        let Self { reader, decoder, buffer, cursor, failure, .. } = self;
+        if let (TextReader::Shared(text, parallel), Some(decoder), None) = (reader, decoder, failure)
+            && let Some(text) = text.verbatim()
+            && !(cursor.needs_single_rows() || buffer.has_ended())
+        {
+            return parallel.decode((&mut **decoder, cursor.decoded), (buffer, text), batch);
+        }
+        Ok(Turn::Decoder(usize::MAX))
+    }
+
     /// Offers the lines at hand to the decoder, and says whether it used any or gave a result.
-    fn decode(&mut self, batch: &mut Batch, log: &mut RejectLog, idle: bool) -> Result<bool> {
+    /// `offer` is the most bytes to offer, and whether the decoder must make do with them.
+    fn decode(&mut self, batch: &mut Batch, log: &mut RejectLog, offer: (usize, bool)) -> Result<bool> {
         if batch.readings().is_empty() && self.context.live {
             batch.set_due(Instant::now());
         }
-        let went_on = self.decode_once(batch, log, idle)?;
+        let went_on = self.decode_once(batch, log, offer)?;
         let mut goes_on = went_on;
         while goes_on && self.cursor.needs_single_rows() && !batch.is_full() {
-            goes_on = self.decode_once(batch, log, idle)?;
+            goes_on = self.decode_once(batch, log, offer)?;
         }
+        batch.outline.extend(&batch.readings);
         Ok(went_on)
     }
 
-    fn decode_once(&mut self, batch: &mut Batch, log: &mut RejectLog, idle: bool) -> Result<bool> {
+    fn decode_once(
+        &mut self,
+        batch: &mut Batch,
+        log: &mut RejectLog,
+        (most, idle): (usize, bool),
+    ) -> Result<bool> {
         let (length, before) = (self.whole_lines(), batch.readings().len());
         let Some(decoder) = &mut self.decoder else { return Ok(false) };
         let single_rows = self.cursor.needs_single_rows() && !self.context.live;
         let limit = before + if single_rows { 1 } else { batch.room() };
         let mut out = Decoded { idle, ..Decoded::new(&mut batch.readings, limit) };
-        let went_on = if let TextReader::Shared(text, parallel) = &mut self.reader
-            && text.is_verbatim()
-            && self.failure.is_none()
-            && !single_rows
-            && parallel.decode(&mut **decoder, &mut self.buffer, &mut out)?
-        {
-            self.used = self.buffer.span().start;
-            Ok(true)
-        } else {
-            let text = &self.buffer.lines()[..length];
-            let end = self.buffer.has_ended() && !matches!(self.last_line, LastLine::Waits(_));
-            let lines = decoder.lines();
-            let used = decoder.decode(text, end, &mut out);
-            let count = *used.as_ref().unwrap_or(&0);
-            if let Some(last) = text[..count].iter().rposition(|byte| !b"\r\n".contains(byte)) {
-                self.used = self.buffer.span().start + last as u64 + 1;
-            }
-            self.buffer.consume(count);
-            let has_results = out.readings.len() > before || !out.rejects.is_empty();
-            used.map(|used| used > 0 || has_results || decoder.lines() > lines)
-        };
-        self.cursor.advance(self.used, decoder.position(self.used), before, &mut out);
-        log.record(&self.context.name, before, out).and(went_on)
+        let text = &self.buffer.lines()[..length.min(most)];
+        let is_waiting = matches!(self.last_line, LastLine::Waits(_));
+        let end = self.buffer.has_ended() && !is_waiting && most > length;
+        let lines = decoder.lines();
+        let used = decoder.decode(text, end, &mut out);
+        let count = *used.as_ref().unwrap_or(&0);
+        if let Some(last) = text[..count].iter().rposition(|byte| !b"\r\n".contains(byte)) {
+            self.used = self.buffer.span().start + last as u64 + 1;
+        }
+        self.buffer.consume(count);
+        let has_results = out.readings.len() > before || !out.rejects.is_empty();
+        let went_on = used.map(|used| used > 0 || has_results || decoder.lines() > lines);
+        self.record(before, out, log).and(went_on)
+    }
+
+    /// Counts what `out` has gained since it held `before` readings.
+    fn record(&mut self, before: usize, mut out: Decoded<'_>, log: &mut RejectLog) -> Result<()> {
+        let position = self.decoder.as_ref().map_or(0, |decoder| decoder.position(self.used));
+        self.cursor.advance(self.used, position, before, &mut out);
+        log.record(&self.context.name, before, out)
     }
 
     /// How many bytes of the buffer's lines may be decoded.

@@ -31,10 +31,10 @@ impl TextReader {
             if threads == 1 {
                 return input.open(progress).map(Self::Inline);
             }
-            if let Some((text, file)) = input.share_if_plain(&progress)? {
+            if let Some((text, files)) = input.share_if_plain(&progress)? {
                 return Ok(Self::Shared(
                     Box::new(text),
-                    ParallelDecoder::new(file, size, threads, progress),
+                    ParallelDecoder::new(files, size, threads, progress),
                 ));
             }
         }

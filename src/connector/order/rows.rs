@@ -1,14 +1,8 @@
-//! Helpers for runs of readings.
+//! Joins runs of readings.
 
 use std::mem;
 
 use crate::event::Reading;
-
-/// Whether two readings are of one machine at one time, as those of a row are.
-#[inline]
-pub(super) fn same_moment(a: &Reading, b: &Reading) -> bool {
-    a.time() == b.time() && a.sensor().same_machine(b.sensor())
-}
 
 /// Like [`Vec::append`], but it frees `from`, and spares the copy where it can.
 pub(super) fn append(to: &mut Vec<Reading>, from: &mut Vec<Reading>) {

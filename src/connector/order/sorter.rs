@@ -7,11 +7,11 @@ use foldhash::{HashMap, HashSet};
 use super::{
     context::OrderContext,
     lookahead::LOOKAHEAD,
-    rows::{append, same_moment},
+    rows::append,
 };
 use crate::{
     event::{Reading, Sensor, Timestamp},
-    runtime::Origin,
+    runtime::{Batch, Origin},
 };
 
 #[derive(Debug, Default)]
@@ -47,13 +47,9 @@ impl Sorter {
         self.earlier.len() + if probing && !cx.sorts_all() { 0 } else { self.current.len() }
     }
 
-    /// Takes from `readings` what must be held, and leaves there what may go on.
-    pub(super) fn pass(
-        &mut self,
-        readings: &mut Vec<Reading>,
-        origin: Origin,
-        cx: &mut OrderContext,
-    ) {
+    /// Takes from `batch` what must be held, and leaves there what may go on.
+    pub(super) fn pass(&mut self, batch: &mut Batch, cx: &mut OrderContext) {
+        let (readings, origin) = (&mut batch.readings, batch.origin);
         let mut ready = Vec::new();
         if self.input.as_ref().is_some_and(|input| input.origin.number != origin.number) {
             self.close_input(&mut ready, cx);
@@ -67,6 +63,7 @@ impl Sorter {
         };
         if cx.sorts_all() || origin.stored && !matches!(direction, Direction::OldestFirst) {
             self.current.append(readings);
+            batch.outline.clear();
         }
         if let Some(newest_first) = verdict {
             self.decide(newest_first, &mut ready, cx);
@@ -74,6 +71,7 @@ impl Sorter {
         if !ready.is_empty() {
             ready.append(readings);
             *readings = ready;
+            batch.outline.clear();
         }
     }
 
@@ -141,7 +139,7 @@ impl Sorter {
 /// Reverses each wide row. A row ends where the machine or time changes, or a sensor repeats.
 fn reverse_each_row(readings: &mut [Reading]) {
     let mut seen = HashSet::default();
-    for rows in readings.chunk_by_mut(same_moment) {
+    for rows in readings.chunk_by_mut(Reading::is_beside) {
         let mut start = 0;
         seen.clear();
         for at in 0..rows.len() {
@@ -179,7 +177,7 @@ impl DirectionProbe {
 
     fn is_settled_by(&mut self, reading: &Reading) -> bool {
         self.readings += 1;
-        if self.previous.as_ref().is_some_and(|row| same_moment(row, reading)) {
+        if self.previous.as_ref().is_some_and(|row| row.is_beside(reading)) {
             return self.readings >= LOOKAHEAD;
         }
         self.previous = Some(reading.clone());

@@ -135,6 +135,7 @@ impl<T: Source> Source for InOrder<T> {
                 return outcome;
             }
             self.stages.ready = mem::take(&mut batch.readings).into();
+            batch.outline.clear();
             (self.outcome, self.due) = (Some(outcome), batch.first_due());
         }
         if let Some(due) = self.due {

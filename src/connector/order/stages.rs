@@ -6,7 +6,7 @@ use super::{
     context::OrderContext, lookahead::Horizon, rows::append, sorter::Sorter,
     tracker::EventTimeTracker,
 };
-use crate::{error::Result, event::Reading, runtime::Batch};
+use crate::{error::Result, event::Reading, runtime::{Batch, Outline}};
 
 /// All that a checkpoint keeps.
 #[derive(Debug, Default)]
@@ -31,10 +31,14 @@ impl Stages {
         if mem::replace(&mut self.reads_ahead, reads_ahead) && !reads_ahead {
             outcome = self.finish_input(&mut before, cx);
         }
-        self.sorter.pass(&mut batch.readings, batch.origin, cx);
+        self.sorter.pass(batch, cx);
         let horizon = if reads_ahead { Horizon::Growing } else { Horizon::Live };
-        outcome = outcome.and(self.tracker.pass(&mut batch.readings, horizon, cx));
-        batch.readings.splice(..0, before);
+        let Batch { readings, outline, .. } = batch;
+        outcome = outcome.and(self.tracker.pass(readings, outline, horizon, cx));
+        if !before.is_empty() {
+            readings.splice(..0, before);
+            outline.clear();
+        }
         outcome.and_then(|()| cx.check_held(self.sorter.sorting(cx)))
     }
 
@@ -46,7 +50,7 @@ impl Stages {
     ) -> Result<()> {
         let mut rest = Vec::new();
         self.sorter.finish(&mut rest, cx);
-        let outcome = self.tracker.pass(&mut rest, Horizon::Whole, cx);
+        let outcome = self.tracker.pass(&mut rest, &mut Outline::default(), Horizon::Whole, cx);
         append(out, &mut rest);
         outcome
     }

@@ -9,11 +9,11 @@ use super::{
     lookahead::{Horizon, Lookahead},
     machines::Machines,
     reorder::ReorderBuffer,
-    rows::same_moment,
 };
 use crate::{
     error::Result,
     event::{Reading, Timestamp},
+    runtime::Outline,
 };
 
 /// Jumps past this many are only counted.
@@ -33,17 +33,21 @@ pub(super) struct EventTimeTracker {
 }
 
 impl EventTimeTracker {
-    /// Replaces `readings` by what may go on. With no lateness, that happens in place.
+    /// Replaces `readings` by what may go on. With no lateness, that happens in place, and their
+    /// `outline` stays.
     pub(super) fn pass(
         &mut self,
         readings: &mut Vec<Reading>,
+        outline: &mut Outline,
         horizon: Horizon,
         cx: &mut OrderContext,
     ) -> Result<()> {
         if !self.waiting.is_empty() {
             self.waiting.append(readings);
             *readings = mem::take(&mut self.waiting);
+            outline.clear();
         }
+        let mut lengths = outline.rows().iter().map(|row| row.range().len());
         let (mut at, mut reordered, mut outcome) = (0, Vec::new(), Ok(()));
         while at < readings.len() && outcome.is_ok() {
             let ahead = &mut readings[at..];
@@ -52,10 +56,14 @@ impl EventTimeTracker {
                 self.waiting = readings.split_off(at);
                 break;
             };
-            let length = 1 + ahead[1..].iter().take_while(|it| same_moment(&ahead[0], it)).count();
+            let length = (lengths.next())
+                .unwrap_or_else(|| ahead.iter().take_while(|it| ahead[0].is_beside(it)).count());
             outcome = self.take_row(&mut ahead[..length], slot, hint, &mut reordered, cx);
             self.lookahead.passed(length);
             at += length;
+        }
+        if !self.waiting.is_empty() || !cx.lateness().is_zero() {
+            outline.clear();
         }
         if !cx.lateness().is_zero() {
             self.check_order(&reordered, &mut cx.report);

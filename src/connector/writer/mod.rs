@@ -5,6 +5,7 @@ mod file;
 use std::{
     fmt,
     io::{self, IsTerminal, Write},
+    mem,
     path::Path,
 };
 
@@ -14,7 +15,10 @@ use crate::{
     codec::{self, Found, Tag},
     error::{Error, Result},
     format::{Encoder, OWN_MEASUREMENT, OutputFormat, Row},
-    runtime::Sink,
+    runtime::{
+        Sink,
+        sink::{Encoded, EncodedRows, RowEncoder},
+    },
 };
 
 const TAG: Tag = Tag { name: "writer", version: 2 };
@@ -119,14 +123,26 @@ impl<'a> Writer<'a> {
     }
 
     fn drain(&mut self) -> Result<()> {
+        let mut buffer = mem::take(&mut self.buffer);
+        let written = self.put(&buffer);
+        buffer.clear();
+        self.buffer = buffer;
+        written
+    }
+
+    fn put(&mut self, rows: &[u8]) -> Result<()> {
         let written = match &mut self.target {
-            Target::File(file) => file.write(&self.header, &self.buffer),
-            Target::Stream(stream) => (stream.write_all(&std::mem::take(&mut self.header)))
-                .and_then(|()| stream.write_all(&self.buffer))
+            Target::File(file) => file.write(&self.header, rows),
+            Target::Stream(stream) => (stream.write_all(&mem::take(&mut self.header)))
+                .and_then(|()| stream.write_all(rows))
                 .and_then(|()| stream.flush()),
         };
-        self.buffer.clear();
         written.map_err(|error| Error::from(error).at(&self.name))
+    }
+
+    /// Whether the next row may be in the file already. Such rows are compared one by one.
+    fn is_catching_up(&self) -> bool {
+        matches!(&self.target, Target::File(file) if file.is_catching_up())
     }
 
     /// Writes the end of the file, in a format that has one.
@@ -152,9 +168,20 @@ impl<'a> Writer<'a> {
 impl<R: Row> Sink<R> for Writer<'_> {
     fn write(&mut self, row: R) -> Result<()> {
         self.encoder.encode(&row, &mut self.buffer);
-        // Rows that may be in the file already are compared one by one.
-        let alone = matches!(&self.target, Target::File(file) if file.is_catching_up());
-        if alone || self.buffer.len() >= BUFFER_BYTES { self.drain() } else { Ok(()) }
+        if self.is_catching_up() || self.buffer.len() >= BUFFER_BYTES { self.drain() } else { Ok(()) }
+    }
+
+    fn encoder(&self) -> Option<Box<dyn RowEncoder<R>>> {
+        Some(Box::new(ForTubes(self.encoder.fork()?)))
+    }
+
+    fn write_encoded(&mut self, mut rows: EncodedRows<'_>) -> Result<()> {
+        while self.is_catching_up()
+            && let Some(row) = rows.take_first()
+        {
+            self.put(row)?;
+        }
+        self.put(rows.bytes())
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -184,6 +211,17 @@ impl<R: Row> Sink<R> for Writer<'_> {
         };
         self.with_file(|file| file.restore(mark))?;
         self.check_kind()
+    }
+}
+
+/// An encoder that the tubes share, by each working on a copy.
+struct ForTubes(Encoder);
+
+impl<R: Row> RowEncoder<R> for ForTubes {
+    fn encode(&self, rows: &[R], out: &mut Encoded) {
+        if let Some(mut encoder) = self.0.fork() {
+            rows.iter().for_each(|row| encoder.encode(row, out.next_row()));
+        }
     }
 }
 

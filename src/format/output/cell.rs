@@ -36,7 +36,7 @@ impl Serialize for Cell<'_> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Cells {
     times: TimeWriter,
     pub(super) terminal: bool,

@@ -1,6 +1,6 @@
 //! Spells rows as CSV, JSON Lines, N-Triples, line protocol or Parquet.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -60,7 +60,7 @@ impl OutputFormat {
 #[derive(Debug)]
 pub struct Encoder {
     pub(crate) format: OutputFormat,
-    columns: Vec<String>,
+    columns: Arc<[String]>,
     cells: Cells,
     /// N-Triples number their anomalies, so a resumed run must go on from here.
     pub(crate) anomalies: u64,
@@ -80,10 +80,23 @@ impl Encoder {
             parquet: (format == OutputFormat::Parquet)
                 .then(|| Box::new(super::parquet::ParquetFile::new(&columns)).into()),
             format,
-            columns,
+            columns: columns.into(),
             cells: Cells::default(),
             anomalies: 0,
         }
+    }
+
+    /// Another that spells rows alike, unless a row's bytes depend on the rows before it.
+    pub(crate) fn fork(&self) -> Option<Self> {
+        use OutputFormat::*;
+        matches!(self.format, Csv | Jsonl | LineProtocol).then(|| Self {
+            format: self.format,
+            columns: Arc::clone(&self.columns),
+            cells: self.cells.clone(),
+            anomalies: 0,
+            #[cfg(feature = "parquet")]
+            parquet: None,
+        })
     }
 
     /// Spells out control characters in CSV, which a terminal would obey.
@@ -95,7 +108,7 @@ impl Encoder {
     /// Appends what comes before the first row of a file, if anything.
     pub fn header(&mut self, out: &mut Vec<u8>) {
         if self.format == OutputFormat::Csv {
-            for name in &self.columns {
+            for name in &*self.columns {
                 self.cells.csv(Cell::Text(name), out);
                 out.push(b',');
             }

@@ -6,7 +6,7 @@ const SECOND: i64 = 1_000_000_000;
 const DAY: i64 = 86_400 * SECOND;
 
 /// Writes what [`Timestamp`] displays, and remembers the last date.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct TimeWriter {
     day: Option<i64>,
     date: [u8; 10],

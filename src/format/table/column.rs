@@ -27,7 +27,7 @@ pub(crate) enum Usage {
 }
 
 /// Which of a column's texts are values.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) enum Spellings {
     None,
     Quantities,

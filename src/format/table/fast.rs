@@ -31,7 +31,7 @@ pub(crate) trait TypedRow: Row {
 /// The codes of a row's names.
 type Key = (u64, u64, u64);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct FastPath {
     /// The columns that name the machine and the sensor, and those that are read.
     names: Vec<usize>,

@@ -25,7 +25,7 @@ use crate::{
 /// How often columns that appear late may change the roles.
 const MAX_REVISIONS: u8 = 8;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Inference {
     pub(super) table: Table,
     pub(super) roles: Roles,

@@ -27,6 +27,7 @@ mod inference;
 mod quantity;
 mod summary;
 mod survey;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod warnings;
@@ -35,4 +36,5 @@ pub(super) use self::{
     cell::{Cell, Place, Row},
     reader::RowReader,
     summary::Origin,
+    tally::Tally,
 };

@@ -1,11 +1,14 @@
 //! Turns the rows of one table into readings.
 
-use std::mem;
+use std::{
+    hash::{Hash, Hasher},
+    mem,
+};
 
 #[cfg(feature = "parquet")]
 use super::fast::{FastPath, TypedRow};
 use super::{
-    Origin, Place, Row,
+    Origin, Place, Row, Tally,
     cell::Content,
     column::{Notation, Spellings, Usage, Value},
     error::{Ambiguity, RowError},
@@ -28,7 +31,7 @@ const MAX_UNIT_ROWS: u8 = 3;
 /// For how many bad rows the summary waits, since they do not show which columns are sensors.
 const MAX_SUMMARY_WAITS: u8 = 3;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct RowReader {
     inference: Inference,
     origin: Origin,
@@ -60,6 +63,35 @@ impl RowReader {
 
     pub(crate) fn is_long(&self) -> bool {
         self.inference.roles.is_long()
+    }
+
+    /// Hashes all that it has learnt; `None` while a row's meaning may depend on its place.
+    pub(crate) fn hash_knowledge(&self, state: &mut impl Hasher) -> Option<()> {
+        let is_settled = self.unit_rows_left == 0 && !self.summary_due;
+        (is_settled && !self.inference.roles.time.is_empty()).then_some(())?;
+        self.inference.hash_knowledge(state);
+        self.warnings.knowledge().hash(state);
+        Some(())
+    }
+
+    /// Turns a copy to rows anywhere further on, and gives the counts that it starts them with.
+    pub(crate) fn detach(&mut self) -> Tally {
+        self.inference.detach()
+    }
+
+    /// What a copy has counted since it had the counts of `start`, to which it goes back.
+    pub(crate) fn take_tally(&mut self, start: &Tally) -> Tally {
+        self.inference.take_tally(start)
+    }
+
+    /// Goes on after the rows that a copy has read, unless their first is worth a warning.
+    pub(crate) fn add_tally(&mut self, tally: &Tally) -> bool {
+        let Self { inference, warnings, .. } = self;
+        let agrees = !(warnings.minds_repeats(&inference.roles) && inference.is_repeated_by(tally));
+        if agrees {
+            inference.add_tally(tally);
+        }
+        agrees
     }
 
     /// Says that a header was just read, so the next rows may hold units.
@@ -269,7 +301,7 @@ impl RowReader {
         let Self { inference, warnings, values, .. } = self;
         // A row with no value at all counts as one missing value.
         out.missing += u64::from(values.is_empty());
-        let mut bad = None;
+        let (mut bad, mut changes) = (None, 0);
         for (index, &(number, value)) in values.iter().enumerate() {
             let Inference { roles, columns, sensors, .. } = inference;
             let (column, schema) = (&mut columns[number], row.schema());
@@ -283,7 +315,9 @@ impl RowReader {
                 }
                 _ => value,
             };
+            let written = mem::discriminant(notation);
             if let Some(reading) = notation.number(value) {
+                changes += u64::from(mem::discriminant(notation) != written);
                 column.numbers += 1;
                 if column.numbers == 1 {
                     out.missing += column.early_gaps;
@@ -317,6 +351,7 @@ impl RowReader {
                 }
             }
         }
+        inference.sensors.changes += changes;
         bad
     }
 

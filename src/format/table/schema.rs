@@ -9,7 +9,7 @@ use super::vocabulary::{Meaning, meaning};
 pub(crate) const MAX_NAME_BYTES: usize = 512;
 
 /// Where the columns' names come from.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Hash)]
 pub(crate) enum Naming {
     /// They are declared once, for all rows.
     #[default]

@@ -30,7 +30,7 @@ const MAX_SPELLINGS: usize = 10_000;
 /// Ends the machine and the sensor in a key. No UTF-8 text holds this byte.
 const SEPARATOR: u8 = 0xFF;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Lookup {
     Sensor(Sensor),
     /// `--columns` or `--ignore` leaves the sensor out.
@@ -39,7 +39,7 @@ pub(super) enum Lookup {
     Unlisted(Sensor),
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct SensorCache {
     factory: SensorFactory,
     /// Whether the input may be this program's own CSV, which guards names.
@@ -52,9 +52,11 @@ pub(super) struct SensorCache {
     /// By the key's number and the column.
     known: HashMap<(u32, u32), (Lookup, Notation)>,
     bytes: usize,
+    /// How often an entry has been added or changed.
+    pub(super) changes: u64,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct SensorFactory {
     /// The machine of rows that name none.
     machine: String,
@@ -135,6 +137,7 @@ impl SensorCache {
             self.forget();
         }
         self.bytes += ENTRY_BYTES + self.key.len();
+        self.changes += 1;
         let key_id = self.key_ids.len() as u32;
         self.key_ids.insert(self.key[..].into(), key_id);
         key_id
@@ -152,6 +155,7 @@ impl SensorCache {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let name = name();
+                self.changes += 1;
                 self.bytes += ENTRY_BYTES + self.key.len() + name.map_or(0, str::len);
                 new.insert((self.factory.make(&self.key, name), Notation::Unknown))
             }

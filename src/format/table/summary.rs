@@ -13,7 +13,7 @@ use crate::format::{
 };
 
 /// What a format says about a table besides its rows.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
     /// The format's name, such as `comma-separated`, and another for a table of just one column.
     pub(crate) format: String,

@@ -19,7 +19,8 @@ pub(crate) struct RowTimes {
     pub(crate) parser: TimeParser,
     /// How many rows were counted, which is the next row's second if there is no time column.
     pub(super) rows: i64,
-    /// The time of the last row that was counted.
+    /// The times of the first and the last row that were counted.
+    first: Option<Timestamp>,
     previous: Option<Timestamp>,
     /// The last text that was parsed, and its time: in a long table, most rows repeat it.
     text: Vec<u8>,
@@ -90,7 +91,29 @@ impl RowTimes {
     #[inline]
     pub(super) fn count(&mut self, time: Timestamp) -> bool {
         self.rows += 1;
+        self.first.get_or_insert(time);
         self.previous.replace(time) == Some(time)
+    }
+
+    /// Forgets the rows so far, though not how times are written.
+    pub(super) fn detach(&mut self) {
+        (self.first, self.previous, self.parsed) = (None, None, None);
+        self.parser.detach();
+    }
+
+    pub(super) fn is_repeated_by(&self, later: &Self) -> bool {
+        later.first.is_some() && later.first == self.previous
+    }
+
+    /// Goes on after the rows that a [detached](Self::detach) copy has counted.
+    pub(super) fn follow(&mut self, later: &Self) {
+        self.rows += later.rows;
+        self.previous = later.previous.or(self.previous);
+        if later.parsed.is_some() {
+            self.text.clone_from(&later.text);
+            self.parsed = later.parsed;
+        }
+        self.parser.follow(&later.parser);
     }
 }
 

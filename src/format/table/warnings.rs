@@ -1,6 +1,6 @@
 //! Warns of a likely misreading that later rows show, when the first row could not.
 
-use std::mem;
+use std::{hash::Hash, mem};
 
 use foldhash::HashMap;
 
@@ -9,6 +9,7 @@ use super::{
     cell::Content,
     column::{Usage, Value},
     inference::Inference,
+    roles::Roles,
 };
 use crate::{
     event::Sensor,
@@ -28,7 +29,7 @@ const MAX_WORDS: usize = 32;
 const MANY_REPEATS: u64 = 50;
 
 /// Remembers which warnings were given, so that none floods the terminal.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Warnings {
     count: u8,
     /// How many rows that no survey saw have had the time of the row before.
@@ -42,6 +43,16 @@ pub(super) struct Warnings {
 }
 
 impl Warnings {
+    /// What it remembers, all of which only ever grows.
+    pub(super) fn knowledge(&self) -> impl Hash {
+        (self.count, self.repeats, self.saw_unlisted, self.saw_conversion, self.words.len())
+    }
+
+    /// Whether a row with the time of the one before is still counted.
+    pub(super) fn minds_repeats(&self, roles: &Roles) -> bool {
+        roles.machine.is_empty() && roles.sensor.is_empty() && self.repeats < MANY_REPEATS
+    }
+
     fn warn(&mut self, mut message: String, out: &mut Decoded<'_>) {
         if self.count < MAX_WARNINGS {
             self.count += 1;
@@ -153,9 +164,7 @@ impl Warnings {
         let Inference { roles, table, .. } = &inference;
         if repeats_time
             && inference.times.rows as u64 > inference.surveyed
-            && roles.machine.is_empty()
-            && roles.sensor.is_empty()
-            && self.repeats < MANY_REPEATS
+            && self.minds_repeats(roles)
         {
             self.repeated_time(inference, row, out);
         }

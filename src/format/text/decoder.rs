@@ -1,12 +1,16 @@
 //! Decodes one input of delimited text or JSON Lines.
 
-use super::{header::HeaderSearch, lookahead::Lookahead, record::Parsed, records::Records};
+use std::hash::Hasher;
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::{fork::{Fork, Forked, Trace}, header::HeaderSearch, lookahead::Lookahead, record::Parsed, records::Records};
 use crate::{
     error::Result,
     format::{
-        Context, Converted, Decoded, Decoder, Delimiter, Note, Reject,
+        Context, Converted, Decoded, Decoder, Delimiter, FastPath, Note, Passage, Reject,
         printable::quoted,
-        table::{Row, RowReader, error::RowError, schema::Naming},
+        table::{Row, RowReader, Tally, error::RowError, schema::Naming},
     },
 };
 
@@ -107,6 +111,22 @@ impl TextDecoder {
     }
 }
 
+impl Forked for TextDecoder {
+    fn knowledge(&self) -> Option<u64> {
+        let (records, reader) = self.rows.as_ref().filter(|_| self.lookahead.is_none())?;
+        let mut state = Xxh3Default::new();
+        records.hash_knowledge(&mut state)?;
+        reader.hash_knowledge(&mut state)?;
+        Some(state.finish())
+    }
+
+    fn take_tally(&mut self, start: &Tally) -> Option<Tally> {
+        let (records, reader) = self.rows.as_mut()?;
+        records.lines.skip(0);
+        Some(reader.take_tally(start))
+    }
+}
+
 impl Decoder for TextDecoder {
     fn decode(&mut self, text: &[u8], end: bool, out: &mut Decoded<'_>) -> Result<usize> {
         let mut rest = text;
@@ -114,6 +134,29 @@ impl Decoder for TextDecoder {
         let used = text.len() - rest.len();
         self.offset += used as u64;
         Ok(used)
+    }
+
+    fn fast_path(&self, is_utf8: bool) -> Option<Box<dyn FastPath>> {
+        let knowledge = self.knowledge()?;
+        let (mut records, mut reader) = self.rows.clone()?;
+        records.lines.skip(0);
+        let start = reader.detach();
+        // With no file to look ahead in, a copy leaves every ambiguous row to the original.
+        let copy = Self::new(&Context { reopen: None, ..self.context.clone() });
+        let copy = Self { rows: Some((records, reader)), ..copy };
+        Some(Box::new(Fork::new(copy, (knowledge, start), is_utf8)))
+    }
+
+    fn skip(&mut self, passage: &Passage) -> bool {
+        let trace = passage.trace.as_ref().and_then(|trace| trace.downcast_ref::<Trace>());
+        let trace = trace.filter(|trace| self.knowledge() == Some(trace.knowledge));
+        let (Some(trace), Some((records, reader))) = (trace, &mut self.rows) else { return false };
+        let agrees = reader.add_tally(&trace.tally);
+        if agrees {
+            records.lines.skip(passage.lines);
+            self.offset += passage.bytes;
+        }
+        agrees
     }
 
     fn is_table(&self) -> bool {

@@ -194,6 +194,12 @@ impl Json {
         self.cursor.as_ref().is_some_and(|it| (1..it.document.rows()).contains(&it.next))
     }
 
+    /// What earlier objects have settled; `None` within an object.
+    pub(super) fn knowledge(&self) -> Option<Option<bool>> {
+        let is_between = self.cursor.as_ref().is_none_or(|it| it.next == it.document.rows());
+        (is_between && self.retry_at == 0).then_some(self.arrays_hold_rows)
+    }
+
     /// Lets the last row come again, if its text is offered again.
     pub(super) fn step_back(&mut self) {
         if let Some(cursor) = &mut self.cursor {

@@ -2,7 +2,7 @@
 //!
 //! `header` finds the syntax and the first row, and `records` cuts the text into rows by it. If a
 //! row could be read in two ways, `lookahead` searches for one that settles it. A JSON object that
-//! holds many rows is a `document`.
+//! holds many rows is a `document`. A `fork` decodes a part of a file on another thread.
 
 pub(super) mod delimited;
 pub(super) mod json;
@@ -11,6 +11,7 @@ pub(super) mod records;
 
 mod decoder;
 mod document;
+mod fork;
 mod header;
 mod lookahead;
 mod profile;

@@ -1,5 +1,7 @@
 //! A cursor over an input's records, which presents the current one as a table's row.
 
+use std::hash::{Hash, Hasher};
+
 use super::{
     delimited,
     json::Json,
@@ -38,7 +40,7 @@ enum Syntax {
     Delimited(Header),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 struct Header {
     delimiter: u8,
     /// The column at each position.
@@ -157,6 +159,16 @@ impl Records {
     /// Whether the text of the current record holds more, and so has not been used yet.
     pub(super) fn is_within_document(&self) -> bool {
         matches!(&self.syntax, Syntax::Json(json) if json.is_within_document())
+    }
+
+    /// Hashes all that earlier records have settled; `None` within a record.
+    pub(super) fn hash_knowledge(&self, state: &mut impl Hasher) -> Option<()> {
+        (self.schema.names(), self.schema.naming).hash(state);
+        match &self.syntax {
+            Syntax::Json(json) => json.knowledge()?.hash(state),
+            Syntax::Delimited(header) => header.hash(state),
+        }
+        Some(())
     }
 
     /// Lets the current record come again, when its text is offered again after these `lines`.

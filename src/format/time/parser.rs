@@ -1,5 +1,7 @@
 //! Reads a column of times, and settles from earlier ones what a single cell leaves open.
 
+use std::hash::{Hash, Hasher};
+
 use jiff::{
     civil::Date,
     fmt::strtime::BrokenDownTime,
@@ -101,12 +103,14 @@ pub(crate) struct TimeParser {
     /// The previous time, in nanoseconds since 1970.
     last: Option<i64>,
     /// Whether the latest step went back in time, as in a file saved newest first.
-    falling: bool,
+    falling: Option<bool>,
+    /// How many times could only be placed by the one before.
+    placed: u64,
     /// How the first time was written.
     form: Option<Form>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 enum Form {
     /// `1706733000`
     Epoch,
@@ -121,6 +125,24 @@ enum Form {
 impl TimeParser {
     pub(crate) fn new(style: TimeStyle) -> Self {
         Self { style, ..Self::default() }
+    }
+
+    /// Hashes what times can teach it, and whether any has depended on the one before.
+    pub(crate) fn hash_knowledge(&self, state: &mut impl Hasher) {
+        (self.style.order.map(|order| order as u8), self.form, self.placed).hash(state);
+    }
+
+    /// Forgets the times so far, though not how they are written.
+    pub(crate) fn detach(&mut self) {
+        (self.last, self.falling) = (None, None);
+    }
+
+    /// Goes on after the times that a [detached](Self::detach) copy has read.
+    pub(crate) fn follow(&mut self, later: &Self) {
+        if let Some(nanos) = later.last {
+            self.step_to(nanos);
+        }
+        self.falling = later.falling.or(self.falling);
     }
 
     /// The time in the trimmed `cell`.
@@ -147,16 +169,28 @@ impl TimeParser {
         if self.style.zone.is_none() {
             return Ok(local);
         }
-        self.advance(self.in_zone(local.as_nanos().into())?, Form::Written)
+        let nanos = self.in_zone(local.as_nanos().into())?;
+        self.advance(nanos, Form::Written)
     }
 
     fn advance(&mut self, nanos: i128, form: Form) -> Result<Timestamp, TimeError> {
         let nanos = i64::try_from(nanos).map_err(|_| TimeError::OutOfRange)?;
-        if let Some(last) = self.last.replace(nanos).filter(|&last| last != nanos) {
-            self.falling = nanos < last;
-        }
+        self.step_to(nanos);
         self.form.get_or_insert(form);
         Ok(Timestamp::from_nanos(nanos))
+    }
+
+    #[inline]
+    fn step_to(&mut self, nanos: i64) {
+        if let Some(last) = self.last.replace(nanos).filter(|&last| last != nanos) {
+            self.falling = Some(nanos < last);
+        }
+    }
+
+    /// The previous time and whether times are falling, for one that is ambiguous without them.
+    fn context(&mut self) -> (Option<i128>, bool) {
+        self.placed += 1;
+        (self.last.map(i128::from), self.falling == Some(true))
     }
 
     fn epoch(&mut self, cell: &[u8], epoch: Epoch) -> Result<(i128, Form), TimeError> {
@@ -188,11 +222,11 @@ impl TimeParser {
     }
 
     /// Places a time of day with no date: from 1 January 1970 on, across each midnight.
-    fn on_current_day(&self, clock: i128) -> i128 {
-        let day = i128::from(DAY);
-        let ahead = self.last.map_or(0, |last| i128::from(last) - clock + day / 2);
+    fn on_current_day(&mut self, clock: i128) -> i128 {
+        let (day, (last, falling)) = (i128::from(DAY), self.context());
+        let ahead = last.map_or(0, |last| last - clock + day / 2);
         let days = ahead.div_euclid(day);
-        clock + if self.falling { days } else { days.max(0) } * day
+        clock + if falling { days } else { days.max(0) } * day
     }
 
     fn date(&mut self, numbers: [i16; 3], separator: u8) -> Result<Date, TimeError> {
@@ -222,7 +256,7 @@ impl TimeParser {
     }
 
     /// The instant at which the zone's clocks show `local`.
-    fn in_zone(&self, local: i128) -> Result<i128, TimeError> {
+    fn in_zone(&mut self, local: i128) -> Result<i128, TimeError> {
         let Some(zone) = &self.style.zone else { return Ok(local) };
         let shown =
             i64::try_from(local).ok().and_then(|n| jiff::Timestamp::from_nanosecond(n.into()).ok());
@@ -235,8 +269,8 @@ impl TimeParser {
             // A repeated hour gives two instants. The one nearer to the previous row is taken, and
             // in a tie the one that continues the direction of the rows.
             AmbiguousOffset::Fold { before, after } => {
-                let Some(last) = self.last.map(i128::from) else { return Ok(at(before)) };
-                let (ahead, behind) = if self.falling { (before, after) } else { (after, before) };
+                let (Some(last), falling) = self.context() else { return Ok(at(before)) };
+                let (ahead, behind) = if falling { (before, after) } else { (after, before) };
                 std::cmp::min_by_key(at(ahead), at(behind), |&pass| last.abs_diff(pass))
             }
         })

@@ -13,6 +13,12 @@ pub(super) fn centres_stay_put(count: usize, largest: f64) -> bool {
     f64::from(count as u32) * largest < PRECISION / f64::EPSILON
 }
 
+/// A magnitude up to which the centres of `count` readings [stay put](centres_stay_put).
+#[inline(always)]
+pub(super) fn largest_that_stays_put(count: usize) -> f64 {
+    PRECISION / f64::EPSILON / f64::from(count as u32 + 1)
+}
+
 /// The gap that neighbouring centres must exceed for clusters to be intervals.
 ///
 /// With closer centres, a far reading's distances to both can round to the same number, which

@@ -6,6 +6,8 @@
 //! - `small_window`, for up to 16 readings;
 //! - `large_window`, for the others. Its index is `low_cardinality` while there is nothing to
 //!   cluster, and otherwise `sorted`, which runs `kmeans` on `sorted_values`, `sums` and `seeds`.
+//!
+//! Given a `series` of a sensor's readings, a `screen` spares the small kernel most windows.
 
 mod exactness;
 mod kmeans;
@@ -14,7 +16,9 @@ mod large_window;
 mod low_cardinality;
 mod plain;
 mod readings;
+mod screen;
 mod seeds;
+mod series;
 mod small_window;
 mod sorted;
 mod sorted_values;
@@ -25,7 +29,7 @@ mod tests;
 
 use pulp::Arch;
 
-use self::{lanes::dispatch, large_window::LargeWindow, small_window::SmallWindow};
+use self::{large_window::LargeWindow, small_window::SmallWindow};
 use super::{Clustering, Parameters, Window, timeline::Timeline};
 use crate::{
     error::Result,
@@ -81,27 +85,26 @@ impl Kernel {
         parameters: &Parameters,
     ) {
         match self {
-            Self::SmallWindow(small) => {
-                dispatch!(arch, |lanes| small.slide(lanes, leaving, reading))
-            }
+            Self::SmallWindow(small) => small.push(reading),
             Self::LargeWindow(large) => large.slide(arch, leaving, reading, parameters),
         }
     }
 
     #[inline]
-    fn probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
+    fn probability(&self, arch: Arch, held: usize, parameters: &Parameters) -> Option<f64> {
         match self {
             Self::SmallWindow(small) => {
-                dispatch!(arch, |_lanes| small.probability(arch, parameters))
+                small_window::probability(arch, &small.values, held, parameters)
             }
             Self::LargeWindow(large) => large.probability(arch, parameters),
         }
     }
 
+    /// The reading at this `position`, from 0 for the oldest of those that are `held`.
     #[inline(always)]
-    fn get(&self, position: usize) -> (Timestamp, f64) {
+    fn get(&self, position: usize, held: usize) -> (Timestamp, f64) {
         match self {
-            Self::SmallWindow(small) => small.get(position),
+            Self::SmallWindow(small) => small.get(held - 1 - position),
             Self::LargeWindow(large) => large.window[position],
         }
     }
@@ -166,10 +169,10 @@ impl Debs {
         if !self.is_ready() {
             return None;
         }
-        let probability = self.kernel.probability(arch, &self.parameters);
+        let probability = self.kernel.probability(arch, self.timeline.held, &self.parameters);
         let probability = probability.unwrap_or_else(|| self.plain_probability());
         let start = self.timeline.last_sequence(&self.parameters);
-        let (time, _) = self.kernel.get(start);
+        let (time, _) = self.kernel.get(start, self.timeline.held);
         Some(self.timeline.verdict(probability, (start, time), &self.parameters))
     }
 
@@ -179,7 +182,7 @@ impl Debs {
     }
 
     fn readings(&self) -> impl Iterator<Item = (Timestamp, f64)> {
-        (0..self.timeline.held).map(|position| self.kernel.get(position))
+        (0..self.timeline.held).map(|position| self.kernel.get(position, self.timeline.held))
     }
 
     fn values(&self) -> Vec<f64> {
@@ -193,6 +196,15 @@ impl Detector for Debs {
         let arch = Arch::new();
         self.train_on(arch, sample);
         if sample.value().is_finite() { self.predict_on(arch) } else { None }
+    }
+
+    #[inline]
+    fn observe_series(
+        &mut self,
+        samples: impl Iterator<Item = Sample>,
+        report: impl FnMut(usize, Verdict),
+    ) -> Option<bool> {
+        Some(self.observe_series_on(Arch::new(), samples, report))
     }
 
     fn state(&self) -> Option<f64> {

@@ -1,160 +1,142 @@
 //! The kernel for windows of at most 16 readings, where any set of them is a 16-bit mask.
 
-use std::hint::select_unpredictable;
-
 use pulp::Arch;
 
 use super::{
-    exactness::{centres_stay_put, least_gap},
+    exactness::{largest_that_stays_put, least_gap},
     lanes::{Block, LANES, Lanes, Predicate, choose, dispatch},
     plain::PRECISION,
 };
 use crate::{event::Timestamp, model::Parameters};
 
-/// A set of readings: a bit for each slot.
+/// A set of readings: a bit for each lane.
 type Set = u16;
 
-/// Readings sorted into groups.
-#[derive(Clone, Debug, Default)]
-struct Groups {
-    /// Each slot's group, in four bits.
-    labels: u64,
-    members: Block<Set>,
-}
-
-impl Groups {
-    #[inline(always)]
-    fn label(&self, slot: usize) -> usize {
-        (self.labels >> (slot % LANES * 4)) as usize % LANES
-    }
-
-    /// The readings in the same group as this one.
-    #[inline(always)]
-    fn peers(&self, slot: usize) -> Set {
-        self.members[self.label(slot)]
-    }
-}
-
-/// A ring of readings, held inline so that a sensor's state is one block of memory.
+/// The latest readings, newest last, held inline so that a sensor's state is one block of memory.
 #[derive(Clone, Debug, Default)]
 pub(super) struct SmallWindow {
-    /// A group for each distinct value.
-    equal: Groups,
-    /// A bit for each of those groups that is in use.
-    distinct: u16,
-    /// The slots that are in the window.
-    live: Set,
-    /// The slots whose values are too large for [`centres_stay_put`].
-    huge: Set,
-    oldest: u8,
-    len: u8,
-    values: Block,
-    times: Block<Timestamp>,
+    pub(super) values: Block,
+    pub(super) times: Block<Timestamp>,
 }
 
 impl SmallWindow {
     pub(super) const CAPACITY: usize = LANES;
 
-    /// The reading at this position, from 0 for the oldest.
+    /// The reading that so many `newer` ones have followed.
     #[inline(always)]
-    pub(super) fn get(&self, position: usize) -> (Timestamp, f64) {
-        (self.times[self.slot(position)], self.values[self.slot(position)])
+    pub(super) fn get(&self, newer: usize) -> (Timestamp, f64) {
+        (self.times[LANES - 1 - newer], self.values[LANES - 1 - newer])
     }
 
     #[inline(always)]
-    fn slot(&self, position: usize) -> usize {
-        (usize::from(self.oldest) + position) % LANES
+    pub(super) fn push(&mut self, (time, value): (Timestamp, f64)) {
+        let Self { values, times } = *self;
+        self.values = std::array::from_fn(|lane| *values.get(lane + 1).unwrap_or(&value));
+        self.times = std::array::from_fn(|lane| *times.get(lane + 1).unwrap_or(&time));
     }
+}
 
-    /// Drops the oldest reading if one is `leaving`, and adds the newest.
+/// The probability of the last N transitions among the last `len` of `values`, unless only the
+/// plain rules can tell.
+#[inline(always)]
+pub(super) fn probability(arch: Arch, values: &Block, len: usize, parameters: &Parameters) -> Option<f64> {
+    let live = Set::MAX << (LANES - len);
+    dispatch!(arch, |lanes| Window { lanes, values, live }.probability(parameters))
+}
+
+/// Readings sorted into clusters.
+#[derive(Default)]
+struct Clusters {
+    /// Each lane's cluster, in four bits.
+    labels: u64,
+    members: Block<Set>,
+}
+
+impl Clusters {
     #[inline(always)]
-    pub(super) fn slide(
-        &mut self,
-        lanes: impl Lanes,
-        leaving: usize,
-        (time, value): (Timestamp, f64),
-    ) {
-        let slot = self.slot(self.len.into());
-        if leaving > 0 {
-            let (label, others) = (self.equal.label(self.slot(0)), !(1 << self.slot(0)));
-            self.equal.members[label] &= others;
-            self.distinct ^= u16::from(self.equal.members[label] == 0) << label;
-            self.live &= others;
-            self.huge &= others;
-            self.oldest = self.slot(1) as u8;
-        } else {
-            self.len += 1;
+    fn label(&self, lane: usize) -> usize {
+        (self.labels >> (lane % LANES * 4)) as usize % LANES
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Window<'a, L> {
+    lanes: L,
+    values: &'a Block,
+    /// The lanes that are in the window.
+    live: Set,
+}
+
+impl<L: Lanes> Window<'_, L> {
+    #[inline(always)]
+    fn probability(self, parameters: &Parameters) -> Option<f64> {
+        let clusters = parameters.clusters();
+        if clusters == 1 || self.equals(LANES - 1) == self.live {
+            return Some(1.0);
         }
-        let equal = lanes.mask(&self.values, Predicate::Equal(value)) & self.live;
-        let theirs = self.equal.label(equal.trailing_zeros() as usize);
-        let unused = self.distinct.trailing_ones() as usize % LANES;
-        let label = select_unpredictable(equal != 0, theirs, unused);
-        self.equal.labels = self.equal.labels & !(15 << (slot * 4)) | (label as u64) << (slot * 4);
-        self.equal.members[label] = equal | 1 << slot;
-        self.distinct |= 1 << label;
-        self.live |= 1 << slot;
-        self.huge |= Set::from(!centres_stay_put(LANES, value.abs())) << slot;
-        (self.values[slot], self.times[slot]) = (value, time);
-    }
-
-    /// The probability of the last N transitions, unless only the plain rules can tell.
-    #[inline(always)]
-    pub(super) fn probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
-        let distinct = self.distinct.count_ones() as usize;
-        if distinct == 1 || parameters.clusters() == 1 {
-            Some(1.0)
-        } else if distinct <= parameters.clusters() && self.huge == 0 {
-            Some(self.sequence_probability(&self.equal, parameters))
-        } else {
-            self.clustered_probability(arch, parameters)
+        let limit = largest_that_stays_put(LANES);
+        let is_modest = self.passing(Predicate::Within(-limit, limit)) == self.live;
+        if !is_modest || clusters < self.live.count_ones() as usize {
+            let (firsts, rest) = self.first_distinct(clusters);
+            if !is_modest || rest != 0 {
+                let clusters = self.cluster(firsts, parameters.max_iterations())?;
+                let peers = |lane| clusters.members[clusters.label(lane)];
+                return Some(sequence_probability(parameters, peers));
+            }
         }
-    }
-
-    /// Clustering is kept out of line, so that the usual case, which needs none, stays small.
-    #[inline(never)]
-    fn clustered_probability(&self, arch: Arch, parameters: &Parameters) -> Option<f64> {
-        dispatch!(arch, |lanes| {
-            Some(self.sequence_probability(&self.cluster(lanes, parameters)?, parameters))
-        })
+        Some(sequence_probability(
+            parameters,
+            #[inline(always)]
+            |lane| self.equals(lane),
+        ))
     }
 
     #[inline(always)]
-    fn sequence_probability(&self, states: &Groups, parameters: &Parameters) -> f64 {
-        let newest = usize::from(self.oldest) + usize::from(self.len) - 1;
-        let have_a_next = !(1 << (newest % LANES));
-        let start = newest - parameters.transitions();
-        let (mut from, mut probability) = (states.peers(start), 1.0);
-        for slot in start..newest {
-            let (leaving, to) = (from & have_a_next, states.peers(slot + 1));
-            let same = leaving.rotate_left(1) & to;
-            probability *= f64::from(same.count_ones()) / f64::from(leaving.count_ones());
-            from = to;
+    fn passing(self, predicate: Predicate) -> Set {
+        self.lanes.mask(self.values, predicate) & self.live
+    }
+
+    #[inline(always)]
+    fn equals(self, lane: usize) -> Set {
+        self.passing(Predicate::Equal(self.values[lane % LANES]))
+    }
+
+    /// Where the first `count` distinct values are, and the readings that have none of them.
+    #[inline(always)]
+    fn first_distinct(self, count: usize) -> (Set, Set) {
+        // No lane's turn depends on those before it, so that the comparisons overlap.
+        let (mut firsts, mut rest, mut left) = (0, self.live, count);
+        for lane in self.live.trailing_zeros() as usize..LANES {
+            let first = rest & 1 << lane;
+            (firsts, rest) = (firsts | first, rest & !self.equals(lane));
+            left -= usize::from(first != 0);
+            if left == 0 {
+                break;
+            }
         }
-        probability
+        (firsts, rest)
     }
 
     /// The rules' k-means, with their own sums, in window order.
     #[inline(always)]
-    fn cluster(&self, lanes: impl Lanes, parameters: &Parameters) -> Option<Groups> {
-        let count = parameters.clusters().min(self.distinct.count_ones() as usize);
-        let centres = &mut self.starting_centres(lanes, count)[..count];
+    fn cluster(self, firsts: Set, rounds: usize) -> Option<Clusters> {
+        let count = firsts.count_ones() as usize;
+        let centres = &mut self.ascending(firsts)[..count];
         let (lowest, highest) = (centres[0], centres[count - 1]);
         // Usually one test shows that no reading is far outside the centres.
         let bound = 1024.0 * highest.max(-lowest);
-        let largest =
-            if !lanes.mask(&self.values, Predicate::Within(-bound, bound)) & self.live == 0 {
-                bound
-            } else {
-                self.values.iter().fold(0.0, |largest, value| value.abs().max(largest))
-            };
+        let largest = if self.passing(Predicate::Within(-bound, bound)) == self.live {
+            bound
+        } else {
+            self.values.iter().fold(0.0, |largest, value| value.abs().max(largest))
+        };
         let gap = least_gap(largest);
 
-        let mut clusters = self.assign(lanes, centres, gap)?;
-        for _ in 1..parameters.max_iterations() {
+        let mut clusters = self.assign(centres, gap)?;
+        for _ in 1..rounds {
             let mut sums = [0.0; LANES];
-            for position in 0..self.len.into() {
-                let slot = self.slot(position);
-                sums[clusters.label(slot)] += self.values[slot];
+            for lane in self.live.trailing_zeros() as usize..LANES {
+                sums[clusters.label(lane)] += self.values[lane];
             }
             for (label, centre) in centres.iter_mut().enumerate() {
                 if clusters.members[label] == 0 {
@@ -165,7 +147,7 @@ impl SmallWindow {
             }
             // The same clusters would give the same means, and so no centre would move.
             let previous = clusters.labels;
-            clusters = self.assign(lanes, centres, gap)?;
+            clusters = self.assign(centres, gap)?;
             if clusters.labels == previous {
                 break;
             }
@@ -173,32 +155,26 @@ impl SmallWindow {
         Some(clusters)
     }
 
-    /// The first `count` distinct values, ascending.
+    /// The values of a `set` that has no two alike.
     #[inline(always)]
-    fn starting_centres(&self, lanes: impl Lanes, count: usize) -> Block {
-        let (mut firsts, mut rest): (Set, Set) = (0, self.live);
-        for _ in 0..count {
-            let slot = self.slot(rest.rotate_right(self.oldest.into()).trailing_zeros() as usize);
-            firsts |= 1 << slot;
-            rest &= !self.equal.peers(slot);
-        }
-        let (mut centres, mut rest) = ([0.0; LANES], firsts);
-        for _ in 0..count {
+    fn ascending(self, set: Set) -> Block {
+        let (mut sorted, mut rest) = ([0.0; LANES], set);
+        while rest != 0 {
             let value = self.values[rest.trailing_zeros() as usize % LANES];
-            let lower = lanes.mask(&self.values, Predicate::Below(value)) & firsts;
-            centres[lower.count_ones() as usize % LANES] = value;
+            let lower = self.passing(Predicate::Below(value)) & set;
+            sorted[lower.count_ones() as usize % LANES] = value;
             rest &= rest - 1;
         }
-        centres
+        sorted
     }
 
     /// A reading's cluster is the number of boundaries that it is above.
     #[inline(always)]
-    fn assign(&self, lanes: impl Lanes, centres: &[f64], gap: f64) -> Option<Groups> {
-        let (mut clusters, mut rest) = (Groups::default(), self.live);
+    fn assign(self, centres: &[f64], gap: f64) -> Option<Clusters> {
+        let (mut clusters, mut rest) = (Clusters::default(), self.live);
         for (label, &[lower, upper]) in centres.array_windows().enumerate() {
             (upper - lower > gap).then_some(())?;
-            let below = lanes.mask(&self.values, Predicate::GoesDown(lower, upper));
+            let below = self.lanes.mask(self.values, Predicate::GoesDown(lower, upper));
             clusters.members[label] = rest & below;
             rest &= !below;
             clusters.labels += spread(rest);
@@ -208,7 +184,22 @@ impl SmallWindow {
     }
 }
 
-/// Labels of 1 for the set's slots, and 0 for the others.
+/// `peers` gives the readings that are in the same state as the one in a lane.
+#[inline(always)]
+fn sequence_probability(parameters: &Parameters, peers: impl Fn(usize) -> Set) -> f64 {
+    let start = LANES - 1 - parameters.transitions();
+    let (mut from, mut probability) = (peers(start), 1.0);
+    for lane in start + 1..LANES {
+        // The shift moves each reading to its successor's lane, and drops the newest.
+        let (successors, to) = (from << 1, peers(lane));
+        let same = successors & to;
+        probability *= f64::from(same.count_ones()) / f64::from(successors.count_ones());
+        from = to;
+    }
+    probability
+}
+
+/// Labels of 1 for the set's lanes, and 0 for the others.
 #[inline(always)]
 fn spread(set: Set) -> u64 {
     const TABLE: [u32; 256] = {

@@ -43,6 +43,35 @@ fn long_windows_follow_the_rules() {
     (0..6).for_each(|seed| check(seed, 300, 350));
 }
 
+#[test]
+fn a_series_gives_the_anomalies_of_its_samples_one_by_one() {
+    let mut anomalies = 0;
+    for seed in 0..500 {
+        let rng = &mut Rng::with_seed(seed);
+        // Some thresholds are probabilities that do occur, and so must not be reported.
+        let threshold = rng.choice([0.005, 0.05, 0.25, 1.0 / 3.0, 0.5, 1.0]).unwrap();
+        let parameters = streams::parameters(rng, 18).to_builder().threshold(threshold);
+        let mut values = streams::awkward(rng, 150);
+        values[rng.usize(..150)] = f64::NAN;
+        let samples = streams::timed(rng, values);
+        let [mut single, mut whole] = [(); 2].map(|()| Debs::new(parameters.build().unwrap()));
+        let arch = if seed % 4 == 0 { Arch::Scalar } else { Arch::new() };
+        for series in samples.chunks(rng.usize(1..80)) {
+            let verdicts: Vec<_> = series.iter().map(|&sample| single.observe(sample)).collect();
+            let expected = (0..).zip(&verdicts).filter_map(|(at, it)| Some((at, (*it)?)));
+            let expected: Vec<_> = expected.filter(|(_, it)| it.is_anomaly()).collect();
+            let mut found = Vec::new();
+            let report = |at, verdict| found.push((at, verdict));
+            let any_judged = whole.observe_series_on(arch, series.iter().copied(), report);
+            assert_eq!(found, expected, "seed {seed}");
+            assert_eq!(any_judged, verdicts.iter().any(Option::is_some), "seed {seed}");
+            assert_eq!(whole.predict(), single.predict(), "seed {seed}");
+            anomalies += found.len();
+        }
+    }
+    assert!(anomalies > 5000, "{anomalies}");
+}
+
 /// Run with `cargo test --release --lib -- --ignored`, after changing a kernel.
 #[test]
 #[ignore = "too slow for every run"]

@@ -6,11 +6,12 @@ pub(super) mod fast;
 pub(super) mod row;
 
 pub(super) use dialect::Dialect;
+use memchr::memchr;
 
 use super::sensors::SensorSet;
 use crate::{
     error::{Error, Result},
-    format::{Decoded, Decoder, Note, lines::Lines},
+    format::{Attempt, Decoded, Decoder, FastPath, Note, Passage, lines::Lines, whole_lines},
 };
 
 #[derive(Clone, Debug)]
@@ -63,7 +64,29 @@ impl Decoder for Csv {
         Ok(text.len() - rest.len())
     }
 
+    fn fast_path(&self, _: bool) -> Option<Box<dyn FastPath>> {
+        Some(Box::new(Self::new(self.dialect, self.sensors.clone())))
+    }
+
+    fn skip(&mut self, passage: &Passage) -> bool {
+        self.lines.skip(passage.lines);
+        true
+    }
+
     fn lines(&self) -> u64 {
         self.lines.count()
+    }
+}
+
+/// A good row in ASCII means the same wherever it stands.
+impl FastPath for Csv {
+    fn take(&mut self, text: &[u8], _: usize, _: bool, out: &mut Decoded<'_>) -> Attempt {
+        let whole = whole_lines(text, 1);
+        let Some(line) = whole.strip_suffix(b"\n") else { return Attempt::Short };
+        let line = line.strip_suffix(b"\r").unwrap_or(line);
+        if !line.is_ascii() || memchr(b'\r', line).is_some() || self.row(line, false, out).is_err() {
+            return Attempt::Declined;
+        }
+        Attempt::Taken { bytes: whole.len(), lines: 1 }
     }
 }

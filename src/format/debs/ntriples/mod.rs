@@ -15,7 +15,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     format::{
-        Attempt, Decoded, Decoder, FastPath, Note,
+        Attempt, Decoded, Decoder, FastPath, Note, Passage,
         lines::{Lines, non_blank_lines},
     },
 };
@@ -82,7 +82,7 @@ impl NTriples {
                 self.template = self.groups.template();
             }
             let can_wait = !end && !out.idle;
-            match self.template.as_mut().map(|template| template.take(text, can_wait, out)) {
+            match self.template.as_mut().map(|template| template.take(text, 1, can_wait, out)) {
                 Some(Attempt::Taken { bytes, lines }) => {
                     *text = &text[bytes..];
                     self.lines.skip(lines);
@@ -132,14 +132,18 @@ impl Decoder for NTriples {
         outcome.map(|()| text.len() - rest.len())
     }
 
-    fn fast_path(&self) -> Option<Box<dyn FastPath>> {
+    fn fast_path(&self, _: bool) -> Option<Box<dyn FastPath>> {
         Some(Box::new(self.template.clone().filter(|_| self.groups.is_between())?))
     }
 
-    fn skip(&mut self, lines: u64) {
-        self.lines.skip(lines);
+    fn skip(&mut self, passage: &Passage) -> bool {
+        if !self.groups.is_between() {
+            return false;
+        }
+        self.lines.skip(passage.lines);
         // Any line of the last group will do for a position that is only saved.
         self.starts = (self.lines.count(), self.lines.count() + 1);
+        true
     }
 
     /// A group may be emitted before its last line or only after it, so its first line counts.

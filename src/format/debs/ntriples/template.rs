@@ -112,7 +112,7 @@ impl FastPath for Template {
         Some(memrchr(b'\n', &text[..class]).map_or(0, |newline| newline + 1))
     }
 
-    fn take(&mut self, text: &[u8], can_wait: bool, out: &mut Decoded<'_>) -> Attempt {
+    fn take(&mut self, text: &[u8], _: usize, can_wait: bool, out: &mut Decoded<'_>) -> Attempt {
         if can_wait && text.len() < self.wanted {
             return Attempt::Short;
         }

@@ -20,7 +20,7 @@ const ROWS_AFTER_CHANGE: u64 = 100;
 /// It also keeps one row in this many, to know how far each series went.
 const STRIDE: u64 = 1024;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Sample {
     /// The columns of the first row. Those that later rows add are in the cells, but have no name.
     pub(super) schema: Schema,
@@ -37,7 +37,7 @@ pub(crate) struct Sample {
     changed_at: u64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Stored {
     Typed(Cell<'static>),
     Text(Range<usize>),
