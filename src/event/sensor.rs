@@ -92,21 +92,23 @@ impl Sensor {
             // The first word holds the machine's length and up to seven bytes of its name.
             return (ours.front() ^ theirs.front()) << (64 - 8 * bytes) == 0;
         }
-        self.machine_bytes() == other.machine_bytes()
+        self.bytes().0 == other.bytes().0
     }
 
+    /// The machine's name and the sensor's, which is quicker than making strings of them.
     #[inline]
-    fn machine_bytes(&self) -> &[u8] {
+    pub(crate) fn bytes(&self) -> (&[u8], &[u8]) {
         match &self.0 {
             Names::Short(short) => {
                 let (text, split) = short.text();
-                &text[..split]
+                text.split_at(split)
             }
-            Names::Long(long) => &long.text.as_bytes()[..long.split],
+            Names::Long(long) => long.text.as_bytes().split_at(long.split),
         }
     }
 
-    fn names(&self) -> (&str, &str) {
+    #[inline]
+    pub(crate) fn names(&self) -> (&str, &str) {
         match &self.0 {
             Names::Short(short) => {
                 let (text, split) = short.text();

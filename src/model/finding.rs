@@ -110,8 +110,9 @@ impl Id {
     /// Users' stored results carry ids, so the hash must never change.
     pub(crate) fn new(sensor: &Sensor, time: Timestamp, rank: u64, kind: u64) -> Self {
         let (time, rank) = (time.as_nanos().to_le_bytes(), rank.to_le_bytes());
-        let parts = [sensor.machine().as_bytes(), sensor.name().as_bytes(), &time, &rank];
-        Self(parts.iter().fold(kind, |seed, part| xxh3_64_with_seed(part, seed)))
+        let (machine, name) = sensor.bytes();
+        let of_sensor = xxh3_64_with_seed(name, xxh3_64_with_seed(machine, kind));
+        Self(xxh3_64_with_seed(&rank, xxh3_64_with_seed(&time, of_sensor)))
     }
 
     /// The same text as `Display` gives, without the cost of formatting.

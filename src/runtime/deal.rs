@@ -2,8 +2,6 @@
 
 use std::{mem, ops::Range, sync::Mutex};
 
-use itertools::Itertools;
-
 use super::{keys::Slot, route::Route, shard::Signal};
 use crate::{event::Reading, metrics::lock};
 
@@ -13,7 +11,7 @@ const SERIES_LENGTH: usize = 4;
 /// A reading's place in the batch, or [`SIGNAL`] plus a signal's among the round's. Readings stay
 /// where they are: moving one costs more than many a model.
 pub(super) type Task = u32;
-pub(super) const SIGNAL: Task = 1 << 31;
+const SIGNAL: Task = 1 << 31;
 
 /// A slot's shard, and its index there. The number of `shards` is a power of two.
 #[inline(always)]
@@ -28,9 +26,9 @@ pub(super) struct Deal<S, V, K> {
     /// Each with the number of readings before it. The tube that runs one takes it out.
     signals: Vec<(usize, Slot, Mutex<Option<Signal<K>>>)>,
     shards: usize,
-    /// The indices that have a group of tasks in each shard, if the tasks are sorted by key.
-    keys: Option<Range<usize>>,
-    /// Sorted into groups, by shard and perhaps by key. Each group is in stream order.
+    /// The slots that have a group of tasks each. Without them, each shard has one.
+    keys: Option<Range<Slot>>,
+    /// Sorted into groups. Each group is in stream order.
     tasks: Vec<Task>,
     /// Where each group starts, and then where the last one ends.
     starts: Vec<u32>,
@@ -41,13 +39,6 @@ pub(super) struct Group<'a> {
     /// The index of the key that they all have, if they do.
     pub(super) index: Option<usize>,
     pub(super) tasks: &'a [Task],
-}
-
-/// The slots of a round, if it has enough readings of each to run them key by key.
-pub(super) fn dense_slots(slots: &[Slot], signalled: impl Iterator<Item = Slot>) -> Option<Range<Slot>> {
-    let widen = |(least, most): (Slot, Slot), slot: Slot| (least.min(slot), most.max(slot));
-    let (least, most) = signalled.fold(slots.iter().copied().fold((Slot::MAX, 0), widen), widen);
-    Some(least..most + 1).filter(|span| (1..=slots.len() / SERIES_LENGTH).contains(&span.len()))
 }
 
 impl<S, V, K> Deal<S, V, K> {
@@ -76,30 +67,65 @@ impl<S, V, K> Deal<S, V, K> {
         self.slots.len() + self.signals.len()
     }
 
-    /// Sorts the tasks by shard, and also by key if that is wanted and pays.
+    /// Sorts the tasks by key if that is wanted and pays, and else by shard.
     pub(super) fn sort(&mut self, by_key: bool) {
-        let (shards, signalled) = (self.shards, self.signals.iter().map(|&(_, slot, _)| slot));
-        let slots = by_key.then(|| dense_slots(&self.slots, signalled)).flatten();
-        self.keys = slots.map(|it| locate(it.start, shards).1..locate(it.end - 1, shards).1 + 1);
-        match self.keys.clone() {
-            None => self.sort_into(shards, |slot| locate(slot, shards).0),
-            Some(keys) => self.sort_into(shards * keys.len(), |slot| {
-                let (shard, index) = locate(slot, shards);
-                shard * (keys.end - keys.start) + index - keys.start
-            }),
+        let period = by_key.then(|| self.period()).flatten();
+        self.keys = by_key.then(|| self.dense_slots(period.unwrap_or(self.slots.len()))).flatten();
+        self.tasks.resize(self.len(), 0);
+        let Some(Range { start, end }) = self.keys else {
+            let shards = self.shards;
+            return self.sort_into(shards, move |slot| locate(slot, shards).0);
+        };
+        if period.and_then(|period| self.transpose(period, start..end)).is_none() {
+            self.sort_into((end - start) as usize, move |slot| (slot - start) as usize);
         }
+    }
+
+    /// After how many readings the slots repeat, as they do if sensors report in a fixed order.
+    fn period(&self) -> Option<usize> {
+        let (first, rest) = self.slots.split_first().filter(|_| self.signals.is_empty())?;
+        let period = 1 + rest.iter().position(|slot| slot == first)?;
+        self.slots.starts_with(&self.slots[period..]).then_some(period)
+    }
+
+    /// The round's slots, all of which are in its first `period`, if each has enough readings.
+    fn dense_slots(&self, period: usize) -> Option<Range<Slot>> {
+        let widen = |(least, most): (Slot, Slot), slot: Slot| (least.min(slot), most.max(slot));
+        let of_readings = self.slots[..period].iter().copied().fold((Slot::MAX, 0), widen);
+        let (least, most) = self.signals.iter().map(|it| it.1).fold(of_readings, widen);
+        let is_dense = |span: &Range<Slot>| (1..=self.slots.len() / SERIES_LENGTH).contains(&span.len());
+        Some(least..most + 1).filter(is_dense)
+    }
+
+    /// Sorts slots that repeat by `period`, without reading them all. Fails if one comes twice in it.
+    fn transpose(&mut self, period: usize, keys: Range<Slot>) -> Option<()> {
+        let Self { slots, tasks, starts, .. } = self;
+        starts.clear();
+        starts.resize(keys.len() + 1, 0);
+        for (first, slot) in slots[..period].iter().enumerate() {
+            let count = (slots.len() - first).div_ceil(period) as u32;
+            (mem::replace(&mut starts[(slot - keys.start) as usize + 1], count) == 0).then_some(())?;
+        }
+        (1..=keys.len()).for_each(|group| starts[group] += starts[group - 1]);
+        for (first, slot) in (0..).zip(&slots[..period]) {
+            let group = (slot - keys.start) as usize;
+            let tasks = &mut tasks[starts[group] as usize..starts[group + 1] as usize];
+            (0..).zip(tasks).for_each(|(row, task)| *task = first + row * period as Task);
+        }
+        Some(())
     }
 
     /// A counting sort, which is stable.
     #[inline(always)]
     fn sort_into(&mut self, groups: usize, group_of: impl Fn(Slot) -> usize) {
-        self.tasks.resize(self.len(), 0);
         self.starts.clear();
         self.starts.resize(groups + 2, 0);
         let Self { slots, signals, tasks, starts, .. } = self;
         let (tasks, starts) = (&mut tasks[..], &mut starts[..]);
-        let signalled = signals.iter().map(|(_, slot, _)| slot);
-        slots.iter().chain(signalled).for_each(|&slot| starts[group_of(slot) + 2] += 1);
+        for &slot in &*slots {
+            starts[group_of(slot) + 2] += 1;
+        }
+        signals.iter().for_each(|&(_, slot, _)| starts[group_of(slot) + 2] += 1);
         (2..groups + 2).for_each(|group| starts[group] += starts[group - 1]);
 
         // Filling a group moves its entry on to the start of the next, which is where it belongs.
@@ -117,24 +143,41 @@ impl<S, V, K> Deal<S, V, K> {
         (done as Task..).zip(&slots[done..]).for_each(|(reading, &slot)| place(reading, slot));
     }
 
-    /// Where the groups of `shard` start, and where the last ends.
-    fn starts_of(&self, shard: usize) -> &[u32] {
-        let groups = self.keys.as_ref().map_or(1, Range::len);
-        &self.starts[shard * groups..=(shard + 1) * groups]
-    }
-
-    /// All tasks of `shard`.
-    pub(super) fn tasks_of(&self, shard: usize) -> &[Task] {
-        let starts = self.starts_of(shard);
-        &self.tasks[starts[0] as usize..starts[starts.len() - 1] as usize]
-    }
-
+    /// The groups of `shard` that have tasks.
     pub(super) fn groups_of(&self, shard: usize) -> impl Iterator<Item = Group<'_>> {
-        let bounds = self.starts_of(shard).iter().tuple_windows().enumerate();
-        bounds.map(|(number, (&start, &end))| Group {
-            index: self.keys.as_ref().map(|keys| keys.start + number),
-            tasks: &self.tasks[start as usize..end as usize],
-        })
+        let (first, groups) = match &self.keys {
+            Some(keys) => (keys.start as usize, keys.len()),
+            None => (0, self.shards),
+        };
+        let own = (shard.wrapping_sub(first) & (self.shards - 1)..groups).step_by(self.shards);
+        let groups = own.map(move |group| Group {
+            index: self.keys.as_ref().map(|_| locate((first + group) as Slot, self.shards).1),
+            tasks: &self.tasks[self.starts[group] as usize..self.starts[group + 1] as usize],
+        });
+        groups.filter(|group| !group.tasks.is_empty())
+    }
+
+    /// The shards that have tasks.
+    pub(super) fn busy_shards(&self) -> impl Iterator<Item = usize> {
+        (0..self.shards).filter(|&shard| self.groups_of(shard).next().is_some())
+    }
+
+    /// How many of the tasks of `shard` are readings.
+    pub(super) fn readings_of(&self, shard: usize) -> usize {
+        let count = |Group { tasks, .. }| match self.signals[..] {
+            [] => tasks.len(),
+            _ => tasks.iter().filter(|&&task| task < SIGNAL).count(),
+        };
+        self.groups_of(shard).map(count).sum()
+    }
+
+    /// How many readings `tasks` begin with.
+    #[inline]
+    pub(super) fn leading_readings(&self, tasks: &[Task]) -> usize {
+        if self.signals.is_empty() {
+            return tasks.len();
+        }
+        tasks.iter().take_while(|&&task| task < SIGNAL).count()
     }
 
     /// The index of a task's key in its shard.
@@ -155,5 +198,51 @@ impl<S, V, K> Deal<S, V, K> {
             Some(number) => self.signals[number as usize].0 as u32 + number,
             None => task + self.signals.partition_point(|it| it.0 <= task as usize) as u32,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_key_keeps_its_order_however_the_tasks_are_sorted() {
+        let (mut random, mut sorted_by_key) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..2000 {
+            let lowest = random.u32(..20);
+            let pattern: Vec<_> = (0..random.usize(1..8)).map(|_| lowest + random.u32(..9)).collect();
+            let (mut route, mut stream) = (Route::<()>::new(), Vec::new());
+            let noise = random.choice([0, 0, 5]).unwrap();
+            for &usual in pattern.iter().cycle().take(random.usize(1..120)) {
+                let slot = if random.u8(..100) < noise { random.u32(..30) } else { usual };
+                match random.u8(..100) < noise {
+                    true => route.signal(slot, Signal::Interrupt),
+                    false => route.slots.push(slot),
+                }
+                stream.push(slot);
+            }
+            let shards = 1 << random.u32(..4);
+            let mut deal = Deal::<(), (), ()>::new(shards);
+            let readings = route.slots.len();
+            deal.load(&mut Vec::new(), &mut route);
+            deal.sort(random.u8(..4) > 0);
+            sorted_by_key += usize::from(deal.keys.is_some());
+
+            let mut positions = Vec::new();
+            for shard in deal.busy_shards() {
+                for Group { index, tasks } in deal.groups_of(shard) {
+                    assert!(tasks.iter().map(|&task| deal.position(task)).is_sorted());
+                    for &task in tasks {
+                        let slot = stream[deal.position(task) as usize];
+                        assert_eq!(locate(slot, shards), (shard, index.unwrap_or(deal.index(task))));
+                        positions.push(deal.position(task) as usize);
+                    }
+                }
+            }
+            positions.sort_unstable();
+            assert!(positions.into_iter().eq(0..stream.len()));
+            assert_eq!((0..shards).map(|it| deal.readings_of(it)).sum::<usize>(), readings);
+        }
+        assert!(sorted_by_key > 500, "{sorted_by_key}");
     }
 }

@@ -3,7 +3,7 @@
 /// Spells a sink's results on any thread. Users cannot name it.
 pub trait RowEncoder<T>: Send + Sync {
     /// Appends `rows`. What a row gives must not depend on those before it.
-    fn encode(&self, rows: &[T], out: &mut Encoded);
+    fn encode(&self, rows: &mut dyn Iterator<Item = &T>, out: &mut Encoded);
 }
 
 /// A round's results as bytes.

@@ -8,14 +8,14 @@ use std::{
 };
 
 use super::{
-    deal::{Deal, dense_slots},
+    deal::Deal,
     executor::{Executor, SharedOperator, SharedOutput, Visit},
     keys::Slot,
-    output::Results,
+    gather::Results,
     route::Route,
     shard::Shard,
     sink::RowEncoder,
-    work::{self, Work},
+    work::Work,
 };
 use crate::{
     error::Result,
@@ -23,6 +23,9 @@ use crate::{
     learner::Operator,
     metrics::{Instruments, Usage, lock},
 };
+
+/// A round with fewer readings is run as it comes.
+const WORTH_SORTING: usize = 256;
 
 pub(super) struct Inline<'a, S, V, K, O: Operator<S, V, K>> {
     operator: SharedOperator<'a, O>,
@@ -51,11 +54,11 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Inline<'a, S, V, K, O> {
     }
 
     fn serve_by_key(&mut self, readings: &mut Vec<Reading<S, V>>, route: &mut Route<K>) -> Result<()> {
-        let Self { operator, shard, deal, work, results, .. } = self;
+        let Self { operator, encoder, shard, deal, work, results, .. } = self;
         deal.load(readings, route);
         deal.sort(true);
         work.run(operator.get(), (0, shard), deal, &AtomicBool::new(false));
-        let outcome = work::merge(deal, slice::from_mut(work), &mut results.rows);
+        let outcome = results.gather(deal, slice::from_mut(work), encoder.as_deref());
         // The source gets back the buffer that is in the cache.
         mem::swap(&mut deal.readings, readings);
         deal.clear();
@@ -91,16 +94,16 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Executor<S, V, K> for Inline<'
     ) -> Result<()> {
         let usage = Usage { readings: readings.len(), ..Usage::default() };
         self.instruments.dequeued(usage.readings);
-        let signalled = route.signals.iter().map(|&(_, slot, _)| slot);
         let outcome = if self.operator.get().prefers_series()
-            && dense_slots(&route.slots, signalled).is_some()
+            && readings.len() >= WORTH_SORTING
         {
             self.serve_by_key(readings, route)
         } else {
-            self.serve_in_order(readings, route)
+            let outcome = self.serve_in_order(readings, route);
+            self.results.encode(self.encoder.as_deref());
+            outcome
         };
         readings.clear();
-        self.results.encode(self.encoder.as_deref());
         let now = Instant::now();
         self.instruments.served(self.tube, Usage { busy: now - began, ..usage });
         lock(&self.output).deliver(&mut self.results, &route.arrivals, usage, now).and(outcome)

@@ -5,8 +5,8 @@
 //! row at a time if the batch has an [`outline`], and let event time pass on the [`clocks`], by which the [`schedule`] ticks and evicts keys.
 //! A slot's state lives in a [`shard`], which an
 //! [`executor`] runs. With one thread, that is done [`inline`]. With more, the [`dispatcher`] sends
-//! the batch off as a [`round`]. The [`tubes`] [`deal`] it out, run each shard's [`work`], and put
-//! the results in stream order for the [`output`]. Under a latency budget, the [`autoscaler`] says
+//! the batch off as a [`round`]. The [`tubes`] [`deal`] it out, run each shard's [`work`], and
+//! [`gather`] the results in stream order for the [`output`]. Under a latency budget, the [`autoscaler`] says
 //! how many tubes there are.
 
 mod autoscaler;
@@ -20,6 +20,7 @@ mod driver;
 mod encoded;
 mod executor;
 mod fan_out;
+mod gather;
 mod ingest;
 mod inline;
 mod inspect;

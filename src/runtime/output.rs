@@ -4,40 +4,14 @@ use std::{iter, sync::Arc, time::Instant};
 
 use super::{
     Merger, Sink,
-    sink::{Encoded, RowEncoder},
+    gather::Results,
+    sink::Encoded,
 };
 use crate::{
     error::{Result, guard},
     learner::Emitter,
     metrics::{Arrival, Instruments, Usage},
 };
-
-/// A round's results in stream order, either as they are or encoded.
-pub(super) struct Results<T> {
-    pub(super) rows: Vec<T>,
-    encoded: Encoded,
-}
-
-impl<T> Default for Results<T> {
-    fn default() -> Self {
-        Self { rows: Vec::new(), encoded: Encoded::default() }
-    }
-}
-
-impl<T> Results<T> {
-    pub(super) fn encode(&mut self, encoder: Option<&dyn RowEncoder<T>>) {
-        let Some(encoder) = encoder.filter(|_| !self.rows.is_empty()) else { return };
-        let encode = || {
-            encoder.encode(&self.rows, &mut self.encoded);
-            Ok(())
-        };
-        // After a row's panic they all go to the sink, which writes those before it and then fails.
-        match guard("sink", encode) {
-            Ok(()) => self.rows.clear(),
-            Err(_) => self.encoded.clear(),
-        }
-    }
-}
 
 /// Takes a round's results, in order. It keeps the merger's type out of the executors.
 pub(super) trait Deliver<T>: Send {

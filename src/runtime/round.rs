@@ -7,9 +7,9 @@ use std::{
 
 use super::{
     deal::Deal,
-    output::Results,
+    gather::Results,
     sink::RowEncoder,
-    work::{self, Work},
+    work::Work,
 };
 use crate::{
     error::{Result, guard},
@@ -98,10 +98,9 @@ impl<S, V, K, T> Round<S, V, K, T> {
             (&mut *progress, deal.readings.len());
         // The merger must be woken whatever happens, even a panic in a reading's `drop`.
         let result = guard("tube", || {
-            let merged = work::merge(&deal, done, &mut results.rows);
+            let gathered = results.gather(&deal, done, encoder);
             deal.clear();
-            results.encode(encoder);
-            merged
+            gathered
         });
         spare.append(done);
         record();

@@ -14,7 +14,7 @@ use std::{
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::{deal::SIGNAL, executor::SharedOperator, round::Round, shard::Shard, sink::RowEncoder};
+use super::{executor::SharedOperator, round::Round, shard::Shard, sink::RowEncoder};
 use crate::{
     learner::Operator,
     metrics::{Instruments, Usage, lock},
@@ -129,13 +129,13 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
         let busy_shards = {
             let mut deal = round.deal_mut();
             deal.sort(self.operator.get().prefers_series());
-            (0..self.shards()).filter(|&shard| !deal.tasks_of(shard).is_empty()).count()
+            deal.busy_shards().count()
         };
         let mut dealing = lock(&self.dealing);
         round.progress().busy_shards = Some(busy_shards);
         while let Some(round) = dealing.pop_front_if(|it| it.progress().busy_shards.is_some()) {
             let deal = round.deal();
-            for shard in (0..self.shards()).filter(|&shard| !deal.tasks_of(shard).is_empty()) {
+            for shard in deal.busy_shards() {
                 let mut mailbox = lock(&self.shards[shard].mailbox);
                 mailbox.rounds.push_back(Arc::clone(&round));
                 let resting = !mem::replace(&mut mailbox.scheduled, true);
@@ -152,7 +152,7 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
         let queue = &self.shards[number];
         let Some(round) = lock(&queue.mailbox).rounds.pop_front() else { return false };
         let (began, (mut work, sent), deal) = (Instant::now(), round.take_up(), round.deal());
-        let readings = deal.tasks_of(number).iter().filter(|&&task| task < SIGNAL).count();
+        let readings = deal.readings_of(number);
         self.instruments.dequeued(readings);
         {
             let (shard, sound) = &mut *lock(&queue.shard);

@@ -1,14 +1,13 @@
-//! One shard's part of a round, and the way back to stream order.
+//! One shard's part of a round.
 
 use std::{
     fmt::Debug,
     hint::black_box,
-    mem,
     sync::atomic::{AtomicBool, Ordering},
 };
 
 use super::{
-    deal::{Deal, Group, SIGNAL, Task},
+    deal::{Deal, Group, Task},
     shard::Shard,
 };
 use crate::{
@@ -19,11 +18,11 @@ use crate::{
 
 /// The results of a shard's tasks. The buffers are used again.
 pub(super) struct Work<T> {
-    results: Vec<T>,
+    pub(super) results: Vec<T>,
     /// For each result, the task that made it.
-    makers: Vec<Task>,
+    pub(super) makers: Vec<Task>,
     /// The earliest task that failed, by its position.
-    failure: Option<(u32, Error)>,
+    pub(super) failure: Option<(u32, Error)>,
 }
 
 impl<T> Default for Work<T> {
@@ -86,7 +85,7 @@ impl<T> Work<T> {
             let index = index.unwrap_or_else(|| deal.index(*task));
             match deal.readings.get(*task as usize) {
                 Some(_) if may_be_series => {
-                    let length = tasks.iter().take_while(|&&task| task < SIGNAL).count();
+                    let length = deal.leading_readings(tasks);
                     let series = Series::new(&deal.readings, &tasks[..length], results, makers);
                     may_be_series = operator.process_series(shard.state(index), series);
                     if may_be_series {
@@ -111,47 +110,3 @@ impl<T> Work<T> {
     }
 }
 
-/// Moves a round's results to `merged`, in stream order.
-///
-/// It stops at the earliest failure and returns it, just as running the tasks in order would have.
-pub(super) fn merge<S, V, K, T>(
-    deal: &Deal<S, V, K>,
-    pieces: &mut [Work<T>],
-    merged: &mut Vec<T>,
-) -> Result<()> {
-    let failures = pieces.iter_mut().filter_map(|work| work.failure.take());
-    let failure = failures.min_by_key(|&(position, _)| position);
-    let last = failure.as_ref().map_or(u32::MAX, |&(position, _)| position);
-
-    let mut unordered = Vec::with_capacity(pieces.iter().map(|work| work.results.len()).sum());
-    let mut order = Vec::with_capacity(unordered.capacity());
-    for work in pieces {
-        for (result, task) in work.results.drain(..).zip(work.makers.drain(..)) {
-            if let position = deal.position(task)
-                && position <= last
-            {
-                order.push((position, unordered.len() as u32));
-                unordered.push(Some(result));
-            }
-        }
-    }
-    sort(&mut order, deal.len());
-    merged.extend(order.iter().filter_map(|&(_, at)| unordered[at as usize].take()));
-    failure.map_or(Ok(()), |(_, error)| Err(error))
-}
-
-/// Sorts results by their position, which is below `positions`, and then by their number.
-fn sort(order: &mut Vec<(u32, u32)>, positions: usize) {
-    if order.len() < positions / 16 {
-        return order.sort_unstable();
-    }
-    // With so many results, counting is quicker than comparing.
-    let mut starts = vec![0_u32; positions + 1];
-    order.iter().for_each(|&(position, _)| starts[position as usize + 1] += 1);
-    (1..positions).for_each(|position| starts[position] += starts[position - 1]);
-    for result in mem::replace(order, vec![(0, 0); order.len()]) {
-        let next = &mut starts[result.0 as usize];
-        order[*next as usize] = result;
-        *next += 1;
-    }
-}

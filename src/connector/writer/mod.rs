@@ -218,9 +218,9 @@ impl<R: Row> Sink<R> for Writer<'_> {
 struct ForTubes(Encoder);
 
 impl<R: Row> RowEncoder<R> for ForTubes {
-    fn encode(&self, rows: &[R], out: &mut Encoded) {
+    fn encode(&self, rows: &mut dyn Iterator<Item = &R>, out: &mut Encoded) {
         if let Some(mut encoder) = self.0.fork() {
-            rows.iter().for_each(|row| encoder.encode(row, out.next_row()));
+            rows.for_each(|row| encoder.encode(row, out.next_row()));
         }
     }
 }

@@ -122,12 +122,16 @@ impl Encoder {
         let mut columns = self.columns.iter();
         match self.format {
             OutputFormat::Csv => {
-                row.cells(|cell| {
-                    if columns.next().is_some() {
-                        self.cells.csv(cell, out);
-                        out.push(b',');
-                    }
-                });
+                // Inlined, each cell's kind is known where it is spelled.
+                row.cells(
+                    #[inline(always)]
+                    |cell| {
+                        if columns.next().is_some() {
+                            self.cells.csv(cell, out);
+                            out.push(b',');
+                        }
+                    },
+                );
                 out.pop();
                 out.push(b'\n');
             }

@@ -63,8 +63,9 @@ impl Row for Finding {
     fn cells(&self, mut put: impl FnMut(Cell<'_>)) {
         let (reading, verdict, incident) = (self.reading(), self.verdict(), self.incident());
         put(Cell::Time(reading.time()));
-        put(Cell::Text(self.sensor().machine()));
-        put(Cell::Text(self.sensor().name()));
+        let (machine, name) = self.sensor().names();
+        put(Cell::Text(machine));
+        put(Cell::Text(name));
         put(Cell::Count(self.index()));
         put(Cell::Number(reading.value()));
         put(Cell::Number(self.score()));

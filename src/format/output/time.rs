@@ -22,10 +22,11 @@ impl TimeWriter {
         let (second, mut fraction) = ((nanos / SECOND) as u32, nanos % SECOND);
         let [h, m, s] = [second / 3600, second / 60 % 60, second % 60]
             .map(|part| [b'0' + (part / 10) as u8, b'0' + (part % 10) as u8]);
+        let end = if fraction == 0 { b'Z' } else { b'.' };
         out.extend_from_slice(&self.date);
-        out.extend_from_slice(&[b'T', h[0], h[1], b':', m[0], m[1], b':', s[0], s[1]]);
-        if fraction != 0 {
-            out.push(b'.');
+        out.extend_from_slice(&[b'T', h[0], h[1], b':', m[0], m[1], b':', s[0], s[1], end]);
+        if fraction == 0 {
+            return;
         }
         while fraction != 0 {
             out.push(b'0' + (fraction * 10 / SECOND) as u8);

@@ -4,11 +4,13 @@
 //! taken from them only if it is clear by [`Sums::margin`]. Otherwise the means in question are
 //! worked out the rules' way. So the clusters are always exactly the rules'.
 
-use std::{hint::cold_path, ops::Range};
+use std::{hint::cold_path, mem, ops::Range};
+
+use itertools::izip;
 
 use super::{
     exactness::least_gap,
-    lanes::{LANES, Lanes, Predicate, choose},
+    lanes::{LANES, Lanes, Predicate, block, choose},
     plain::PRECISION,
     readings::Readings,
     sorted_values::SortedValues,
@@ -24,9 +26,11 @@ const SPAN: f64 = (1 << 24) as f64;
 #[derive(Default)]
 pub(super) struct Clusters {
     count: usize,
-    centres: Vec<f64>,
+    /// This round's and the next one's. Updating one in place compiles to masked stores, which on
+    /// some processors take longer than all the rest of a round.
+    centres: [Vec<f64>; 2],
     /// The range that each centre is roughly the mean of; empty while it is a starting centre.
-    sources: Vec<f64>,
+    sources: [Vec<f64>; 2],
     /// Positions in the sorted window.
     cuts: Vec<usize>,
     /// The number and the sum of the readings below each cut.
@@ -48,22 +52,38 @@ impl Clusters {
     #[cold]
     fn grow(&mut self, len: usize) {
         let Self { centres, sources, sizes, sums, limits, .. } = self;
-        for column in [centres, sources, sizes, sums, limits] {
+        for column in centres.iter_mut().chain(sources).chain([sizes, sums, limits]) {
             column.resize(len, 0.0);
         }
         self.cuts.resize(len, 0);
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct KMeans<'a, L> {
-    pub(super) lanes: L,
-    pub(super) window: &'a Readings,
-    pub(super) sorted: &'a SortedValues,
-    pub(super) sums: &'a Sums,
+/// Each cluster's centre, and its source.
+struct Centres<'a> {
+    values: &'a mut [f64],
+    sources: &'a mut [f64],
 }
 
-impl<L: Lanes> KMeans<'_, L> {
+#[derive(Clone, Copy)]
+pub(super) struct KMeans<'a, L> {
+    lanes: L,
+    window: &'a Readings,
+    /// The window's values, ascending, and then a block of infinities.
+    sorted: &'a [f64],
+    /// The sum of the values before each position.
+    prefix: &'a [f64],
+    margin: f64,
+    gap: f64,
+}
+
+impl<'a, L: Lanes> KMeans<'a, L> {
+    #[inline(always)]
+    pub(super) fn new(lanes: L, window: &'a Readings, sorted: &'a SortedValues, sums: &'a Sums) -> Self {
+        let (prefix, margin, gap) = (sums.prefix(), sums.margin(), least_gap(sorted.largest()));
+        Self { lanes, window, sorted: &sorted.padded()[..prefix.len() - 1 + LANES], prefix, margin, gap }
+    }
+
     /// Clusters the window; `None` if centres come too close together for clusters to be ranges.
     #[inline(always)]
     pub(super) fn run(self, clusters: &mut Clusters, seeds: &[f64], rounds: usize) -> Option<()> {
@@ -76,45 +96,53 @@ impl<L: Lanes> KMeans<'_, L> {
         let (sizes, sums) = (&mut clusters.sizes[..], &mut clusters.sums[..]);
         // Vectors hold four clusters, so up to three dummies follow, each with one reading of 0.
         let padded = count.next_multiple_of(4);
-        let (centres, sources) = (&mut clusters.centres[..padded], &mut clusters.sources[..padded]);
-        centres[padded - 4..].fill(0.0);
-        centres[..count].copy_from_slice(seeds);
-        sources.fill(0.0);
-        for idle in 0..4 {
-            sizes[count + idle] = f64::from((self.sorted.len() + idle) as u32);
-            sums[count + idle] = self.sums.before(self.sorted.len());
-        }
-        (sizes[0], sums[0], cuts[0], cuts[count]) = (0.0, 0.0, 0, self.sorted.len());
+        let ([values, next_values], [sources, next_sources]) =
+            (&mut clusters.centres, &mut clusters.sources);
+        let mut centres = Centres { values: &mut values[..padded], sources: &mut sources[..padded] };
+        let mut next =
+            Centres { values: &mut next_values[..padded], sources: &mut next_sources[..padded] };
+        centres.values[padded - 4..].fill(0.0);
+        centres.values[..count].copy_from_slice(seeds);
+        centres.sources.fill(0.0);
+        let len = self.prefix.len() - 1;
+        let dummies = std::array::from_fn::<_, 4, _>(|idle| f64::from((len + idle) as u32));
+        sizes[count..count + 4].copy_from_slice(&dummies);
+        sums[count..count + 4].fill(self.prefix[len]);
+        (sizes[0], sums[0], cuts[0], cuts[count]) = (0.0, 0.0, 0, len);
         let (sizes, sums) = (&mut sizes[..=padded], &mut sums[..=padded]);
 
-        let gap = least_gap(self.sorted.largest());
-        for (upper, &[a, b]) in (1..count).zip(seeds.array_windows()) {
-            (b - a > gap).then_some(())?;
-            let cut = self.sorted.partition_point(self.lanes, Predicate::GoesDown(a, b));
-            (cuts[upper], sizes[upper], sums[upper]) = self.cut(cut);
+        let inner = izip!(&mut cuts[1..count], &mut sizes[1..count], &mut sums[1..count]);
+        for ((cut, size, sum), &[a, b]) in inner.zip(seeds.array_windows()) {
+            (b - a > self.gap).then_some(())?;
+            (*cut, *size, *sum) =
+                self.cut(self.lanes.partition_point(self.sorted, Predicate::GoesDown(a, b)));
         }
         for _ in 1..rounds {
-            let (smallest, closest) = self.move_centres(centres, sources, sizes, sums);
-            if smallest == 0.0 {
+            let (any_empty, any_close) = self.move_centres(&centres, &mut next, sizes, sums);
+            if any_empty {
                 break;
             }
-            if closest <= self.sums.margin() {
-                self.settle_close_calls(centres, sources, cuts);
+            mem::swap(&mut centres, &mut next);
+            if any_close {
+                self.settle_close_calls(centres.values, centres.sources, cuts);
             }
+            let (values, sources) = (&centres.values[..count], &centres.sources[..count]);
+            let (inner, sizes, sums) = (&mut cuts[..count], &mut sizes[..count], &mut sums[..count]);
             let mut changed = 0;
-            for (upper, &[a, b]) in (1..count).zip(centres.array_windows()) {
-                let cut = match self.clear_cut(a, b, cuts[upper], gap) {
+            for upper in 1..count {
+                let (a, b) = (values[upper - 1], values[upper]);
+                let cut = match self.clear_cut(a, b, inner[upper]) {
                     Some(cut) => cut,
                     None => {
                         cold_path();
                         let a = self.exact_centre(a, sources[upper - 1]);
                         let b = self.exact_centre(b, sources[upper]);
-                        (b - a > gap).then_some(())?;
-                        self.sorted.partition_point(self.lanes, Predicate::GoesDown(a, b))
+                        (b - a > self.gap).then_some(())?;
+                        self.lanes.partition_point(self.sorted, Predicate::GoesDown(a, b))
                     }
                 };
-                changed |= cut ^ cuts[upper];
-                (cuts[upper], sizes[upper], sums[upper]) = self.cut(cut);
+                changed |= cut ^ inner[upper];
+                (inner[upper], sizes[upper], sums[upper]) = self.cut(cut);
             }
             // The same clusters would give the same means, and so no centre would move.
             if changed == 0 {
@@ -122,7 +150,7 @@ impl<L: Lanes> KMeans<'_, L> {
             }
         }
         for (limit, &cut) in limits.iter_mut().zip(&cuts[1..count]) {
-            *limit = self.sorted.value(cut);
+            *limit = self.sorted[cut];
         }
         limits[count - 1..][..LANES].fill(f64::INFINITY);
         Some(())
@@ -130,38 +158,32 @@ impl<L: Lanes> KMeans<'_, L> {
 
     #[inline(always)]
     fn cut(self, position: usize) -> (usize, f64, f64) {
-        (position, f64::from(position as u32), self.sums.before(position))
+        (position, f64::from(position as u32), self.prefix[position])
     }
 
-    /// Moves the centres that clearly must. Returns the size of the smallest cluster, and how
-    /// near any distance to a mean came to [`PRECISION`].
+    /// Gives `next` the centres, moved where they clearly must be. Says whether any cluster is
+    /// empty, and whether any distance to a mean is too near [`PRECISION`] to tell.
     #[inline(always)]
-    fn move_centres(
-        self,
-        centres: &mut [f64],
-        sources: &mut [f64],
-        sizes: &[f64],
-        sums: &[f64],
-    ) -> (f64, f64) {
-        let (simd, margin) = (self.lanes, self.lanes.splat_f64s(self.sums.margin()));
-        let count = centres.len();
-        let (centres, sources) = (L::as_mut_simd_f64s(centres).0, L::as_mut_simd_f64s(sources).0);
-        let (starts, ends) = (L::as_simd_f64s(&sizes[..count]).0, L::as_simd_f64s(&sizes[1..]).0);
-        let (below, through) = (L::as_simd_f64s(&sums[..count]).0, L::as_simd_f64s(&sums[1..]).0);
+    fn move_centres(self, centres: &Centres<'_>, next: &mut Centres<'_>, sizes: &[f64], sums: &[f64]) -> (bool, bool) {
+        let (simd, margin) = (self.lanes, self.lanes.splat_f64s(self.margin));
+        let vectors = |column| L::as_simd_f64s(column).0;
+        let old = izip!(vectors(centres.values), vectors(centres.sources));
+        let new = izip!(L::as_mut_simd_f64s(next.values).0, L::as_mut_simd_f64s(next.sources).0);
+        let cuts = izip!(vectors(sizes), vectors(&sizes[1..]), vectors(sums), vectors(&sums[1..]));
         let [mut smallest, mut closest] = [simd.splat_f64s(f64::INFINITY); 2];
-        for i in 0..centres.len() {
-            let size = simd.sub_f64s(ends[i], starts[i]);
-            let mean = simd.div_f64s(simd.sub_f64s(through[i], below[i]), size);
-            let distance = simd.abs_f64s(simd.sub_f64s(mean, centres[i]));
+        for ((&centre, &source), new, (&start, &end, &below, &through)) in izip!(old, new, cuts) {
+            let size = simd.sub_f64s(end, start);
+            let mean = simd.div_f64s(simd.sub_f64s(through, below), size);
+            let distance = simd.abs_f64s(simd.sub_f64s(mean, centre));
             let excess = simd.sub_f64s(distance, simd.splat_f64s(PRECISION));
             let moves = simd.greater_than_f64s(excess, margin);
-            let range = simd.add_f64s(simd.mul_f64s(starts[i], simd.splat_f64s(SPAN)), ends[i]);
-            centres[i] = simd.select_f64s(moves, mean, centres[i]);
-            sources[i] = simd.select_f64s(moves, range, sources[i]);
+            let range = simd.add_f64s(simd.mul_f64s(start, simd.splat_f64s(SPAN)), end);
+            *new.0 = simd.select_f64s(moves, mean, centre);
+            *new.1 = simd.select_f64s(moves, range, source);
             smallest = simd.min_f64s(smallest, size);
             closest = simd.min_f64s(closest, simd.abs_f64s(excess));
         }
-        (simd.reduce_min_f64s(smallest), simd.reduce_min_f64s(closest))
+        (simd.reduce_min_f64s(smallest) == 0.0, simd.reduce_min_f64s(closest) <= self.margin)
     }
 
     /// Uses exact means to decide on the centres that were too close to call.
@@ -180,10 +202,16 @@ impl<L: Lanes> KMeans<'_, L> {
 
     /// The cut between two centres, unless a reading is too near to halfway to tell.
     #[inline(always)]
-    fn clear_cut(self, a: f64, b: f64, guess: usize, gap: f64) -> Option<usize> {
-        let (middle, margin) = ((a + b) / 2.0, self.sums.margin());
-        let cut = self.sorted.count_below(self.lanes, middle - margin, guess);
-        (self.sorted.value(cut) > middle + margin && b - a > gap + margin).then_some(cut)
+    fn clear_cut(self, a: f64, b: f64, guess: usize) -> Option<usize> {
+        let middle = (a + b) / 2.0;
+        let is_below = Predicate::Below(middle - self.margin);
+        // A cut seldom moves far, so the block around it is tried first.
+        let start = guess.saturating_sub(LANES / 2);
+        let cut = match self.lanes.count(block(self.sorted, start), is_below) {
+            below @ 1..LANES => start + below,
+            _ => self.lanes.partition_point(self.sorted, is_below),
+        };
+        (self.sorted[cut] > middle + self.margin && b - a > self.gap + self.margin).then_some(cut)
     }
 
     #[inline(never)]
@@ -195,7 +223,7 @@ impl<L: Lanes> KMeans<'_, L> {
 
     /// The mean as the rules have it, from a sum in window order.
     fn exact_mean(self, range: Range<usize>) -> f64 {
-        let members = &self.sorted.values()[range];
+        let members = &self.sorted[range];
         let (low, high) = (members[0], members[members.len() - 1]);
         let sum: f64 = if members.len() == 2 || low == high {
             // Two values, or equal ones, have the same sum in any order.

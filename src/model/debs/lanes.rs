@@ -69,6 +69,12 @@ pub(super) trait Lanes: pulp::Simd {
         block.iter().filter(|&&value| predicate.passes(value)).count()
     }
 
+    /// 1 where two blocks are equal, and 0 elsewhere.
+    #[inline(always)]
+    fn equal(self, one: &Block, other: &Block) -> Block<u8> {
+        std::array::from_fn(|lane| u8::from(one[lane] == other[lane]))
+    }
+
     /// A bit for each byte that is `wanted`.
     #[inline(always)]
     fn byte_mask(self, block: &[u8; BYTES], wanted: u8) -> u32 {
@@ -147,6 +153,20 @@ mod avx2 {
             let (c, d) = (cast(passes(self, c, predicate)), cast(passes(self, d, predicate)));
             let (ab, cd) = (avx2._mm256_packs_epi32(a, b), avx2._mm256_packs_epi32(c, d));
             avx2._mm256_movemask_epi8(avx2._mm256_packs_epi32(ab, cd)).count_ones() as usize / 2
+        }
+
+        #[inline(always)]
+        fn equal(self, one: &Block, other: &Block) -> Block<u8> {
+            let (one, other): ([f64x4; 4], [f64x4; 4]) = (cast(*one), cast(*other));
+            let (avx2, sse2) = (self.avx2, self.sse2);
+            let (a, b) = (self.cmp_eq_f64x4(one[0], other[0]), self.cmp_eq_f64x4(one[1], other[1]));
+            let (c, d) = (self.cmp_eq_f64x4(one[2], other[2]), self.cmp_eq_f64x4(one[3], other[3]));
+            let ab = avx2._mm256_packs_epi32(cast(a), cast(b));
+            let cd = avx2._mm256_packs_epi32(cast(c), cast(d));
+            // Packing works within each half, so the halves' pairs must be dealt back into order.
+            let [low, high] = cast(avx2._mm256_packs_epi32(ab, cd));
+            let (first, last) = (sse2._mm_unpacklo_epi32(low, high), sse2._mm_unpackhi_epi32(low, high));
+            cast(sse2._mm_and_si128(sse2._mm_packs_epi16(first, last), sse2._mm_set1_epi8(1)))
         }
 
         #[inline(always)]

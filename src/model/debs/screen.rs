@@ -5,7 +5,7 @@
 //! the compiler turns into vector instructions. No result comes from here: a window that is not
 //! clearly ordinary goes to the kernel.
 
-use super::{exactness::centres_stay_put, lanes::LANES};
+use super::{exactness::centres_stay_put, lanes::{LANES, Lanes, block}};
 use crate::model::Parameters;
 
 /// How many windows are screened at once.
@@ -25,23 +25,17 @@ struct Equalities([[u8; LANES + STRETCH]; LANES]);
 
 impl Equalities {
     #[inline(always)]
-    fn new(values: &Values, window: usize) -> Self {
+    fn new(lanes: impl Lanes, values: &Values, window: usize) -> Self {
         let mut padded = [0.0; 2 * LANES + STRETCH];
         padded[LANES..].copy_from_slice(values);
         let mut equal = [[1; LANES + STRETCH]; LANES];
         for distance in 1..window.min(LANES) {
-            let earlier = &padded[LANES - distance..][..LANES + STRETCH];
-            for ((equal, value), earlier) in equal[distance].iter_mut().zip(values).zip(earlier) {
-                *equal = u8::from(value == earlier);
+            for (number, flags) in equal[distance].as_chunks_mut().0.iter_mut().enumerate() {
+                let start = (number + 1) * LANES;
+                *flags = lanes.equal(block(&padded, start), block(&padded, start - distance));
             }
         }
         Self(equal)
-    }
-
-    /// For each window, whether its readings of two ages are equal. The newest has age 0.
-    #[inline(always)]
-    fn between(&self, one: usize, other: usize) -> &Counts {
-        at_age(&self.0[one.abs_diff(other) % LANES], one.min(other))
     }
 
     /// For each window, how many of its readings equal an older one.
@@ -57,6 +51,7 @@ impl Equalities {
     }
 }
 
+/// For each window, the entry of its reading of that `age`. The newest has age 0.
 #[inline(always)]
 fn at_age(by_value: &[u8; LANES + STRETCH], age: usize) -> &Counts {
     by_value[LANES - age % LANES..].first_chunk().expect("a whole stretch")
@@ -64,7 +59,7 @@ fn at_age(by_value: &[u8; LANES + STRETCH], age: usize) -> &Counts {
 
 /// For each window of the stretch, false if it is surely no anomaly.
 #[inline(always)]
-pub(super) fn suspects(values: &Values, window: usize, parameters: &Parameters) -> [bool; STRETCH] {
+pub(super) fn suspects(lanes: impl Lanes, values: &Values, window: usize, parameters: &Parameters) -> [bool; STRETCH] {
     let (mut is_constant, mut is_modest) = (true, true);
     for value in values {
         is_constant &= *value == values[0];
@@ -74,7 +69,7 @@ pub(super) fn suspects(values: &Values, window: usize, parameters: &Parameters) 
         return [false; STRETCH];
     }
 
-    let equal = Equalities::new(values, window);
+    let equal = Equalities::new(lanes, values, window);
     let mut suspects = [!is_modest; STRETCH];
     if let Some(fewest @ 1..) = window.checked_sub(parameters.clusters()) {
         for (suspect, repeats) in suspects.iter_mut().zip(equal.repeats(window)) {
@@ -87,7 +82,8 @@ pub(super) fn suspects(values: &Values, window: usize, parameters: &Parameters) 
     for from in 1..=parameters.transitions() {
         let (mut same, mut leaving): (Counts, Counts) = ([0; STRETCH], [0; STRETCH]);
         for age in 1..window {
-            let (leaves, arrives) = (equal.between(age, from), equal.between(age - 1, from - 1));
+            let (equal, newer) = (&equal.0[age.abs_diff(from) % LANES], age.min(from));
+            let (leaves, arrives) = (at_age(equal, newer), at_age(equal, newer - 1));
             for lane in 0..STRETCH {
                 leaving[lane] = leaving[lane].wrapping_add(leaves[lane]);
                 same[lane] = same[lane].wrapping_add(leaves[lane] & arrives[lane]);

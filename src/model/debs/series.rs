@@ -90,7 +90,7 @@ impl Stretch {
     ) {
         let (window, seen) = (timeline.held, timeline.seen);
         let suspects = dispatch!(arch, |lanes| {
-            let suspects = screen::suspects(&self.values, window, parameters);
+            let suspects = screen::suspects(lanes, &self.values, window, parameters);
             lanes.byte_mask(&suspects.map(u8::from), 1)
         });
         let mut suspects = suspects & u32::MAX >> (STRETCH - self.len);

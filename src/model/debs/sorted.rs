@@ -100,7 +100,7 @@ impl Sorted {
             ));
         }
         let mut clusters = SCRATCH.take().unwrap_or_default();
-        let kmeans = KMeans { lanes, window, sorted, sums };
+        let kmeans = KMeans::new(lanes, window, sorted, sums);
         kmeans.run(&mut clusters, self.seeds.values(), parameters.max_iterations())?;
         let probability = self.sequence_probability(
             lanes,

@@ -34,6 +34,12 @@ impl SortedValues {
         &self.values[..self.len()]
     }
 
+    /// The values, and then a block of infinities.
+    #[inline(always)]
+    pub(super) fn padded(&self) -> &[f64] {
+        &self.values
+    }
+
     /// The value at a position; infinite at the end.
     #[inline(always)]
     pub(super) fn value(&self, position: usize) -> f64 {
@@ -105,16 +111,6 @@ impl SortedValues {
     #[inline(always)]
     pub(super) fn partition_point(&self, lanes: impl Lanes, predicate: Predicate) -> usize {
         lanes.partition_point(&self.values, predicate)
-    }
-
-    /// How many values are below `limit`; quickest if that is about `guess`.
-    #[inline(always)]
-    pub(super) fn count_below(&self, lanes: impl Lanes, limit: f64, guess: usize) -> usize {
-        let start = guess.saturating_sub(LANES / 2);
-        match lanes.count(block(&self.values, start), Predicate::Below(limit)) {
-            below @ 1..LANES => start + below,
-            _ => self.partition_point(lanes, Predicate::Below(limit)),
-        }
     }
 
     /// The probability of going from one cluster to another.

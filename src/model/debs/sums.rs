@@ -67,10 +67,10 @@ impl Sums {
         (value + self.ceiling) - self.ceiling
     }
 
-    /// The sum of the values before a position.
+    /// The sum of the values before each position.
     #[inline(always)]
-    pub(super) fn before(&self, position: usize) -> f64 {
-        self.prefix[position]
+    pub(super) fn prefix(&self) -> &[f64] {
+        &self.prefix
     }
 
     /// Comparing two means from these sums agrees with the plain rules, if it is clear by this.

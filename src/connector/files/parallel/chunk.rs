@@ -18,6 +18,9 @@ use crate::{
 /// How far a read goes past a chunk's end, to take in the record that lies across it.
 const OVERLAP_BYTES: u64 = 4 << 10;
 
+/// So many readings take too little memory to matter.
+const SMALL_CHUNK: usize = 1 << 12;
+
 /// A worker's view of a file's text.
 pub(super) struct Text {
     file: Arc<File>,
@@ -76,12 +79,12 @@ pub(super) struct Chunk {
 
 impl Chunk {
     /// Takes the records that begin within `bounds`, up to the first that `fast_path` declines or
-    /// that cannot be read, or until there are `most` readings.
+    /// that cannot be read, or until there are far more readings than were `expected`.
     pub(super) fn read(
         &mut self,
         text: &mut Text,
         bounds: Range<u64>,
-        most: usize,
+        expected: usize,
         fast_path: &mut dyn FastPath,
     ) {
         self.span = 0..0;
@@ -90,7 +93,8 @@ impl Chunk {
         let Some(()) = text.seek(&bounds, fast_path) else { return };
 
         let (start, mut lines) = (text.buffer.span().start, 0);
-        let mut out = Decoded::new(&mut self.readings, most);
+        self.readings.reserve_exact(expected + expected / 8);
+        let mut out = Decoded::new(&mut self.readings, 4 * expected.max(SMALL_CHUNK));
         while let wanted @ 1.. = bounds.end.saturating_sub(text.buffer.span().start)
             && !out.is_full()
         {

@@ -75,10 +75,9 @@ impl ParallelDecoder {
             let wanted = (batch.readings.len() + batch.room()) as u64;
             let bytes = (position.saturating_mul(wanted) / readings.max(1))
                 .clamp(CHUNK_BYTES[0], CHUNK_BYTES[1]);
-            // Where readings lie closer than they have so far, a chunk must not fill the memory.
-            let most = wanted.max(CHUNK_BYTES[0]).saturating_mul(4) as usize;
+            let readings = (bytes.saturating_mul(readings) / position) as usize;
             let chunks = self.size.saturating_sub(position).div_ceil(bytes);
-            let plan = Plan { start: position, bytes, most, chunks, threads: self.threads };
+            let plan = Plan { start: position, bytes, readings, chunks, threads: self.threads };
             let file = Text::new(Arc::clone(&self.files.1), text.mark_bytes, buffer.max_line());
             self.workers = Workers::start(plan, &file, || decoder.fast_path(text.is_utf8))?;
         }

@@ -17,9 +17,9 @@ const MAX_WASTED: usize = 3;
 #[derive(Clone, Copy)]
 pub(super) struct Plan {
     pub(super) start: u64,
-    /// The size of a chunk, and the most readings that it may have.
+    /// The size of a chunk, and about how many readings that makes.
     pub(super) bytes: u64,
-    pub(super) most: usize,
+    pub(super) readings: usize,
     pub(super) chunks: u64,
     pub(super) threads: usize,
 }
@@ -55,12 +55,13 @@ impl Workers {
         for turn in 0..threads {
             let Some(mut fast_path) = fast_path() else { return Ok(None) };
             let (mut text, spare) = (text.another(), spare.clone());
-            let (send, chunks) = bounded(1);
+            // A thread is one chunk ahead. More would only take more fresh memory, which is slow.
+            let (send, chunks) = bounded(0);
             let work = move || {
                 for number in (turn..plan.chunks).step_by(threads as usize) {
                     let mut chunk: Chunk = spare.try_recv().unwrap_or_default();
                     let start = plan.start + number * plan.bytes;
-                    chunk.read(&mut text, start..start + plan.bytes, plan.most, &mut *fast_path);
+                    chunk.read(&mut text, start..start + plan.bytes, plan.readings, &mut *fast_path);
                     if send.send(chunk).is_err() {
                         break;
                     }

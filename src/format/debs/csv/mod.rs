@@ -3,6 +3,7 @@
 mod cells;
 mod dialect;
 pub(super) mod fast;
+mod lanes;
 pub(super) mod row;
 
 pub(super) use dialect::Dialect;
@@ -20,12 +21,12 @@ pub(super) struct Csv {
     sensors: SensorSet,
     lines: Lines,
     summarised: bool,
-    scratch: Vec<u16>,
+    scratch: fast::Scratch,
 }
 
 impl Csv {
     pub(super) fn new(dialect: Dialect, sensors: SensorSet) -> Self {
-        Self { dialect, sensors, lines: Lines::default(), summarised: false, scratch: Vec::new() }
+        Self { dialect, sensors, lines: Lines::default(), summarised: false, scratch: fast::Scratch::default() }
     }
 
     /// Decodes a line, which is `unfinished` if the input ends with no line ending.

@@ -41,7 +41,7 @@ fn the_fast_path_agrees_with_the_plain_one() {
         let sample = Sample::new(random);
         let clean = sample.csv().replace(", ", random.choice([", ", ",", ";", "\t"]).unwrap());
         let dialect = Dialect::recognise(clean.as_bytes(), true).unwrap();
-        let (mut sensors, mut scratch) = (SensorSet::new(sample.metadata), Vec::new());
+        let (mut sensors, mut scratch) = (SensorSet::new(sample.metadata), Default::default());
         for line in mutate(&clean, random).split(|byte| b"\r\n".contains(byte)) {
             let (mut quick, mut plain) = (Vec::new(), Vec::new());
             let [mut ours, mut theirs] = [&mut quick, &mut plain].map(|it| Decoded::new(it, 1));
