@@ -39,7 +39,7 @@ def test_evaluate_takes_labels_from_a_column():
     assert (total.file, total.readings, total.labels, total.found) == ("all", 1000, 1, 1)
 
 
-@pytest.mark.filterwarnings("ignore:some runs took under")
+@pytest.mark.filterwarnings("ignore:some runs took under", "ignore:the cores were not all")
 def test_the_sweep_has_a_row_for_each_setting(plant):
     rows = sl.throughput(plant, windows=[20, 10], clusters=[3], threads=[1, 2], repeats=1)
     assert rows[["window", "threads"]].values.tolist() == [[10, 1], [10, 2], [20, 1], [20, 2]]

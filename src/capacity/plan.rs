@@ -5,11 +5,10 @@ use std::{
     time::Duration,
 };
 
+use itertools::Itertools;
+
 use super::{Limit, Profile};
-use crate::{
-    report::text::{self, counted, number, time},
-    runtime::MAX_THREADS,
-};
+use crate::report::text::{self, counted, number, time};
 
 /// What it takes to hold `budget` at `rate` readings a second, on machines with `cores`.
 ///
@@ -24,7 +23,9 @@ pub(crate) struct Plan {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.costs(f)?;
-        writeln!(f, "\n{}", self.table())?;
+        let cores = counted(self.cores as u64, "core");
+        writeln!(f, "\non {cores}, which the tubes share with the splitter and the merger:")?;
+        writeln!(f, "{}", self.table())?;
         self.verdict(f)
     }
 }
@@ -32,11 +33,13 @@ impl fmt::Display for Plan {
 impl Plan {
     fn costs(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Profile { splitter, tube, merger, sensors, burst, .. } = self.profile;
-        let serial = 100.0 * (splitter + merger) / (splitter + tube + merger);
+        let (total, serial) = (splitter + tube + merger, splitter.max(merger));
+        let busiest = if splitter >= merger { "splitter, with decoding," } else { "merger" };
         let [splitter, tube, merger] = [splitter, tube, merger].map(time);
         write!(f, "a reading costs {splitter} in the splitter, ")?;
         writeln!(f, "{tube} in a tube and {merger} in the merger")?;
-        writeln!(f, "serial share: {serial:.1}% (the splitter, with decoding, and the merger)")?;
+        write!(f, "serial share: the {busiest} is {:.1}% of that, ", 100.0 * serial / total)?;
+        writeln!(f, "so no number of cores gives more than {:.1} times one", total / serial)?;
         let sensors = counted(sensors as u64, "sensor");
         writeln!(f, "{sensors}, {burst:.0} to a row; {}", self.hottest())
     }
@@ -46,21 +49,22 @@ impl Plan {
         format!("the busiest{name} is {:.1}% of the tubes' work", 100.0 * self.profile.hottest)
     }
 
-    /// The profile on a machine with the given cores if they are enough, and else on one with a
-    /// core for every thread; and the fewest threads there.
-    fn machine(&self) -> (Profile, Result<usize, Limit>) {
-        let limited = self.profile.clone().cores(self.cores);
-        match limited.fewest_threads(self.rate, self.budget) {
-            Ok(threads) => (limited, Ok(threads)),
-            Err(_) => (self.profile.clone(), self.profile.fewest_threads(self.rate, self.budget)),
-        }
+    /// The profile on a machine whose parts share so many `cores`.
+    fn on(&self, cores: usize) -> Profile {
+        self.profile.clone().cores(cores)
+    }
+
+    fn fewest_threads(&self, cores: usize) -> Result<usize, Limit> {
+        self.on(cores).fewest_threads(self.rate, self.budget)
     }
 
     fn table(&self) -> String {
-        let (machine, fewest) = self.machine();
-        let counts = match fewest {
-            Ok(fewest) => (fewest.saturating_sub(2).max(1)..=fewest + 1).collect(),
-            Err(_) => vec![1, 2, 4, 16, 64],
+        let machine = self.on(self.cores);
+        let counts: Vec<_> = match self.fewest_threads(self.cores) {
+            Ok(fewest) => (fewest.saturating_sub(2).max(1)..=self.cores.min(fewest + 1)).collect(),
+            Err(_) => {
+                (0..=self.cores.ilog2()).map(|it| 1 << it).chain([self.cores]).dedup().collect()
+            }
         };
         text::table(counts.into_iter().map(|threads| {
             vec![
@@ -74,34 +78,58 @@ impl Plan {
 
     fn verdict(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let goal = format!("{} at {} readings/s", time(self.budget.as_secs_f64()), rate(self.rate));
-        let (machine, fewest) = self.machine();
+        let (machine, cores) = (self.on(self.cores), counted(self.cores as u64, "core"));
         let stable = |threads| rate(machine.stable_rate(threads)) + " readings/s";
-        match fewest {
+        let limit = match self.fewest_threads(self.cores) {
             Ok(threads) => {
                 writeln!(f, "fewest threads that hold {goal}: {threads}")?;
+                writeln!(f, "{}", self.demand())?;
                 writeln!(f, "highest stable rate: {}", stable(threads))?;
+                if threads == self.cores {
+                    return writeln!(f, "one more thread: no gain, as it would have no core");
+                }
                 let [now, more] =
                     [threads, threads + 1].map(|n| p99(machine.latency(self.rate, n)));
                 let stable = stable(threads + 1);
-                writeln!(f, "one more thread: {stable}, and a p99 of {more} in place of {now}")?;
+                return writeln!(
+                    f,
+                    "one more thread: {stable}, and a p99 of {more} in place of {now}"
+                );
             }
-            Err(limit) => {
-                writeln!(f, "no number of threads holds {goal}: {}", self.explain(limit))?;
-                writeln!(f, "highest stable rate, on any number: {}", stable(MAX_THREADS))?;
+            Err(limit) => limit,
+        };
+        writeln!(f, "no number of threads holds {goal} on {cores}: {}", self.explain(limit))?;
+        writeln!(f, "highest stable rate: {}", stable(self.cores))?;
+        match self.larger_machine() {
+            Ok((cores, threads)) => {
+                let threads = counted(threads as u64, "thread");
+                writeln!(f, "fewest cores of one machine: {cores}, with {threads}")?;
             }
+            Err(larger) if larger == limit => writeln!(f, "no number of cores will do")?,
+            Err(larger) => writeln!(f, "no number of cores will do: {}", self.explain(larger))?,
         }
-        let cores = counted(self.cores as u64, "core");
-        match self.profile.clone().cores(self.cores).fewest_machines(self.rate, self.budget) {
-            Some((1, _)) => Ok(()),
+        match machine.fewest_machines(self.rate, self.budget) {
             Some((machines, threads)) => {
-                if fewest.is_ok() {
-                    writeln!(f, "that takes more than {cores}")?;
-                }
                 let each = counted(threads as u64, "thread") + " and its share of the sensors";
                 writeln!(f, "fewest machines of {cores}: {machines}, each with {each}")
             }
             None => writeln!(f, "no number of machines of {cores} will do"),
         }
+    }
+
+    /// The fewest cores that hold the budget, and the threads for them.
+    fn larger_machine(&self) -> Result<(usize, usize), Limit> {
+        let threads = self.profile.fewest_threads(self.rate, self.budget)?;
+        let holds = |cores| Some((cores, self.fewest_threads(cores).ok()?));
+        // With a core each for the splitter and the merger, the tubes share with nobody.
+        Ok((self.cores.max(threads)..threads + 2).find_map(holds).unwrap_or((threads + 2, threads)))
+    }
+
+    /// How many cores the rate keeps busy.
+    fn demand(&self) -> String {
+        let Profile { splitter, tube, merger, .. } = self.profile;
+        let (tubes, serial) = (self.rate * tube, self.rate * (splitter + merger));
+        format!("the tubes keep {tubes:.2} cores busy, and the splitter and the merger {serial:.2}")
     }
 
     fn explain(&self, limit: Limit) -> String {
@@ -116,7 +144,7 @@ impl Plan {
             }
             Limit::Splitter => serial("splitter", self.profile.splitter),
             Limit::Merger => serial("merger", self.profile.merger),
-            Limit::Cores => "it would take more than a pipeline can have".into(),
+            Limit::Cores => self.demand(),
         }
     }
 }
@@ -145,7 +173,15 @@ mod tests {
         assert!(here.starts_with("fewest threads that hold 10.0 ms at 35,000 readings/s: 4\n"));
         assert!(here.contains("rate: 40,000 readings/s\none more thread: 50,000"));
         assert!(!here.contains("machines"));
-        assert!(larger.contains(": 4\n") && larger.contains("machines of 2 cores: 2, each with 2"));
+        assert!(larger.starts_with("no number of threads holds 10.0 ms at 35,000 readings/s on 2"));
+        assert!(larger.contains("fewest cores of one machine: 4, with 4 threads\n"), "{larger}");
+        assert!(larger.contains("machines of 2 cores: 2, each with 2"));
+
+        // Four tubes would do, but not on four cores, of which the serial parts take 0.7.
+        let shared = profile().serial(Duration::from_micros(10), Duration::from_micros(10));
+        let shared = verdict(shared, 4);
+        assert!(shared.contains("keep 3.50 cores busy, and the splitter and the merger 0.70"));
+        assert!(shared.contains("fewest cores of one machine: 5, with 4 threads"), "{shared}");
 
         let hot = verdict(profile().hottest(0.5), 8);
         assert!(hot.starts_with("no number of threads") && hot.contains("hot sensor"), "{hot}");

@@ -6,14 +6,20 @@ use std::{
 };
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
+use super::rate::{Rate, Timing};
 use crate::{
     error::{Error, Result},
     event::Reading,
-    metrics::Summary,
+    metrics::{Role, Summary, cores, free_cores, process_time},
     model::Window,
+    report::text::counted,
     runtime::{Batch, Flow, Pipeline, Source},
 };
+
+/// How long the free cores are probed before a run. Other programs get their turn within this.
+const PROBE: Duration = Duration::from_millis(20);
 
 /// Measures a pipeline on readings that are in memory, so decoding is not included.
 ///
@@ -78,12 +84,14 @@ impl<'a> Throughput<'a> {
 
     /// Gives a rate for each number of threads, in their order.
     ///
-    /// `run` gets a pipeline whose threads are set. It adds its stages, and runs it on the source.
+    /// `run` gets a pipeline whose threads are set, and which ignores any other number. It adds its
+    /// stages, and runs it on the source.
     ///
     /// # Errors
     ///
     /// With [`ErrorKind::Input`](crate::ErrorKind::Input) if no sensor gets past its warm-up.
-    /// Also if there are no threads or repeats, or `run` fails or does not run the source.
+    /// Also if there are no threads or repeats, or `run` fails or does not run that pipeline on the
+    /// source.
     pub fn measure(
         &self,
         mut run: impl FnMut(Pipeline, &mut dyn Source) -> Result<Summary>,
@@ -98,22 +106,24 @@ impl<'a> Throughput<'a> {
         let mut trial = |threads, timed, limit| {
             let mut trial =
                 Trial { warm_up: &warm_up, timed, limit, given: 0, phase: Phase::WarmUp };
-            run(Pipeline::builder().threads(threads), &mut trial)?;
+            check_threads(&run(Pipeline::builder().pin_threads(threads), &mut trial)?, threads)?;
             match trial.phase {
-                Phase::Done(elapsed) => Ok((trial.given, elapsed)),
+                Phase::Done(timing) => Ok((trial.given, timing)),
                 _ => Err(Error::other("the measured pipeline did not run its source to the end")),
             }
         };
 
-        let (readings, _) = trial(first, &timed, self.run_time)?;
-        let rate = |&threads| Rate { threads, readings: readings as u64, times: Vec::new() };
+        let (readings, Timing { elapsed, .. }) = trial(first, &timed, self.run_time)?;
+        let rate = |&threads| Rate { threads, readings: readings as u64, runs: Vec::new() };
         let mut rates: Vec<_> = self.threads.iter().map(rate).collect();
         for _ in 0..self.repeats {
             for rate in &mut rates {
-                rate.times.push(trial(rate.threads, &timed[..readings], Duration::MAX)?.1);
+                let free_cores = free_cores(rate.threads.min(cores()), PROBE.min(4 * elapsed));
+                let (_, timing) = trial(rate.threads, &timed[..readings], Duration::MAX)?;
+                rate.runs.push(Timing { free_cores, ..timing });
             }
         }
-        rates.iter_mut().for_each(|rate| rate.times.sort());
+        rates.iter_mut().for_each(|rate| rate.runs.sort_by_key(|run| run.elapsed));
         Ok(rates)
     }
 
@@ -143,52 +153,25 @@ impl<'a> Throughput<'a> {
     }
 }
 
+/// Refuses a run in which no stage had so many `threads`.
+fn check_threads(summary: &Summary, threads: usize) -> Result<()> {
+    let tubes = summary.parts().iter().filter(|part| part.role() == Role::Tube);
+    if tubes.counts_by(|tube| tube.stage()).into_values().contains(&threads) {
+        return Ok(());
+    }
+    Err(Error::usage(format!(
+        "the sweep asked for {}, but the run had {}; add the stages to the pipeline that it gives",
+        counted(threads as u64, "thread"),
+        summary.threads()
+    )))
+}
+
 impl fmt::Debug for Throughput<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (f.debug_struct("Throughput"))
             .field("warm_up", &self.warm_up)
             .field("threads", &self.threads)
             .finish_non_exhaustive()
-    }
-}
-
-/// Readings a second on one number of threads, over several runs.
-#[derive(Clone, Debug)]
-pub struct Rate {
-    threads: usize,
-    readings: u64,
-    /// The time of each run, shortest first; never empty.
-    times: Vec<Duration>,
-}
-
-impl Rate {
-    /// The number of threads.
-    pub fn threads(&self) -> usize {
-        self.threads
-    }
-
-    /// How many readings each run timed.
-    pub fn readings(&self) -> u64 {
-        self.readings
-    }
-
-    /// The median of the runs.
-    pub fn median(&self) -> f64 {
-        f64::midpoint(self.of_run((self.times.len() - 1) / 2), self.of_run(self.times.len() / 2))
-    }
-
-    /// The slowest run.
-    pub fn min(&self) -> f64 {
-        self.of_run(self.times.len() - 1)
-    }
-
-    /// The fastest run.
-    pub fn max(&self) -> f64 {
-        self.of_run(0)
-    }
-
-    fn of_run(&self, rank: usize) -> f64 {
-        self.readings as f64 / self.times[rank].max(Duration::from_nanos(1)).as_secs_f64()
     }
 }
 
@@ -206,15 +189,16 @@ struct Trial<'a> {
 
 enum Phase {
     WarmUp,
-    Timed(Instant),
-    Done(Duration),
+    /// Since then, by the wall clock and the CPU's.
+    Timed(Instant, Duration),
+    Done(Timing),
 }
 
 impl Source for Trial<'_> {
     fn fill(&mut self, batch: &mut Batch) -> Result<Flow> {
         let (readings, overdue) = match self.phase {
             Phase::WarmUp => (self.warm_up, false),
-            Phase::Timed(start) => (self.timed, start.elapsed() > self.limit),
+            Phase::Timed(start, _) => (self.timed, start.elapsed() > self.limit),
             Phase::Done(_) => return Ok(Flow::End),
         };
         let next = readings[self.given..].iter().take(batch.room());
@@ -225,8 +209,14 @@ impl Source for Trial<'_> {
 
     fn commit(&mut self) -> Result<()> {
         match self.phase {
-            Phase::WarmUp => (self.phase, self.given) = (Phase::Timed(Instant::now()), 0),
-            Phase::Timed(start) => self.phase = Phase::Done(start.elapsed()),
+            Phase::WarmUp => {
+                let cpu = process_time();
+                (self.phase, self.given) = (Phase::Timed(Instant::now(), cpu), 0);
+            }
+            Phase::Timed(start, cpu) => {
+                let (elapsed, cpu) = (start.elapsed(), process_time().saturating_sub(cpu));
+                self.phase = Phase::Done(Timing { elapsed, cpu, ..Timing::default() });
+            }
             Phase::Done(_) => {}
         }
         Ok(())
@@ -287,13 +277,19 @@ mod tests {
     }
 
     #[test]
-    fn a_rate_is_the_median_and_extremes_of_its_runs() {
-        let rate = |seconds: &[u64]| {
-            let times = seconds.iter().copied().map(Duration::from_secs).collect();
-            let rate = Rate { threads: 1, readings: 60, times };
-            [rate.min(), rate.median(), rate.max()]
+    fn the_sweep_sets_the_threads_whatever_the_closure_says() {
+        let readings = by_sensor([5, 5, 5]);
+        let sweep = Throughput::new(&readings).threads([1, 2]).repeats(1);
+        let run = |pipeline: Pipeline, source: &mut dyn Source| {
+            pipeline.round_robin(|_| None::<()>).threads(4).run(source, sink::for_each(drop))
         };
-        assert_eq!(rate(&[1, 2, 6]), [10.0, 30.0, 60.0]);
-        assert_eq!(rate(&[1, 2, 3, 6]), [10.0, 25.0, 60.0]);
+        let mut threads = Vec::new();
+        let counting =
+            sweep.measure(|it, source| run(it, source).inspect(|it| threads.push(it.threads())));
+        assert!(counting.is_ok());
+        assert_eq!(threads, [1, 1, 2]);
+
+        let error = sweep.measure(|_, source| run(Pipeline::builder(), source)).unwrap_err();
+        assert!(error.to_string().starts_with("the sweep asked for 1 thread, but the run had 4"));
     }
 }

@@ -3,6 +3,7 @@
 mod bench;
 mod config;
 mod console;
+mod debs_sample;
 mod detect;
 mod evaluate;
 mod generate;
@@ -30,7 +31,8 @@ const FIRST_STEPS: &str = "\
 To try it:
   streamlearner generate --output-format wide -o plant.csv
   streamlearner detect plant.csv --report plant.html
-  streamlearner watch --demo";
+  streamlearner watch --demo
+  streamlearner debs-sample";
 
 /// Learns a model for every sensor in a stream, and reports when a machine behaves oddly.
 #[derive(Debug, Parser)]
@@ -48,6 +50,7 @@ enum Command {
     Evaluate(Box<evaluate::Args>),
     Generate(generate::Args),
     Replay(Box<replay::Args>),
+    DebsSample(debs_sample::Args),
     Bench(bench::Args),
     Plan(Box<plan::Args>),
 }
@@ -66,6 +69,7 @@ pub fn main() -> ExitCode {
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Generate(args) => generate::run(&args),
         Command::Replay(args) => replay::run(&args),
+        Command::DebsSample(args) => debs_sample::run(&args),
         Command::Bench(args) => bench::run(&args),
         Command::Plan(args) => plan::run(&args),
     });

@@ -9,11 +9,12 @@ use std::{
 use super::{console, input::InputArgs, model::ModelArgs, values};
 use crate::{
     capacity::{Profile, plan::Plan},
-    connector::InOrder,
+    connector::{InOrder, Writer},
     error::Result,
     format::{Encoder, OutputFormat},
-    job::{Job, Models, cores, left_out, with_detector},
-    runtime::{Flow, inspect, sink},
+    job::{Job, Models, left_out, with_detector},
+    metrics::cores,
+    runtime::{Flow, inspect},
 };
 
 /// Say how many threads or machines hold a latency budget at a rate
@@ -62,11 +63,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
 
     // Results are encoded as `detect` would, and then dropped.
     let emit = models.default_rows();
-    let (mut encoder, mut bytes) = (Encoder::new(OutputFormat::Csv, emit.columns()), Vec::new());
-    let sink = sink::for_each(|finding| {
-        bytes.clear();
-        encoder.encode(&finding, &mut bytes);
-    });
+    let sink = Writer::new("nowhere", io::sink(), Encoder::new(OutputFormat::Csv, emit.columns()));
     let (tally, profile) = with_detector!(models.kind, D => {
         let detect = models.detect::<D>(emit);
         (detect.counts(), Profile::measure(detect, source, sink))

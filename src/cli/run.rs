@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     error::Result,
-    job::{ForecastMethod, Job, Runner, Status, cores, text::Text},
+    job::{ForecastMethod, Job, Runner, Status, text::Text},
+    metrics::cores,
     runtime::MAX_THREADS,
     serve::Page,
 };

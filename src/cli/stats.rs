@@ -67,7 +67,8 @@ fn table(summary: &Summary) -> Vec<String> {
     let latency = summary.latency().figures().map(|(name, it)| format!("{name} {}", time(it)));
     lines.push(format!("latency: {}", latency.join(", ")));
     lines.push(format!("skew between tubes: {:.2}", summary.skew()));
-    lines.push(summary.cpu.map_or("scaling: --threads 2 or more measures its bound".into(), |cpu| {
+    lines
+        .push(summary.cpu.map_or("scaling: --threads 2 or more measures its bound".into(), |cpu| {
         format!(
             "scaling: the {} took {:.1}% of {} of CPU time, so no number of cores gives more than \
              {:.1} times one",

@@ -69,8 +69,13 @@ pub(crate) trait FastPath: Send {
     /// none that begins after the first `wanted` bytes.
     ///
     /// If the caller `can_wait` for more text, one that is likely to be too short is not tried.
-    fn take(&mut self, text: &[u8], wanted: usize, can_wait: bool, out: &mut Decoded<'_>)
-    -> Attempt;
+    fn take(
+        &mut self,
+        text: &[u8],
+        wanted: usize,
+        can_wait: bool,
+        out: &mut Decoded<'_>,
+    ) -> Attempt;
 
     /// Ends a run of consecutive records, which gave `out`. Returns what the decoder must know to
     /// [skip](Decoder::skip) them, or `None` if it must decode them itself after all.

@@ -1,6 +1,6 @@
 //! What a run reads, does and writes, as plain data.
 
-use std::{collections::BTreeMap, num::NonZero, path::PathBuf, thread, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,7 @@ use super::{ModelKind, Tuning, text};
 use crate::{
     connector::{Lateness, MAX_HELD},
     format::{InMemory, MAX_LINE_BYTES, OutputFormat, Table},
+    metrics::cores,
     model::Emit,
 };
 
@@ -153,8 +154,4 @@ impl Job {
     pub(super) fn threads(&self) -> usize {
         self.threads.unwrap_or_else(cores)
     }
-}
-
-pub(crate) fn cores() -> usize {
-    thread::available_parallelism().map_or(1, NonZero::get)
 }

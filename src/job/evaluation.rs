@@ -7,7 +7,7 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::{Job, Messages, Models, cores, feed::until, left_out};
+use super::{Job, Messages, Models, feed::until, left_out};
 use crate::{
     connector::{Files, NoticeKind},
     error::{Error, Result},
@@ -17,6 +17,7 @@ use crate::{
         corpus::{self, Recording},
         evaluate_where, label_file,
     },
+    metrics::cores,
     model::{Emit, Finding},
     report::text::counted,
     runtime::Pipeline,

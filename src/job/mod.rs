@@ -45,8 +45,15 @@ pub(crate) mod text;
 mod training;
 mod tuning;
 
+pub use self::{
+    description::{ForecastMethod, Job},
+    messages::Message,
+    missing::MissingValues,
+    record::Record,
+    runner::Runner,
+    tuning::{ModelKind, Tuning},
+};
 pub(crate) use self::{
-    description::cores,
     evaluation::Evaluation,
     messages::{Messages, left_out},
     models::{Models, with_detector},
@@ -55,12 +62,4 @@ pub(crate) use self::{
     status::Status,
     supervision::{Fleet, Supervision},
     sweep::SweepPlan,
-};
-pub use self::{
-    description::{ForecastMethod, Job},
-    messages::Message,
-    missing::MissingValues,
-    record::Record,
-    runner::Runner,
-    tuning::{ModelKind, Tuning},
 };

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::{
     cep::RuleResult,
+    event::{Sensor, Timestamp},
     format::{Cell, Row},
     model::{Finding, MachineFinding},
 };
@@ -28,6 +29,18 @@ impl Row for Record {
             Self::Rule(row) => row.cells(put),
             Self::Machine(row) => row.cells(put),
         }
+    }
+
+    fn about(&self) -> Option<(&Sensor, Timestamp)> {
+        match self {
+            Self::Finding(row) => row.about(),
+            Self::Rule(row) => row.about(),
+            Self::Machine(row) => row.about(),
+        }
+    }
+
+    fn finding(&self) -> Option<&Finding> {
+        if let Self::Finding(finding) = self { Some(finding) } else { None }
     }
 }
 

@@ -24,7 +24,8 @@ use crate::{
 /// The bytes of models past which the user is warned.
 const LARGE: usize = 1_000_000_000;
 
-/// Nobody waits for one reading of a file, so its rounds can hold many readings of each sensor.
+/// Unless the user has set a pace, nobody waits for one reading of a file. So its rounds can hold
+/// many readings of each sensor, which is quicker.
 const FILE_BATCH: usize = 1 << 14;
 
 /// Called with a run's handles, just before its first reading.
@@ -66,10 +67,10 @@ impl Session<'_> {
         if let Some(written) = &self.status.written {
             self.status.monitor.count_results_by(written);
         }
-        if self.status.progress.as_ref().is_some_and(|it| it.bytes_total().is_some())
-            && job.latency_budget.is_none()
-        {
-            pipeline = pipeline.batch_size(std::env::var("SL_BATCH").map_or(FILE_BATCH, |it| it.parse().unwrap()));
+        let reads_files =
+            self.status.progress.as_ref().is_some_and(|it| it.bytes_total().is_some());
+        if reads_files && job.latency_budget.or(job.checkpoint_every).is_none() {
+            pipeline = pipeline.batch_size(FILE_BATCH);
         }
         if let Some(idle) = job.evict_after {
             pipeline = pipeline.evict_after(idle);

@@ -1,13 +1,14 @@
 //! Measures a job's detector over windows, clusters and threads.
 
 use std::{
+    path::Path,
     sync::{Arc, atomic::AtomicBool},
     time::Duration,
 };
 
 use itertools::Itertools;
 
-use super::{Job, Messages, ModelKind, Models, cores, feed::until, left_out, with_detector};
+use super::{Job, Messages, ModelKind, Models, feed::until, left_out, with_detector};
 use crate::{
     capacity::{
         Throughput,
@@ -17,19 +18,23 @@ use crate::{
         },
     },
     connector::InOrder,
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     event::Reading,
+    metrics::cores,
     model::Window,
     report::text::counted,
     runtime::{Batch, Flow, Source, sink},
 };
 
-const WINDOWS: [Window; 3] = [Window::Count(10), Window::Count(100), Window::Count(500)];
-const CLUSTERS: [usize; 2] = [3, 10];
+/// Every window has more readings than clusters, so that there is something to cluster.
+const WINDOWS: [Window; 3] = [Window::Count(20), Window::Count(100), Window::Count(500)];
+const CLUSTERS: [usize; 3] = [2, 4, 8];
 
 /// A sweep over the job's inputs, or else over generated data. An empty list stands for the usual.
 pub(crate) struct SweepPlan<'a> {
     pub(crate) job: &'a Job,
+    /// In place of the job's own.
+    pub(crate) models: &'a [ModelKind],
     pub(crate) windows: &'a [Window],
     pub(crate) clusters: &'a [usize],
     pub(crate) threads: &'a [usize],
@@ -43,7 +48,14 @@ pub(crate) struct SweepPlan<'a> {
 impl SweepPlan<'_> {
     /// Every case to measure, with its models. There is at least one.
     pub(crate) fn cases(&self) -> Result<Vec<(Case, Models)>> {
-        let models = Models::load(self.job, &self.messages)?;
+        let given = self.models.iter().unique_by(|kind| kind.to_string()).copied().map(Some);
+        let kinds = if self.models.is_empty() { vec![self.job.model] } else { given.collect() };
+        let of_kind = |model| self.cases_of(&Job { model, ..self.job.clone() });
+        kinds.into_iter().map(of_kind).flatten_ok().collect()
+    }
+
+    fn cases_of(&self, job: &Job) -> Result<Vec<(Case, Models)>> {
+        let models = Models::load(job, &self.messages)?;
         if models.kind == ModelKind::Adaptive {
             return Ok(vec![(Case::default(), models)]);
         }
@@ -66,18 +78,38 @@ impl SweepPlan<'_> {
             Some(_) => return Err(Error::usage("--metadata needs its INPUT")),
         };
         let throughput = Throughput::new(&readings).threads(self.threads()).repeats(self.repeats);
-        let mut sweep = Sweep::new(first.kind.to_string(), is_generated, cores(), self.repeats);
+        let (mut sweep, mut too_short) = (Sweep::new(&self.input_name()), Vec::new());
         for (case, models) in cases {
             let throughput = throughput.clone().run_time(self.run_time).warm_up(case.warm_up());
             let rates = with_detector!(models.kind, D => throughput.measure(|pipeline, source| {
                 let (detect, stop) = (models.detect::<D>(models.default_rows()), Arc::clone(&self.stop));
                 models.ticking(pipeline).operator(detect).run(until(source, stop), sink::for_each(drop))
             }));
-            sweep.add(*case, rates)?;
+            match rates {
+                Ok(rates) => sweep.add(&models.kind.to_string(), case.window, case.clusters, rates),
+                Err(error) if error.kind() == ErrorKind::Input => too_short.push(error),
+                Err(error) => return Err(error),
+            }
             on_case();
         }
-        sweep.warnings()?.iter().for_each(|warning| self.messages.warn(warning));
+        if sweep.is_empty() {
+            return Err(too_short.remove(0));
+        }
+        too_short.iter().map(Error::to_string).unique().for_each(|line| self.messages.warn(line));
+        sweep.warnings().for_each(|warning| self.messages.warn(warning));
         Ok(sweep)
+    }
+
+    fn input_name(&self) -> String {
+        let name = |path: &Path| match path.file_name() {
+            _ if path == "-" => "standard input".to_owned(),
+            name => name.unwrap_or_default().display().to_string(),
+        };
+        match &self.job.inputs[..] {
+            [] => "generated data".to_owned(),
+            [only] => name(only),
+            [first, others @ ..] => format!("{} and {} more", name(first), others.len()),
+        }
     }
 
     /// The numbers of threads to sweep, fewest first.

@@ -1,13 +1,36 @@
 //! CPU time, which shows how far a run can scale even on a machine with few cores.
 
 use std::{
+    num::NonZero,
     sync::{Arc, Mutex, OnceLock},
-    time::Duration,
+    thread,
+    time::{Duration, Instant},
 };
 
 use cpu_time::{ProcessTime, ThreadTime};
 
 use super::{Role, lock};
+
+/// How many cores the process may use.
+pub(crate) fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZero::get)
+}
+
+/// How many cores so many `threads` get if they all work for a `span`. On a busy machine, fewer.
+pub(crate) fn free_cores(threads: usize, span: Duration) -> f64 {
+    let spin = || {
+        let (began, clock) = (Instant::now(), ThreadTime::try_now().ok()?);
+        while began.elapsed() < span {}
+        Some(clock.try_elapsed().ok()?.div_duration_f64(began.elapsed()).min(1.0))
+    };
+    thread::scope(|scope| {
+        let start = |_| thread::Builder::new().name("probe".into()).spawn_scoped(scope, spin).ok();
+        let others: Vec<_> = (1..threads).filter_map(start).collect();
+        let own = spin();
+        let shares = others.into_iter().map(|thread| thread.join().ok().flatten()).chain([own]);
+        shares.map(|share| share.unwrap_or(1.0)).sum()
+    })
+}
 
 /// The CPU time of all the process's threads so far; zero if the system does not say.
 pub(crate) fn process_time() -> Duration {

@@ -13,7 +13,7 @@ mod monitor;
 mod part;
 mod summary;
 
-pub(crate) use cpu::CpuUse;
+pub(crate) use cpu::{CpuUse, cores, free_cores, process_time};
 pub use forecast::Forecast;
 pub(crate) use instruments::{Arrival, Instruments, Usage, Workload};
 pub use latency::Latency;

@@ -9,13 +9,14 @@ use plotters::{
         ranged1d::{DefaultFormatting, KeyPointHint},
         types::RangedCoordf64,
     },
+    element::DashedPathElement,
     prelude::*,
 };
 
 use crate::error::{Error, Result};
 
-const PANEL: (u32, u32) = (640, 380);
-const LEGEND_WIDTH: u32 = 170;
+const PANEL: (u32, u32) = (680, 380);
+const LEGEND_WIDTH: u32 = 210;
 const HEADER_HEIGHT: u32 = 64;
 /// An axis whose values span more than this factor is logarithmic.
 const LINEAR_SPAN: f64 = 16.0;
@@ -47,6 +48,8 @@ pub(crate) struct Chart {
 pub(crate) enum Stroke {
     /// A measurement, with dots and spread, in the colour of this number.
     Measured(usize),
+    /// The same, dashed, beside another in that colour.
+    Compared(usize),
     /// A prediction or an ideal: dashed, in the colour of this number or else grey.
     Guide(Option<usize>),
 }
@@ -133,12 +136,18 @@ impl Chart {
                 Stroke::Guide(colour) => {
                     let style = colour.map_or(GREY, |colour| COLOURS[colour % COLOURS.len()]);
                     chart.draw_series(DashedLineSeries::new(path, 6, 4, style.into()))?;
-                    legend.draw(&plotters::element::DashedPathElement::new(key, 6, 4, style))?;
+                    legend.draw(&DashedPathElement::new(key, 6, 4, style))?;
                 }
-                Stroke::Measured(colour) => {
+                Stroke::Measured(colour) | Stroke::Compared(colour) => {
                     let colour = COLOURS[colour % COLOURS.len()];
-                    chart.draw_series(LineSeries::new(path, colour.stroke_width(2)))?;
-                    legend.draw(&PathElement::new(key, colour.stroke_width(2)))?;
+                    let style = colour.stroke_width(2);
+                    if let Stroke::Compared(_) = stroke {
+                        chart.draw_series(DashedLineSeries::new(path, 6, 4, style))?;
+                        legend.draw(&DashedPathElement::new(key, 6, 4, style))?;
+                    } else {
+                        chart.draw_series(LineSeries::new(path, style))?;
+                        legend.draw(&PathElement::new(key, style))?;
+                    }
                     for &Point { x, y, spread: (low, high), hollow } in points {
                         let (area, fill) =
                             (chart.plotting_area(), if hollow { WHITE } else { colour });

@@ -44,7 +44,7 @@ pub(crate) fn table(records: impl IntoIterator<Item = Record>) -> String {
     rows.iter().map(|row| row.iter().enumerate().map(pad).join("  ") + "\n").collect()
 }
 
-/// The `records` as CSV. Nothing is quoted, so no cell may hold users' text.
+/// The `records` as CSV. Nothing is quoted here, so the caller must quote users' text.
 pub(crate) fn csv(records: impl IntoIterator<Item = Record>) -> String {
     with_headings(records).iter().map(|row| row.join(",") + "\n").collect()
 }

@@ -65,7 +65,10 @@ impl Calls {
 
     /// Whether each reading's key is its sensor.
     pub(super) fn split_by_sensor(&self) -> bool {
-        !self.0.iter().any(|call| matches!(call, Call::SplitBy | Call::ByMachine | Call::RoundRobin))
+        !self
+            .0
+            .iter()
+            .any(|call| matches!(call, Call::SplitBy | Call::ByMachine | Call::RoundRobin))
     }
 
     /// Refuses the first call that replaced an earlier one.

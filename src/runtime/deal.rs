@@ -93,7 +93,8 @@ impl<S, V, K> Deal<S, V, K> {
         let widen = |(least, most): (Slot, Slot), slot: Slot| (least.min(slot), most.max(slot));
         let of_readings = self.slots[..period].iter().copied().fold((Slot::MAX, 0), widen);
         let (least, most) = self.signals.iter().map(|it| it.1).fold(of_readings, widen);
-        let is_dense = |span: &Range<Slot>| (1..=self.slots.len() / SERIES_LENGTH).contains(&span.len());
+        let is_dense =
+            |span: &Range<Slot>| (1..=self.slots.len() / SERIES_LENGTH).contains(&span.len());
         Some(least..most + 1).filter(is_dense)
     }
 
@@ -104,7 +105,8 @@ impl<S, V, K> Deal<S, V, K> {
         starts.resize(keys.len() + 1, 0);
         for (first, slot) in slots[..period].iter().enumerate() {
             let count = (slots.len() - first).div_ceil(period) as u32;
-            (mem::replace(&mut starts[(slot - keys.start) as usize + 1], count) == 0).then_some(())?;
+            (mem::replace(&mut starts[(slot - keys.start) as usize + 1], count) == 0)
+                .then_some(())?;
         }
         (1..=keys.len()).for_each(|group| starts[group] += starts[group - 1]);
         for (first, slot) in (0..).zip(&slots[..period]) {
@@ -210,7 +212,8 @@ mod tests {
         let (mut random, mut sorted_by_key) = (fastrand::Rng::with_seed(1), 0);
         for _ in 0..2000 {
             let lowest = random.u32(..20);
-            let pattern: Vec<_> = (0..random.usize(1..8)).map(|_| lowest + random.u32(..9)).collect();
+            let pattern: Vec<_> =
+                (0..random.usize(1..8)).map(|_| lowest + random.u32(..9)).collect();
             let (mut route, mut stream) = (Route::<()>::new(), Vec::new());
             let noise = random.choice([0, 0, 5]).unwrap();
             for &usual in pattern.iter().cycle().take(random.usize(1..120)) {
@@ -234,7 +237,10 @@ mod tests {
                     assert!(tasks.iter().map(|&task| deal.position(task)).is_sorted());
                     for &task in tasks {
                         let slot = stream[deal.position(task) as usize];
-                        assert_eq!(locate(slot, shards), (shard, index.unwrap_or(deal.index(task))));
+                        assert_eq!(
+                            locate(slot, shards),
+                            (shard, index.unwrap_or(deal.index(task)))
+                        );
                         positions.push(deal.position(task) as usize);
                     }
                 }

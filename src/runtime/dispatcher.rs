@@ -29,6 +29,9 @@ use crate::{
     metrics::{Role, lock},
 };
 
+/// Bounds the memory of the rounds under way, however many threads there are.
+const MOST_TASKS: usize = 1 << 19;
+
 pub(super) struct Dispatcher<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> {
     tubes: Arc<Tubes<'a, S, V, K, O>>,
     threads: usize,
@@ -127,7 +130,12 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dispatcher<'_, S, V, K, O> {
         Ok(())
     }
 
-    fn send_round(&mut self, readings: &mut Vec<Reading<S, V>>, route: &mut Route<K>, began: Instant) {
+    fn send_round(
+        &mut self,
+        readings: &mut Vec<Reading<S, V>>,
+        route: &mut Route<K>,
+        began: Instant,
+    ) {
         let round = self.spare.pop().unwrap_or_else(|| Arc::new(Round::new(self.tubes.shards())));
         let tasks = readings.len() + route.signals.len();
         round.deal_mut().load(readings, route);
@@ -159,8 +167,9 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Dispatcher<'_, S, V, K, O> {
     ///
     /// Even tiny batches get a backlog, so that other tubes have work while one reading is slow.
     fn is_saturated(&self) -> bool {
+        let enough = (self.threads + 2) * self.batch_size.max(32);
         self.rounds_out.len() >= 32 * self.threads
-            || self.tasks_out >= (self.threads + 2) * self.batch_size.max(32)
+            || self.tasks_out >= enough.min(MOST_TASKS.max(4 * self.batch_size))
     }
 }
 

@@ -53,14 +53,16 @@ impl<T> Results<T> {
         let mut order = Vec::with_capacity(pieces.iter().map(|work| work.makers.len()).sum());
         for (piece, work) in (0..).zip(&mut *pieces) {
             let makers = (0..).zip(work.makers.drain(..));
-            let places = makers.map(|(index, task)| Place { position: deal.position(task), piece, index });
+            let places =
+                makers.map(|(index, task)| Place { position: deal.position(task), piece, index });
             order.extend(places.filter(|place| place.position <= last));
         }
         sort(&mut order, deal.len());
 
         let rows = order.iter().map(|it| &pieces[it.piece as usize].results[it.index as usize]);
         if !order.is_empty() && !encode(encoder, rows, &mut self.encoded) {
-            let takeable = |work: &mut Work<T>| work.results.drain(..).map(Some).collect::<Vec<_>>();
+            let takeable =
+                |work: &mut Work<T>| work.results.drain(..).map(Some).collect::<Vec<_>>();
             let mut rows: Vec<_> = pieces.iter_mut().map(takeable).collect();
             let take = |it: &Place| rows[it.piece as usize][it.index as usize].take();
             self.rows.extend(order.iter().filter_map(take));

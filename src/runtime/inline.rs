@@ -10,8 +10,8 @@ use std::{
 use super::{
     deal::Deal,
     executor::{Executor, SharedOperator, SharedOutput, Visit},
-    keys::Slot,
     gather::Results,
+    keys::Slot,
     route::Route,
     shard::Shard,
     sink::RowEncoder,
@@ -53,7 +53,11 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Inline<'a, S, V, K, O> {
         Self { operator, encoder, output, instruments, tube, shard, deal, work, results }
     }
 
-    fn serve_by_key(&mut self, readings: &mut Vec<Reading<S, V>>, route: &mut Route<K>) -> Result<()> {
+    fn serve_by_key(
+        &mut self,
+        readings: &mut Vec<Reading<S, V>>,
+        route: &mut Route<K>,
+    ) -> Result<()> {
         let Self { operator, encoder, shard, deal, work, results, .. } = self;
         deal.load(readings, route);
         deal.sort(true);
@@ -69,7 +73,12 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Inline<'a, S, V, K, O> {
         let mut done = 0;
         for (before, slot, signal) in route.signals.drain(..) {
             self.read(&readings[done..before], &route.slots[done..before])?;
-            self.shard.signal(self.operator.get(), slot as usize, signal, &mut self.results.rows)?;
+            self.shard.signal(
+                self.operator.get(),
+                slot as usize,
+                signal,
+                &mut self.results.rows,
+            )?;
             done = before;
         }
         self.read(&readings[done..], &route.slots[done..])
@@ -94,9 +103,7 @@ impl<S: Debug, V, K: Debug, O: Operator<S, V, K>> Executor<S, V, K> for Inline<'
     ) -> Result<()> {
         let usage = Usage { readings: readings.len(), ..Usage::default() };
         self.instruments.dequeued(usage.readings);
-        let outcome = if self.operator.get().prefers_series()
-            && readings.len() >= WORTH_SORTING
-        {
+        let outcome = if self.operator.get().prefers_series() && readings.len() >= WORTH_SORTING {
             self.serve_by_key(readings, route)
         } else {
             let outcome = self.serve_in_order(readings, route);

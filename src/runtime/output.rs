@@ -2,11 +2,7 @@
 
 use std::{iter, sync::Arc, time::Instant};
 
-use super::{
-    Merger, Sink,
-    gather::Results,
-    sink::Encoded,
-};
+use super::{Merger, Sink, gather::Results, sink::Encoded};
 use crate::{
     error::{Result, guard},
     learner::Emitter,
@@ -102,7 +98,8 @@ impl<T, M: Merger<T> + Send> Deliver<T> for Output<'_, M, M::Output> {
         if !rows.is_empty() {
             self.instruments.merging(arrivals);
         }
-        let outcome = self.write_encoded(encoded).and_then(|()| self.pass(rows.drain(..), M::merge));
+        let outcome =
+            self.write_encoded(encoded).and_then(|()| self.pass(rows.drain(..), M::merge));
         self.record(arrivals, usage, began);
         outcome
     }

@@ -187,8 +187,17 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
     }
 
     /// The number of tubes. With 1, the default, everything runs on the calling thread.
+    ///
+    /// A pipeline that a [sweep](crate::capacity::Throughput) hands out keeps the sweep's number.
     pub fn threads(mut self, threads: usize) -> Self {
-        self.settings.threads = threads;
+        if !self.settings.is_pinned {
+            self.settings.threads = threads;
+        }
+        self
+    }
+
+    pub(crate) fn pin_threads(mut self, threads: usize) -> Self {
+        (self.settings.threads, self.settings.is_pinned) = (threads, true);
         self
     }
 

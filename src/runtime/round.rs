@@ -5,12 +5,7 @@ use std::{
     time::Instant,
 };
 
-use super::{
-    deal::Deal,
-    gather::Results,
-    sink::RowEncoder,
-    work::Work,
-};
+use super::{deal::Deal, gather::Results, sink::RowEncoder, work::Work};
 use crate::{
     error::{Result, guard},
     metrics::{Arrival, Usage, lock},

@@ -13,10 +13,10 @@ use super::{
     autoscaler::Autoscaler,
     dispatcher::Dispatcher,
     executor::{Executor, SharedOperator},
+    gather::Results,
     ingest::Ingest,
     inline::Inline,
     keys::{KeyEntry, Slot},
-    gather::Results,
     output::{Deliver, Output},
     route::Route,
     router::Router,
@@ -154,16 +154,17 @@ where
             Output { merger, sink, written: 0, to_skip: 0, instruments: Arc::clone(&instruments) };
         let output = Arc::new(Mutex::new(output));
 
-        let executor: Box<dyn Executor<S, V, P::Key, State = O::State> + Send> =
-            if settings.threads == 1 {
-                Box::new(Inline::new(operator.clone(), encoder, output.clone(), instruments.clone()))
-            } else {
-                let shards = shards(settings.threads);
-                let tubes = Tubes::new(operator.clone(), encoder, shards, instruments.clone());
-                let autoscaler = (settings.budget)
-                    .map(|budget| Autoscaler::new(budget, settings.threads, forecast));
-                Box::new(Dispatcher::start(threads, tubes, output.clone(), settings, autoscaler)?)
-            };
+        let executor: Box<dyn Executor<S, V, P::Key, State = O::State> + Send> = if settings.threads
+            == 1
+        {
+            Box::new(Inline::new(operator.clone(), encoder, output.clone(), instruments.clone()))
+        } else {
+            let shards = shards(settings.threads);
+            let tubes = Tubes::new(operator.clone(), encoder, shards, instruments.clone());
+            let autoscaler =
+                (settings.budget).map(|budget| Autoscaler::new(budget, settings.threads, forecast));
+            Box::new(Dispatcher::start(threads, tubes, output.clone(), settings, autoscaler)?)
+        };
         let of_router = operator.clone();
         let ticks_of = move |key: &P::Key| guard("operator", || Ok(of_router.get().ticks(key)));
         let (batch, router) =
@@ -248,8 +249,9 @@ where
         M: Send,
     {
         let (operator, mut results) = (self.operator.clone(), Results::default());
-        let outcome = self
-            .query(key, |state| change(operator.get(), state, &mut Emitter::new(&mut results.rows)))?;
+        let outcome = self.query(key, |state| {
+            change(operator.get(), state, &mut Emitter::new(&mut results.rows))
+        })?;
         self.output().deliver(&mut results, &[], Usage::default(), Instant::now())?;
         Ok(outcome)
     }

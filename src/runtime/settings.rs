@@ -10,6 +10,8 @@ const MAX_BATCH: usize = 1 << 24;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Settings {
     pub(super) threads: usize,
+    /// Whether a sweep has set the threads, so that nothing else may.
+    pub(super) is_pinned: bool,
     pub(super) budget: Option<Duration>,
     pub(super) batch_size: Option<usize>,
     pub(super) tick: Option<Duration>,
@@ -20,6 +22,7 @@ pub(super) struct Settings {
 impl Settings {
     pub(super) const DEFAULT: Self = Self {
         threads: 1,
+        is_pinned: false,
         budget: None,
         batch_size: None,
         tick: None,

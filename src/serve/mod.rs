@@ -1,5 +1,6 @@
-//! HTTP: the server, and the routes by which any run is monitored.
+//! HTTP: a client, the server, and the routes by which any run is monitored.
 
+mod client;
 mod metrics;
 mod server;
 
@@ -10,6 +11,7 @@ use axum::{
 };
 
 pub(crate) use self::{
+    client::{client, ip, is_loopback, web_url},
     metrics::{Page, label},
     server::start,
 };

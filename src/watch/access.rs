@@ -1,9 +1,6 @@
 //! Who may use the page, and under which names.
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    sync::Arc,
-};
+use std::{net::SocketAddr, sync::Arc};
 
 use axum::{
     extract::{Request, State},
@@ -15,6 +12,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use subtle::ConstantTimeEq;
 
 use crate::error::{Error, Result};
+use crate::serve::{ip, is_loopback};
 
 const SHORTEST_TOKEN: usize = 16;
 const LONGEST_USER: usize = 64;
@@ -118,14 +116,6 @@ impl Access {
         let is_right: bool = given.as_bytes().ct_eq(token.as_bytes()).into();
         is_right.then(|| User(user.chars().take(LONGEST_USER).collect()))
     }
-}
-
-fn ip(host: &str) -> Option<IpAddr> {
-    host.trim_matches(['[', ']']).parse().ok()
-}
-
-pub(super) fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost") || ip(host).is_some_and(|ip| ip.is_loopback())
 }
 
 pub(super) async fn guard(

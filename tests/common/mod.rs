@@ -6,6 +6,7 @@
 
 pub mod fixtures;
 pub mod live;
+pub mod mirror;
 #[cfg(feature = "cli")]
 pub mod watch;
 

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 
 use crate::{
-    common::{Run, column, streamlearner},
+    common::{Run, column, mirror, streamlearner},
     needs::shared,
 };
 
@@ -50,7 +50,7 @@ macro_rules! cases {
         $(fn $case() {
             conforms(&stringify!($case).replace('_', "-"));
         })*
-        tests![$($case,)* the_published_sample_gives_the_published_triples];
+        tests![$($case,)* the_published_sample_gives_the_published_triples, the_sample_is_fetched_once_and_replayed];
     };
 }
 
@@ -74,4 +74,17 @@ fn the_published_sample_gives_the_published_triples() {
         .run();
     let published = fs::read_to_string(folder.join("molding_machine_10M.anomalies.nt")).unwrap();
     assert_eq!(ran.ok().stdout, published + "\n");
+}
+
+fn the_sample_is_fetched_once_and_replayed() {
+    let (url, folder) =
+        (mirror::serve(&shared("debs2017/published")), tempfile::tempdir().unwrap());
+    let replay = |url: &str| {
+        let ran = streamlearner("debs-sample --from").arg(url).current_dir(&folder).run();
+        ran.ok().says("its 4 anomalies are the published ones")
+    };
+    let ran = replay(&url).says("downloaded debs2017/molding_machine_10M.csv");
+    assert_eq!(ran.column("sensor").len(), 4);
+    // Nothing is to be had at this URL, so the files must come from the folder.
+    assert_eq!(replay(&format!("{url}nowhere/")).stdout, ran.stdout);
 }

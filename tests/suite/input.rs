@@ -275,3 +275,14 @@ fn a_state_tells_the_machines_model_its_mode() {
     assert_eq!(alerts("").column("timestamp")[0], "1970-01-01T00:40:00Z");
     assert_eq!(alerts("--ignore pump").column("timestamp"), [""; 0]);
 }
+
+#[test]
+fn an_index_that_may_number_devices_is_named() {
+    let warns = |level: usize| {
+        let value = |n: usize| (n % 2 * level) as f64 + (n * n % 7) as f64 / 8.0;
+        let row = |n| format!("{}.00{},{},{}\n", 1_700_000_000 + n / 2, n % 2, n % 2, value(n));
+        let text = "time,index,heat\n".to_owned() + &(0..120).map(row).collect::<String>();
+        from_file("", text.as_bytes()).ok().stderr.contains("zigzag with \"index\"")
+    };
+    assert_eq!([warns(9), warns(0)], [true, false]);
+}

@@ -36,9 +36,49 @@ fn it_sweeps_every_setting_and_marks_threads_above_the_cores() {
     assert!((0..8).all(|row| [1.0, min[row], median[row], max[row]].is_sorted()));
     assert!((numbers("speedup")[1] - median[1] / median[0]).abs() < 0.01);
 
-    for words in ["Throughput, K = 5", "Speed-up, K = 3", "Throughput, window 20", "than cores"] {
+    assert!(table.contains("cores used"));
+    assert!(svg.contains("debs on sample.csv") && svg.contains("A chart needs three values"));
+    assert!(!svg.contains("K = "), "two points make no chart");
+}
+
+#[test]
+fn models_share_the_charts() {
+    let flags = "--model debs,incremental --windows 8,30,100 --clusters 2,4,8 --threads 1,2";
+    let (ran, csv, svg) = bench(&format!("{SAMPLE} {flags} --run-time 1ms"));
+    ran.ok().says("there is nothing to cluster").says("cpu.csv");
+    assert_eq!(column(&csv, "model"), [["debs"; 18], ["incremental"; 18]].concat());
+    for words in [
+        "debs and incremental on sample.csv",
+        "Throughput, K = 4",
+        "incremental, 2 threads",
+        "times the rate at window 100",
+        "Speed-up, K = 2",
+        "Throughput, window 30",
+    ] {
         assert!(svg.contains(words), "{words}");
     }
+    // Without K = 8, which clusters nothing there, that window has only two points.
+    assert!(!svg.contains("Throughput, window 8"));
+}
+
+#[test]
+fn a_model_of_your_own_gets_the_same_files_and_its_name_stays_text() {
+    use streamlearner::{capacity::*, generate::Factory, sink};
+
+    let readings: Vec<_> = Factory::builder().rows(300).build().unwrap().readings().collect();
+    let rates = Throughput::new(&readings)
+        .threads([3, 1, 2])
+        .repeats(1)
+        .measure(|it, source| it.round_robin(|_| Some(())).run(source, sink::for_each(drop)));
+    let mut sweep = Sweep::new("<in>\x1b");
+    sweep.add("=a,<b>", None, None, rates.unwrap());
+    assert_eq!(column(&sweep.csv(), "model"), ["'=a,<b>"; 3]);
+    assert_eq!(column(&sweep.csv(), "speedup")[0], "1.000");
+    let cpu = ["cpu_s", "cores_free"].map(|name| column(&sweep.cpu_csv(), name)).concat();
+    assert!(cpu.len() == 6 && cpu.iter().all(|it| it.parse::<f64>().unwrap() > 0.0), "{cpu:?}");
+    let svg = sweep.svg().unwrap();
+    assert!(svg.contains("Speed-up") && svg.contains("=a,&lt;b&gt; on &lt;in&gt;"));
+    assert!(!svg.contains('\x1b') && !sweep.to_string().contains('\x1b'));
 }
 
 #[test]
@@ -52,7 +92,8 @@ fn only_modelled_readings_with_a_full_window_are_counted() {
 
 #[test]
 fn it_measures_any_model_on_generated_data() {
-    let (ran, csv, svg) = bench("--model adaptive --threads 1 --run-time 1ms --max-readings 60000");
+    let (ran, csv, svg) =
+        bench("--model adaptive --threads 1,2,3 --run-time 1ms --max-readings 60000");
     assert!(ran.ok().stdout.contains("adaptive on generated data") && svg.contains("Speed-up"));
     assert!(csv.lines().nth(1).unwrap().starts_with("adaptive,,,1,"));
 }

@@ -32,6 +32,11 @@ impl Case {
         Ok(pairs.map(|(&window, &clusters)| Self { window: Some(window), clusters }).collect())
     }
 
+    /// Whether every reading of a window can have a cluster of its own.
+    pub(super) fn clusters_nothing(self) -> bool {
+        matches!((self.window, self.clusters), (Some(Window::Count(window)), Some(k)) if window <= k)
+    }
+
     pub(crate) fn warm_up(self) -> Window {
         self.window.unwrap_or(Window::Count(Adaptive::WARM_UP))
     }

@@ -105,7 +105,7 @@ fn at_most_an_hour(time: Duration) -> Result<Duration, String> {
 
 pub(super) fn run(args: &Args) -> Result<()> {
     let experiments = args.experiments()?;
-    let prepare = |folder| Outputs::prepare(folder, "latency", &[]);
+    let prepare = |folder| Outputs::prepare(folder, ["latency.csv", "latency.svg"], &[]);
     let outputs = args.output.as_deref().map(prepare).transpose()?;
 
     let at_once = experiments.len().min(args.parallel.get().into());
@@ -120,7 +120,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     bar.finish_and_clear();
     let results = results?;
     if let Some(outputs) = outputs {
-        outputs.write(&results.csv(), &results.svg()?)?;
+        outputs.write([&results.csv(), &results.svg()?])?;
     }
     Ok(io::stdout().write_all(results.table().as_bytes())?)
 }

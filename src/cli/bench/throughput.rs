@@ -18,14 +18,14 @@ use crate::{
     job::{Job, SweepPlan},
 };
 
-/// Sweep window, clusters and threads, and give readings a second
+/// Sweep model, window, clusters and threads, and give readings a second
 ///
 /// With no INPUT it measures on generated data. The readings are decoded into memory first, so
 /// decoding and output are not included. Only modelled readings with a full window are timed.
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("inputs", |arg| arg.help("Files to measure on, or `-`; by default generated data")))]
 pub(super) struct Args {
-    /// Write throughput.csv and throughput.svg into this folder
+    /// Write throughput.csv, cpu.csv and throughput.svg into this folder
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 
@@ -61,6 +61,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
     }
     let plan = SweepPlan {
         job: &job,
+        models: &args.sweep.models,
         windows: &args.sweep.windows,
         clusters: &args.sweep.clusters,
         threads: &args.threads,
@@ -71,7 +72,8 @@ pub(super) fn run(args: &Args) -> Result<()> {
         stop: Arc::default(),
     };
     let (cases, inputs) = (plan.cases()?, job.files_read());
-    let prepare = |folder| Outputs::prepare(folder, "throughput", &inputs);
+    let names = ["throughput.csv", "cpu.csv", "throughput.svg"];
+    let prepare = |folder| Outputs::prepare(folder, names, &inputs);
     let outputs = args.output.as_deref().map(prepare).transpose()?;
     let bar = ProgressBar::new(cases.len() as u64);
     let sweep = plan.run(&cases, || {
@@ -81,7 +83,7 @@ pub(super) fn run(args: &Args) -> Result<()> {
         }
     })?;
     if let Some(outputs) = outputs {
-        outputs.write(&sweep.csv(), &sweep.svg()?)?;
+        outputs.write([&sweep.csv(), &sweep.cpu_csv(), &sweep.svg()?])?;
     }
-    Ok(io::stdout().write_all(sweep.table().as_bytes())?)
+    Ok(write!(io::stdout(), "{sweep}")?)
 }

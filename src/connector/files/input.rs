@@ -114,7 +114,8 @@ impl PendingInput {
         let Some((path, _)) = self.regular_file() else { return Ok(None) };
         let (mut file, other) = (File::open(&path)?, File::open(&path)?);
         // The file may have been rotated in between.
-        let is_same = Handle::from_file(file.try_clone()?)? == Handle::from_file(other.try_clone()?)?;
+        let is_same =
+            Handle::from_file(file.try_clone()?)? == Handle::from_file(other.try_clone()?)?;
         if !is_same || is_packed(&file)? {
             return Ok(None);
         }

@@ -8,7 +8,8 @@ use std::{
 };
 
 use super::{
-    cursor::Cursor, input::PendingInput, last_line, parallel::Turn, record::Stage, text_reader::TextReader,
+    cursor::Cursor, input::PendingInput, last_line, parallel::Turn, record::Stage,
+    text_reader::TextReader,
 };
 use crate::{
     connector::{Progress, reject_log::RejectLog},
@@ -204,10 +205,11 @@ impl Stream {
 
     /// Fills an empty `batch` with what other threads have decoded, if that comes next.
     fn ask_workers(&mut self, batch: &mut Batch) -> io::Result<Turn> {
-        let Self { reader, decoder, buffer, cursor, failure, .. } = self;
-        if let (TextReader::Shared(text, parallel), Some(decoder), None) = (reader, decoder, failure)
+        let Self { reader, decoder, buffer, cursor, failure, last_line, .. } = self;
+        if let (TextReader::Shared(text, parallel), Some(decoder), None) =
+            (reader, decoder, failure)
             && let Some(text) = text.verbatim()
-            && !(cursor.needs_single_rows() || buffer.has_ended())
+            && !(cursor.needs_single_rows() || matches!(last_line, LastLine::Waits(_)))
         {
             return parallel.decode((&mut **decoder, cursor.decoded), (buffer, text), batch);
         }
@@ -216,7 +218,12 @@ impl Stream {
 
     /// Offers the lines at hand to the decoder, and says whether it used any or gave a result.
     /// `offer` is the most bytes to offer, and whether the decoder must make do with them.
-    fn decode(&mut self, batch: &mut Batch, log: &mut RejectLog, offer: (usize, bool)) -> Result<bool> {
+    fn decode(
+        &mut self,
+        batch: &mut Batch,
+        log: &mut RejectLog,
+        offer: (usize, bool),
+    ) -> Result<bool> {
         if batch.readings().is_empty() && self.context.live {
             batch.set_due(Instant::now());
         }

@@ -4,11 +4,7 @@ use std::mem;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    context::OrderContext,
-    lookahead::LOOKAHEAD,
-    rows::append,
-};
+use super::{context::OrderContext, lookahead::LOOKAHEAD, rows::append};
 use crate::{
     event::{Reading, Sensor, Timestamp},
     runtime::{Batch, Origin},

@@ -6,7 +6,11 @@ use super::{
     context::OrderContext, lookahead::Horizon, rows::append, sorter::Sorter,
     tracker::EventTimeTracker,
 };
-use crate::{error::Result, event::Reading, runtime::{Batch, Outline}};
+use crate::{
+    error::Result,
+    event::Reading,
+    runtime::{Batch, Outline},
+};
 
 /// All that a checkpoint keeps.
 #[derive(Debug, Default)]

@@ -168,7 +168,11 @@ impl<'a> Writer<'a> {
 impl<R: Row> Sink<R> for Writer<'_> {
     fn write(&mut self, row: R) -> Result<()> {
         self.encoder.encode(&row, &mut self.buffer);
-        if self.is_catching_up() || self.buffer.len() >= BUFFER_BYTES { self.drain() } else { Ok(()) }
+        if self.is_catching_up() || self.buffer.len() >= BUFFER_BYTES {
+            self.drain()
+        } else {
+            Ok(())
+        }
     }
 
     fn encoder(&self) -> Option<Box<dyn RowEncoder<R>>> {

@@ -14,9 +14,9 @@ mod reading;
 mod row;
 mod time;
 
-pub(crate) use self::reading::READING_COLUMNS;
 pub use self::{
     cell::Cell,
     encoder::{Encoder, OutputFormat},
     row::Row,
 };
+pub(crate) use self::{cell::csv_text, reading::READING_COLUMNS};

@@ -122,11 +122,20 @@ impl<'a> Candidates<'a> {
     /// Keeps each column from the roles that the `findings` rule out.
     pub(super) fn apply(&mut self, findings: &Findings) {
         for it in &mut self.0 {
+            if findings.has(it.column, Finding::Time) {
+                it.meaning = Meaning::Time(None);
+            }
             it.spells_value &= !findings.has(it.column, Finding::PlainText);
             it.spells_value |= findings.has(it.column, Finding::OtherUnit);
         }
         let is_out = |column| {
-            let ruled_out = [Finding::NotTime, Finding::NotName, Finding::States, Finding::Name];
+            let ruled_out = [
+                Finding::NotTime,
+                Finding::NotName,
+                Finding::States,
+                Finding::Name,
+                Finding::DatePart,
+            ];
             ruled_out.into_iter().any(|finding| findings.has(column, finding))
         };
         self.0.retain(|it| !is_out(it.column));

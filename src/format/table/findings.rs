@@ -4,6 +4,12 @@
 pub(crate) enum Finding {
     /// It was taken for the time, but its numbers wander.
     NotTime,
+    /// It holds the time, though neither its heading nor its first cell showed that.
+    Time,
+    /// It is the year, the month or the day, which are found in that order.
+    DatePart,
+    /// It is the time, and its numbers are a date and an hour rather than an epoch.
+    Hours,
     /// It was taken for a name, but hardly a cell comes twice.
     NotName,
     /// It tells series apart that would otherwise be merged.

@@ -14,12 +14,16 @@ use super::{
     sensors::{DEFAULT_MACHINE, SensorCache},
     survey::{self, Sample},
     times::{RowTimes, join},
-    vocabulary::{Meaning, is_identifier, is_state_name, matches_any, may_match},
+    vocabulary::{Meaning, clock_part, is_identifier, is_state_name, matches_any, may_match},
 };
 use crate::{
     error::Result,
     event::Timestamp,
-    format::{Context, Note, numeral::Numeral, time::OrderEvidence},
+    format::{
+        Context, Note,
+        numeral::Numeral,
+        time::{OrderEvidence, TimeKind},
+    },
 };
 
 /// How often columns that appear late may change the roles.
@@ -161,17 +165,29 @@ impl Inference {
     fn doubts(&self, roles: &Roles, row: &impl Row) -> (bool, Vec<usize>) {
         use Meaning::*;
         let (mut doubtful, mut watched) = (!roles.unsure.is_empty(), Vec::new());
+        doubtful |= matches!(roles.time[..], [time] if survey::is_hour(row.get(time)));
+        doubtful |= row.schema().naming == Naming::Positions
+            && row.schema().names().len() > survey::MANY_SENSORS;
         for (column, cell) in row.cells().filter(|&(it, _)| roles.columns().all(|role| role != it))
         {
             let (name, content) = (row.schema().name(column), self.table.content_of(cell));
             match (row.schema().meaning(column), content) {
                 _ if row.schema().is_label(column) => watched.push(column),
                 (_, Content::Text) if cell.spells_value() || is_state_name(name) => doubtful = true,
-                (Time(_) | Calendar, _) => {
-                    doubtful |=
-                        roles.time.first().is_some_and(|&it| self.table.is_date(row.get(it)));
+                (meaning, _)
+                    if matches!(meaning, Time(_) | Calendar) || clock_part(name).is_some() =>
+                {
+                    let time = roles.time.first().map(|&it| row.get(it));
+                    doubtful |= time.is_none_or(|time| {
+                        self.table.is_date(time)
+                            || self.table.content_of(time) == Content::Time(TimeKind::TimeOfDay)
+                    });
                 }
                 (Remark | Label | Unit, _) => {}
+                // It may be the time, whose first cell is missing.
+                (_, Content::Missing) if roles.time.is_empty() => {
+                    doubtful |= !self.table.no_time_column
+                }
                 (_, Content::Text) => watched.push(column),
                 (Machine(_) | Sensor(_) | MaybeMachine | MaybeSensor, Content::Integer) => {
                     watched.push(column);

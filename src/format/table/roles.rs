@@ -17,7 +17,7 @@ use crate::{
     error::{Error, Result},
     format::{
         EpochUnit,
-        time::{TimeKind, zone_in_heading},
+        time::{HOURS_FORMAT, TimeKind, zone_in_heading},
     },
 };
 
@@ -29,6 +29,10 @@ pub(crate) const MAX_GUESSED_NAME_BYTES: usize = 31;
 pub(crate) struct Roles {
     /// Empty if rows are counted instead; two columns if the date and the time of day are apart.
     pub(crate) time: Vec<usize>,
+    /// Whether the first three of them are the year, the month and the day.
+    pub(crate) has_date_parts: bool,
+    /// The time's pattern, if a survey has found it.
+    pub(crate) format: Option<&'static str>,
     /// How many digits the whole numbers in the columns after the date are filled up to.
     pub(crate) clock_digits: Option<usize>,
     /// The unit and the zone that the time column's name gives.
@@ -66,6 +70,13 @@ impl Roles {
         if roles.time.is_empty() && !table.no_time_column {
             roles.guess_time(&mut candidates);
         }
+        let parts = findings.iter().filter(|it| it.1 == Finding::DatePart).map(|it| it.0);
+        let parts: Vec<_> =
+            parts.filter(|&it| row.cells().any(|(present, _)| present == it)).collect();
+        if parts.len() == 3 {
+            roles.time.splice(..0, parts);
+            roles.has_date_parts = true;
+        }
         if let [column] = roles.time[..]
             && let Meaning::Time(unit) = schema.meaning(column)
         {
@@ -98,6 +109,7 @@ impl Roles {
             match finding {
                 // Under a later header, the column may be gone.
                 _ if row.cells().all(|(present, _)| present != column) => {}
+                Finding::Hours => roles.format = Some(HOURS_FORMAT),
                 Finding::Name => roles.add_name(column, row, table),
                 Finding::Clock(digits) => {
                     roles.time.push(column);
@@ -135,6 +147,11 @@ impl Roles {
         } else {
             self.machine.push(column);
         }
+    }
+
+    /// The columns of the time that come after its date.
+    pub(crate) fn clock(&self) -> &[usize] {
+        self.time.get(if self.has_date_parts { 3 } else { 1 }..).unwrap_or_default()
     }
 
     /// Whether a row may lack this part of a name, as where devices of several kinds are logged.

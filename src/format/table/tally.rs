@@ -18,7 +18,8 @@ pub(crate) struct Tally {
 impl Inference {
     /// Hashes all that decides how a row is read, and that a row can change.
     pub(super) fn hash_knowledge(&self, state: &mut impl Hasher) {
-        (self.revisions, self.marks.shown.map(|mark| mark as u8), self.marks.trust_points).hash(state);
+        (self.revisions, self.marks.shown.map(|mark| mark as u8), self.marks.trust_points)
+            .hash(state);
         self.sensors.changes.hash(state);
         self.times.parser.hash_knowledge(state);
         for column in &self.columns {

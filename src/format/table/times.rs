@@ -32,11 +32,12 @@ impl RowTimes {
         Self { parser: TimeParser::new(style), ..Self::default() }
     }
 
-    /// Goes on with the unit and the zone that the time's heading gives, unless the user does.
+    /// Goes on with the unit, the zone and the pattern that the `roles` give, unless the user does.
     pub(crate) fn under(&self, roles: &Roles, table: &Table) -> Self {
         let (mut times, given) = (self.clone(), table.time_style());
         times.parser.style.unit = given.unit.or(roles.unit);
         times.parser.style.zone = given.zone.or_else(|| roles.zone.clone());
+        times.parser.style.format = given.format.or(roles.format.map(String::from));
         times
     }
 
@@ -121,27 +122,33 @@ impl RowTimes {
 #[inline]
 pub(super) fn join(row: &impl Row, roles: &Roles, text: &mut Vec<u8>) -> bool {
     text.clear();
-    let mut whole = true;
-    for (at, &column) in roles.time.iter().enumerate() {
+    let (mut whole, clock) = (true, roles.clock());
+    for (at, &column) in roles.time[..roles.time.len() - clock.len()].iter().enumerate() {
+        let cell = row.get(column).text();
+        whole &= !cell.is_empty();
+        text.extend((at > 0).then_some(b'-'));
+        text.extend_from_slice(&cell);
+    }
+    for (at, &column) in clock.iter().enumerate() {
         let cell = row.get(column).text();
         whole &= !cell.is_empty();
         // Two digits, with no survey to say that they are the hour, go on from the minute.
-        if at == 1
+        if at == 0
             && (cell.len() > 2 || roles.clock_digits.is_some())
             && let Some(date) = bare_date(text)
         {
             *text = date.into_owned();
         }
-        match roles.clock_digits.filter(|_| at > 0 && cell.iter().all(u8::is_ascii_digit)) {
+        match roles.clock_digits.filter(|_| cell.iter().all(u8::is_ascii_digit)) {
             // An hour and a minute, or `830`, are spelled `0830`.
             Some(digits) => {
-                text.extend((at == 1).then_some(b' '));
+                text.extend((at == 0).then_some(b' '));
                 text.extend(std::iter::repeat_n(b'0', digits.saturating_sub(cell.len())));
                 text.extend_from_slice(&cell);
-                text.extend(if digits == 2 && roles.time.len() == 2 { &b"00"[..] } else { b"" });
+                text.extend(if digits == 2 && clock.len() == 1 { &b"00"[..] } else { b"" });
             }
             None => {
-                text.extend((at > 0).then_some(b' '));
+                text.push(b' ');
                 text.extend_from_slice(&cell);
             }
         }

@@ -31,7 +31,7 @@ pub(crate) const MAX_LOOKUPS: usize = 500;
 
 const TIME: &str = "timestamp datetime dateandtime time date ts epoch stamp created createdat \
     recordedat measuredat zeitstempel datumzeit datumuhrzeit uhrzeit zeit datum fecha hora heure \
-    horodatage";
+    horodatage yyyymmdd yyyymmddhh yyyymmddhhmm";
 const BEFORE_TIME: &str = "unix epoch utc local iso event source sample reading record log \
     measurement elapsed";
 const AFTER_TIME: &str = "utc gmt local iso unix epoch";
@@ -132,6 +132,12 @@ pub(crate) fn is_state_name(name: &str) -> bool {
 pub(crate) fn is_generic_value(name: &str) -> bool {
     let key = letters(name);
     key == "state" || key.ends_with("value") || key.ends_with("wert")
+}
+
+/// 0 if `name` is that of the year, 1 of the month and 2 of the day.
+pub(crate) fn date_part(name: &str) -> Option<usize> {
+    let parts = ["year yr yyyy jahr", "month mo monat", "day dy dd"];
+    parts.iter().position(|names| rank(names, &letters(name)).is_some())
 }
 
 /// 0 if `name` is that of the hour, 1 of the minute and 2 of the second.

@@ -6,7 +6,6 @@ use foldhash::HashMap;
 
 use super::{
     Row,
-    cell::Content,
     column::{Usage, Value},
     inference::Inference,
     roles::Roles,
@@ -16,7 +15,6 @@ use crate::{
     format::{
         Decoded, Note,
         printable::{list, quoted},
-        time::TimeKind,
     },
 };
 
@@ -38,8 +36,6 @@ pub(super) struct Warnings {
     saw_conversion: bool,
     /// By a column and a state's number, the word that it was first seen for.
     words: HashMap<(usize, u32), Vec<u8>>,
-    /// How many rows were searched for an unused time column. The search ends at `u8::MAX`.
-    rows_searched: u8,
 }
 
 impl Warnings {
@@ -161,15 +157,11 @@ impl Warnings {
                 format!("{other} on {place} is spelled almost as {one}; they are separate sensors");
             self.warn(message, out);
         }
-        let Inference { roles, table, .. } = &inference;
         if repeats_time
             && inference.times.rows as u64 > inference.surveyed
-            && self.minds_repeats(roles)
+            && self.minds_repeats(&inference.roles)
         {
             self.repeated_time(inference, row, out);
-        }
-        if roles.time.is_empty() && !table.no_time_column && self.rows_searched < u8::MAX {
-            self.unused_time(inference, row, out);
         }
     }
 
@@ -196,23 +188,6 @@ impl Warnings {
                 "{MANY_REPEATS} rows up to {place} have the time of the row before, and are read as \
                  one series; if a column tells them apart, pass --machine-column or --sensor-column"
             )));
-        }
-    }
-
-    /// A time column under an unknown name is missed if its first cell is damaged.
-    #[cold]
-    fn unused_time(&mut self, inference: &Inference, row: &impl Row, out: &mut Decoded<'_>) {
-        self.rows_searched += 1;
-        let found = row.cells().find(|&(number, cell)| {
-            let column = &inference.columns[number];
-            column.is_read()
-                && column.numbers == 0
-                && inference.table.content_of(cell) == Content::Time(TimeKind::DateTime)
-        });
-        if let Some((number, _)) = found {
-            self.rows_searched = u8::MAX;
-            let (name, place) = (quoted(row.schema().name(number)), row.place());
-            self.warn(format!("{name} has a time on {place}; to use it, pass --time-column"), out);
         }
     }
 }

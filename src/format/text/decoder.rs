@@ -4,7 +4,13 @@ use std::hash::Hasher;
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{fork::{Fork, Forked, Trace}, header::HeaderSearch, lookahead::Lookahead, record::Parsed, records::Records};
+use super::{
+    fork::{Fork, Forked, Trace},
+    header::HeaderSearch,
+    lookahead::Lookahead,
+    record::Parsed,
+    records::Records,
+};
 use crate::{
     error::Result,
     format::{

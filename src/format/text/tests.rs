@@ -169,6 +169,13 @@ fn a_table_of_details_gives_way_to_the_real_one() {
 }
 
 #[test]
+fn a_time_whose_first_cell_is_missing_is_found() {
+    let outcome = read("when,a,b\n?,1,2\n@1,3,4\n");
+    assert_eq!(outcome.readings, ["machine/a 1 3", "machine/b 1 4"]);
+    assert_eq!(outcome.rejects.len(), 1);
+}
+
+#[test]
 fn what_may_be_a_misreading_is_said() {
     for (text, warning) in [
         (
@@ -176,7 +183,6 @@ fn what_may_be_a_misreading_is_said() {
             "\"machine/oil\" on line 3 is spelled almost as \"machine/Oil\"",
         ),
         ("time,press,a,b\n1,x,1,2\n1,y,1,2\n", "1 of 2 rows at the start repeat a time"),
-        ("when,a,b\n?,1,2\n@1,1,2\n", "\"when\" has a time on line 3"),
         (
             "{\"tag\":\"a\",\"value\":1}\n{\"tag\":\"a\",\"max\":1}\n",
             "\"max\", first seen on line 2, is left out",

@@ -139,3 +139,6 @@ pub(super) fn parse_compact(cell: &[u8]) -> Option<TimeParts> {
         _ => None,
     }
 }
+
+/// The pattern of `2024013108`, which by itself could as well be an epoch.
+pub(crate) const HOURS_FORMAT: &str = "%Y%m%d%H";

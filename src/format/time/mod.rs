@@ -11,6 +11,7 @@ mod zone;
 
 pub(super) use date::bare_date;
 pub use epoch::EpochUnit;
+pub(crate) use epoch::HOURS_FORMAT;
 pub(super) use order::OrderEvidence;
 pub(super) use parser::{TimeError, TimeKind, TimeParser, TimeStyle};
 pub use parts::DateOrder;

@@ -94,6 +94,7 @@ impl Task {
             (&self.options.job, self.messages.clone(), Arc::clone(&self.stop));
         let plan = SweepPlan {
             job,
+            models: &[],
             windows,
             clusters,
             threads,

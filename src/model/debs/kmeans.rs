@@ -79,9 +79,21 @@ pub(super) struct KMeans<'a, L> {
 
 impl<'a, L: Lanes> KMeans<'a, L> {
     #[inline(always)]
-    pub(super) fn new(lanes: L, window: &'a Readings, sorted: &'a SortedValues, sums: &'a Sums) -> Self {
+    pub(super) fn new(
+        lanes: L,
+        window: &'a Readings,
+        sorted: &'a SortedValues,
+        sums: &'a Sums,
+    ) -> Self {
         let (prefix, margin, gap) = (sums.prefix(), sums.margin(), least_gap(sorted.largest()));
-        Self { lanes, window, sorted: &sorted.padded()[..prefix.len() - 1 + LANES], prefix, margin, gap }
+        Self {
+            lanes,
+            window,
+            sorted: &sorted.padded()[..prefix.len() - 1 + LANES],
+            prefix,
+            margin,
+            gap,
+        }
     }
 
     /// Clusters the window; `None` if centres come too close together for clusters to be ranges.
@@ -98,7 +110,8 @@ impl<'a, L: Lanes> KMeans<'a, L> {
         let padded = count.next_multiple_of(4);
         let ([values, next_values], [sources, next_sources]) =
             (&mut clusters.centres, &mut clusters.sources);
-        let mut centres = Centres { values: &mut values[..padded], sources: &mut sources[..padded] };
+        let mut centres =
+            Centres { values: &mut values[..padded], sources: &mut sources[..padded] };
         let mut next =
             Centres { values: &mut next_values[..padded], sources: &mut next_sources[..padded] };
         centres.values[padded - 4..].fill(0.0);
@@ -127,7 +140,8 @@ impl<'a, L: Lanes> KMeans<'a, L> {
                 self.settle_close_calls(centres.values, centres.sources, cuts);
             }
             let (values, sources) = (&centres.values[..count], &centres.sources[..count]);
-            let (inner, sizes, sums) = (&mut cuts[..count], &mut sizes[..count], &mut sums[..count]);
+            let (inner, sizes, sums) =
+                (&mut cuts[..count], &mut sizes[..count], &mut sums[..count]);
             let mut changed = 0;
             for upper in 1..count {
                 let (a, b) = (values[upper - 1], values[upper]);
@@ -164,7 +178,13 @@ impl<'a, L: Lanes> KMeans<'a, L> {
     /// Gives `next` the centres, moved where they clearly must be. Says whether any cluster is
     /// empty, and whether any distance to a mean is too near [`PRECISION`] to tell.
     #[inline(always)]
-    fn move_centres(self, centres: &Centres<'_>, next: &mut Centres<'_>, sizes: &[f64], sums: &[f64]) -> (bool, bool) {
+    fn move_centres(
+        self,
+        centres: &Centres<'_>,
+        next: &mut Centres<'_>,
+        sizes: &[f64],
+        sums: &[f64],
+    ) -> (bool, bool) {
         let (simd, margin) = (self.lanes, self.lanes.splat_f64s(self.margin));
         let vectors = |column| L::as_simd_f64s(column).0;
         let old = izip!(vectors(centres.values), vectors(centres.sources));

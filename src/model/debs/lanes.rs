@@ -165,7 +165,8 @@ mod avx2 {
             let cd = avx2._mm256_packs_epi32(cast(c), cast(d));
             // Packing works within each half, so the halves' pairs must be dealt back into order.
             let [low, high] = cast(avx2._mm256_packs_epi32(ab, cd));
-            let (first, last) = (sse2._mm_unpacklo_epi32(low, high), sse2._mm_unpackhi_epi32(low, high));
+            let (first, last) =
+                (sse2._mm_unpacklo_epi32(low, high), sse2._mm_unpackhi_epi32(low, high));
             cast(sse2._mm_and_si128(sse2._mm_packs_epi16(first, last), sse2._mm_set1_epi8(1)))
         }
 

@@ -5,7 +5,10 @@
 //! the compiler turns into vector instructions. No result comes from here: a window that is not
 //! clearly ordinary goes to the kernel.
 
-use super::{exactness::centres_stay_put, lanes::{LANES, Lanes, block}};
+use super::{
+    exactness::centres_stay_put,
+    lanes::{LANES, Lanes, block},
+};
 use crate::model::Parameters;
 
 /// How many windows are screened at once.
@@ -45,7 +48,10 @@ impl Equalities {
         for reach in 1..window {
             is_repeat.iter_mut().zip(&self.0[reach % LANES]).for_each(|(any, equal)| *any |= equal);
             let reaching = at_age(&is_repeat, window - 1 - reach);
-            repeats.iter_mut().zip(reaching).for_each(|(sum, it)| *sum = u8::wrapping_add(*sum, *it));
+            repeats
+                .iter_mut()
+                .zip(reaching)
+                .for_each(|(sum, it)| *sum = u8::wrapping_add(*sum, *it));
         }
         repeats
     }
@@ -59,7 +65,12 @@ fn at_age(by_value: &[u8; LANES + STRETCH], age: usize) -> &Counts {
 
 /// For each window of the stretch, false if it is surely no anomaly.
 #[inline(always)]
-pub(super) fn suspects(lanes: impl Lanes, values: &Values, window: usize, parameters: &Parameters) -> [bool; STRETCH] {
+pub(super) fn suspects(
+    lanes: impl Lanes,
+    values: &Values,
+    window: usize,
+    parameters: &Parameters,
+) -> [bool; STRETCH] {
     let (mut is_constant, mut is_modest) = (true, true);
     for value in values {
         is_constant &= *value == values[0];

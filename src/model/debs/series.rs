@@ -63,7 +63,11 @@ impl Debs {
 impl Stretch {
     /// Takes the next `samples`, and says whether there were any.
     #[inline(always)]
-    fn fill(&mut self, window: &SmallWindow, samples: impl Iterator<Item = (usize, Sample)>) -> bool {
+    fn fill(
+        &mut self,
+        window: &SmallWindow,
+        samples: impl Iterator<Item = (usize, Sample)>,
+    ) -> bool {
         let mut len = 0;
         for (lane, (at, sample)) in (0..STRETCH).zip(samples) {
             (self.values[LANES + lane], self.times[LANES + lane]) = (sample.value(), sample.time());

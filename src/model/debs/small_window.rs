@@ -39,7 +39,12 @@ impl SmallWindow {
 /// The probability of the last N transitions among the last `len` of `values`, unless only the
 /// plain rules can tell.
 #[inline(always)]
-pub(super) fn probability(arch: Arch, values: &Block, len: usize, parameters: &Parameters) -> Option<f64> {
+pub(super) fn probability(
+    arch: Arch,
+    values: &Block,
+    len: usize,
+    parameters: &Parameters,
+) -> Option<f64> {
     let live = Set::MAX << (LANES - len);
     dispatch!(arch, |lanes| Window { lanes, values, live }.probability(parameters))
 }

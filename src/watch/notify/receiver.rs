@@ -1,19 +1,17 @@
 //! A URL to tell, and one attempt to do so. The URL may hold a secret, so nothing here shows it.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use serde_json::Value;
-use tokio_rustls::rustls::crypto::ring;
 use ureq::{
-    Agent, Proxy,
+    Agent,
     http::{Uri, header::RETRY_AFTER},
-    tls::{Certificate, TlsConfig},
 };
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{
     error::{Error, Result},
-    watch::access::is_loopback,
+    serve::{client, web_url},
 };
 
 const ATTEMPT_TIME: Duration = Duration::from_secs(10);
@@ -33,17 +31,10 @@ pub(super) struct Failure {
 
 impl Receiver {
     pub(crate) fn new(number: usize, url: &str) -> Result<Self> {
-        let is_web = |url: &Uri| {
-            matches!(url.scheme_str(), Some("http" | "https"))
-                && url.host().is_some_and(|it| !it.is_empty())
-        };
         let cause = format!(
             "URL {number} of --notify is not of the form http://HOST/PATH or https://HOST/PATH"
         );
-        Ok(Self {
-            number,
-            url: url.parse().ok().filter(is_web).ok_or_else(|| Error::usage(cause))?,
-        })
+        Ok(Self { number, url: web_url(url).ok_or_else(|| Error::usage(cause))? })
     }
 
     pub(super) fn is_alertmanager(&self) -> bool {
@@ -59,24 +50,13 @@ impl Receiver {
         xxh3_64(self.url.to_string().as_bytes())
     }
 
-    /// A client that trusts the system's authorities, and follows no redirection.
+    /// A client that follows no redirection.
     pub(super) fn client(&self) -> Agent {
-        let roots = rustls_native_certs::load_native_certs().certs;
-        let roots = roots.iter().map(|it| Certificate::from_der(it).to_owned());
-        // As for brokers, the provider that has post-quantum key exchange takes far longer to build.
-        #[allow(deprecated)]
-        let provider = Arc::new(ring::default_provider());
-        let tls = TlsConfig::builder()
-            .root_certs(roots.into())
-            .unversioned_rustls_crypto_provider(provider);
-        Agent::config_builder()
-            .tls_config(tls.build())
-            .proxy(Proxy::try_from_env().filter(|_| !self.url.host().is_some_and(is_loopback)))
+        client(&self.url)
             .timeout_global(Some(ATTEMPT_TIME))
             .http_status_as_error(false)
             .max_redirects(0)
             .max_idle_connections(0)
-            .user_agent(concat!("StreamLearner/", env!("CARGO_PKG_VERSION")))
             .build()
             .new_agent()
     }

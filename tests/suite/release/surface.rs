@@ -154,8 +154,8 @@ fn stats_keep_their_keys() {
         for (object, names) in [
             (
                 &stats,
-                "bottleneck elapsed_s latency_ms parts readings readings_per_s resizes results \
-                 sensors skew thread_s threads",
+                "bottleneck cpu_s elapsed_s latency_ms max_speedup parts readings readings_per_s \
+                 resizes results sensors serial_share skew thread_s threads",
             ),
             (&stats["latency_ms"], "max mean p50 p99 p99.9"),
             (

@@ -101,7 +101,8 @@ impl Chunk {
             let (ahead, can_wait) = (text.buffer.lines(), !text.buffer.has_ended());
             match fast_path.take(ahead, wanted as usize, can_wait, &mut out) {
                 Attempt::Taken { bytes, lines: more } => {
-                    let line_end = ahead[..bytes].iter().rev().take_while(|it| b"\r\n".contains(it));
+                    let line_end =
+                        ahead[..bytes].iter().rev().take_while(|it| b"\r\n".contains(it));
                     self.used = text.buffer.span().start + (bytes - line_end.count()) as u64;
                     text.buffer.consume(bytes);
                     lines += more;

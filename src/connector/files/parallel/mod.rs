@@ -6,6 +6,8 @@
 //! message, reject and error comes from it, as with one thread.
 
 mod chunk;
+#[cfg(test)]
+mod tests;
 mod workers;
 
 use std::{
@@ -28,6 +30,8 @@ use crate::{
 
 /// A chunk is about a batch, within these sizes. Tests want many boundaries.
 const CHUNK_BYTES: [u64; 2] = if cfg!(test) { [1 << 10, 16 << 10] } else { [32 << 10, 8 << 20] };
+/// However small batches are, a chunk should hold a few whole records.
+const FEWEST_READINGS: usize = 64;
 /// Past this number, the splitter could not keep up with the decoders.
 const MAX_DECODERS: usize = 32;
 /// The most chunks' worth of text that the ordinary decoder takes alone before another try.
@@ -72,7 +76,7 @@ impl ParallelDecoder {
     ) -> io::Result<Turn> {
         let position = buffer.span().start;
         if self.workers.is_none() && position >= self.next_try {
-            let wanted = (batch.readings.len() + batch.room()) as u64;
+            let wanted = (batch.readings.len() + batch.room()).max(FEWEST_READINGS) as u64;
             let bytes = (position.saturating_mul(wanted) / readings.max(1))
                 .clamp(CHUNK_BYTES[0], CHUNK_BYTES[1]);
             let readings = (bytes.saturating_mul(readings) / position) as usize;

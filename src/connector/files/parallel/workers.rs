@@ -61,7 +61,12 @@ impl Workers {
                 for number in (turn..plan.chunks).step_by(threads as usize) {
                     let mut chunk: Chunk = spare.try_recv().unwrap_or_default();
                     let start = plan.start + number * plan.bytes;
-                    chunk.read(&mut text, start..start + plan.bytes, plan.readings, &mut *fast_path);
+                    chunk.read(
+                        &mut text,
+                        start..start + plan.bytes,
+                        plan.readings,
+                        &mut *fast_path,
+                    );
                     if send.send(chunk).is_err() {
                         break;
                     }

@@ -69,7 +69,8 @@ fn decode_with(
     if memchr(b'"', line).is_some() {
         return None;
     }
-    let ends = cell_ends(lanes, line, dialect.delimiter, ends).filter(|it| it.len() == dialect.width)?;
+    let ends =
+        cell_ends(lanes, line, dialect.delimiter, ends).filter(|it| it.len() == dialect.width)?;
     let cell = |at: usize| line[usize::from(ends[at - 1]) + 1..ends[at].into()].trim_ascii();
     let machine = number::whole(line[..ends[0].into()].trim_ascii())?;
     let time = cells::time(number::whole(cell(1))?, cell(2))?;
@@ -119,7 +120,12 @@ fn long_value(line: &[u8], ends: &[u16], at: usize) -> Option<f64> {
 
 /// Where each cell ends, found a block at a time with no branch on its content.
 #[inline(always)]
-fn cell_ends<'a>(lanes: impl Lanes, line: &[u8], delimiter: u8, ends: &'a mut Vec<u16>) -> Option<&'a [u16]> {
+fn cell_ends<'a>(
+    lanes: impl Lanes,
+    line: &[u8],
+    delimiter: u8,
+    ends: &'a mut Vec<u16>,
+) -> Option<&'a [u16]> {
     u16::try_from(line.len() + 64).ok()?;
     if ends.len() < line.len() + 64 {
         ends.resize(line.len() + 64, 0);

@@ -26,7 +26,13 @@ pub(super) struct Csv {
 
 impl Csv {
     pub(super) fn new(dialect: Dialect, sensors: SensorSet) -> Self {
-        Self { dialect, sensors, lines: Lines::default(), summarised: false, scratch: fast::Scratch::default() }
+        Self {
+            dialect,
+            sensors,
+            lines: Lines::default(),
+            summarised: false,
+            scratch: fast::Scratch::default(),
+        }
     }
 
     /// Decodes a line, which is `unfinished` if the input ends with no line ending.
@@ -85,7 +91,8 @@ impl FastPath for Csv {
         let whole = whole_lines(text, 1);
         let Some(line) = whole.strip_suffix(b"\n") else { return Attempt::Short };
         let line = line.strip_suffix(b"\r").unwrap_or(line);
-        if !line.is_ascii() || memchr(b'\r', line).is_some() || self.row(line, false, out).is_err() {
+        if !line.is_ascii() || memchr(b'\r', line).is_some() || self.row(line, false, out).is_err()
+        {
             return Attempt::Declined;
         }
         Attempt::Taken { bytes: whole.len(), lines: 1 }

@@ -2,13 +2,18 @@
 //!
 //! A [`Sample`] of rows is gathered ahead of the reader. `outcome` reads it by each guess, and
 //! takes the next guess where the result is absurd. `series` looks for the columns that tell series
-//! apart, and `words` for those that hold states.
+//! apart, `time` for a time that the first row hid, and `words` for columns that hold states.
 
 mod outcome;
 mod sample;
 mod series;
 #[cfg(test)]
 mod tests;
+mod time;
 mod words;
 
-pub(super) use self::{outcome::check, sample::Sample};
+pub(super) use self::{
+    outcome::{MANY_SENSORS, check},
+    sample::Sample,
+    time::is_hour,
+};

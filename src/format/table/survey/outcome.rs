@@ -1,8 +1,11 @@
 //! Reads a sample by the current guesses, and takes the next guess while the result is absurd.
 
+use itertools::Itertools;
+
 use super::{
     sample::Sample,
     series::{Prior, Series},
+    time,
     words::Words,
 };
 use crate::{
@@ -16,6 +19,7 @@ use crate::{
             findings::{Finding, Findings},
             options::Table,
             roles::Roles,
+            schema::Naming,
             times::RowTimes,
             vocabulary::{Meaning, clock_part, is_generic_value, is_identifier, matches_any},
         },
@@ -27,8 +31,8 @@ use crate::{
 const MAX_ROUNDS: usize = 8;
 /// Fewer rows than this prove no guess wrong.
 const MIN_ROWS: usize = 20;
-/// More sensors than this with one reading each are worth a warning.
-const MANY_SENSORS: usize = 500;
+/// More sensors than this with one reading each are suspect.
+pub(crate) const MANY_SENSORS: usize = 500;
 /// How many columns of text are examined for states.
 const MAX_TEXT_COLUMNS: usize = 1000;
 
@@ -47,13 +51,15 @@ pub(crate) fn check(
     for _ in 0..MAX_ROUNDS {
         let roles = survey.roles()?;
         let series = survey.series(&roles);
-        let overturned = survey.rejects_time(&roles, &series)
+        let overturned = survey.finds_time(&roles)
+            || survey.rejects_time(&roles, &series)
             || survey.rejects_name(&roles, &series)
             || survey.finds_names(&roles, &series)
             || survey.finds_clock(&roles, &series)?;
         if !overturned {
             survey.report_repeats(&roles, &series);
-            survey.report_single_readings(&roles, &series);
+            survey.report_zigzag(&roles, &series);
+            survey.judge_single_readings(&roles, &series)?;
             break;
         }
     }
@@ -127,6 +133,15 @@ impl<'a, R: Row> Survey<'a, R> {
             }
         }
         Ok(())
+    }
+
+    fn finds_time(&mut self, roles: &Roles) -> bool {
+        // A time whose first cell is damaged may have been taken for a name.
+        let spare: Vec<_> = self.spare(roles).chain(roles.unsure.iter().copied()).collect();
+        let mut found = time::findings(self.sample, (self.first, self.table), roles, &spare);
+        found.retain(|&(column, finding)| !self.findings.has(column, finding));
+        found.iter().for_each(|&(column, finding)| self.findings.add(column, finding));
+        !found.is_empty()
     }
 
     /// A measurement under a heading such as `time` goes up and down around one level.
@@ -226,7 +241,9 @@ impl<'a, R: Row> Survey<'a, R> {
     }
 
     fn has_dates_alone(&self, roles: &Roles) -> bool {
-        let [only] = roles.time[..] else { return false };
+        let [only] = roles.time[..] else {
+            return roles.has_date_parts && roles.clock().is_empty();
+        };
         let has_clock = |cell| {
             self.table.content_of(cell) == Content::Time(TimeKind::DateTime)
                 && !self.table.is_date(cell)
@@ -252,7 +269,10 @@ impl<'a, R: Row> Survey<'a, R> {
         }
         let is_named = !columns.is_empty();
         if !is_named {
-            columns.extend(self.spare(roles).find(|&it| it == roles.time[0] + 1));
+            columns.extend(
+                self.spare(roles)
+                    .find(|&it| Some(it) == roles.time.iter().max().map(|last| last + 1)),
+            );
         }
         let (Some(&clock), without) = (columns.first(), self.findings.clone()) else {
             return Ok(false);
@@ -280,21 +300,47 @@ impl<'a, R: Row> Survey<'a, R> {
         )))
     }
 
-    /// No model learns from one reading, so a table that gives only those was likely misread.
-    fn report_single_readings(&mut self, roles: &Roles, series: &Series<'_>) {
-        let columns = self.first.schema().names().len();
-        let cause = if series.len() == 1 && columns > MANY_SENSORS {
-            format!("there is one row of {columns} columns; a series needs a row for each time")
+    /// No model learns from one reading. A table that gives only those was misread, unless its
+    /// headings or its times show that it is a snapshot, which later inputs may go on from.
+    fn judge_single_readings(&mut self, roles: &Roles, series: &Series<'_>) -> Result<()> {
+        let schema = self.first.schema();
+        let columns = schema.names().len();
+        let is_headed = schema.naming != Naming::Positions && roles.unsure.is_empty();
+        let is_one_moment = !roles.time.is_empty() && series.times.iter().all_equal();
+        let (cause, advice) = if series.len() == 1 && columns > MANY_SENSORS {
+            let cause = format!("there is one row of {columns} columns");
+            (cause, "a series needs a row for each time, so transpose the table")
         } else if series.len() > MANY_SENSORS
             && series.count() == series.len()
             && self.sample.is_whole()
         {
             let names = roles.machine.iter().chain(&roles.sensor).map(|&it| self.name(it));
-            format!("no two rows have the same {}; --ignore leaves a column out", list(names))
+            let advice = "--ignore leaves a column out, and --sensor-column confirms it";
+            (format!("no two rows have the same {}", list(names)), advice)
         } else {
-            return;
+            return Ok(());
         };
-        self.warn(format!("each sensor has just one reading, since {cause}"));
+        let message = format!("each sensor has just one reading, since {cause}; {advice}");
+        let is_confirmed = !self.table.sensor_columns.is_empty() || self.table.no_time_column;
+        if is_headed || is_one_moment || is_confirmed {
+            self.warn(message);
+            return Ok(());
+        }
+        Err(Error::input(message))
+    }
+
+    /// An `index` may number devices, or the steps of a cycle. The values cannot tell which.
+    fn report_zigzag(&mut self, roles: &Roles, series: &Series<'_>) {
+        let is_index = |&it: &usize| self.first.schema().meaning(it) == Meaning::Index;
+        let found =
+            self.spare(roles).filter(is_index).take(MAX_ROUNDS).find(|&it| series.zigzags_with(it));
+        if let Some(column) = found {
+            self.warn(format!(
+                "the values zigzag with {}, but are read as one series; if it tells devices apart, \
+                 pass --machine-column",
+                quoted(self.name(column))
+            ));
+        }
     }
 
     fn report_repeats(&mut self, roles: &Roles, series: &Series<'_>) {

@@ -150,6 +150,12 @@ impl<'a> Series<'a> {
         found.iter().map(|it| it.column).collect()
     }
 
+    /// Whether the values go from one level to another as the cells of `column` take turns.
+    pub(super) fn zigzags_with(&self, column: usize) -> bool {
+        let suspect = Suspect { column, prior: Prior::Counter, labels: self.labels(column) };
+        self.alternates(&self.names, &suspect) && self.ends_a_zigzag(&self.names, &suspect)
+    }
+
     /// The fewest and likeliest `suspects` under which nearly no `clashes` are left.
     fn explain<'s>(
         &self,

@@ -156,6 +156,58 @@ fn dates_alone_look_for_their_time_of_day() {
 }
 
 #[test]
+fn a_time_that_the_first_row_hides_is_found() {
+    // Hourly from 30 January 1970, so that the rows pass the end of a month.
+    let date = |n: usize| [(1, 30), (1, 31), (2, 1), (2, 2), (2, 3)][n / 24];
+    let parts = |n| format!("1970,{},{}", date(n).0, date(n).1);
+    let compact = |n| format!("1970{:02}{:02}", date(n).0, date(n).1);
+    for outcome in [
+        read("time,load", |n| format!("{}{:02},7", compact(n), n % 24)),
+        read("year,month,day,hour,load", |n| format!("{},{},7", parts(n), n % 24)),
+        read("load,minute,hour,year,month,day", |n| format!("7,0,{},{}", n % 24, parts(n))),
+        read("Year,Month,Day,Time,load", |n| format!("{},{}:00,7", parts(n), n % 24)),
+        read("load,YYYYMMDD,HH", |n| format!("7,{},{}", compact(n), n % 24)),
+        read("load,dato,hour", |n| format!("7,{},{}", compact(n), n % 24)),
+    ] {
+        assert_series(&outcome, "machine/load:120");
+        assert_eq!(outcome.readings[49], "machine/load 82000 7", "{:?}", outcome.notes);
+    }
+    let damaged =
+        |n| if n == 0 { "?!".to_owned() } else { format!("1970-01-02 {}:{:02}", n / 60, n % 60) };
+    let outcome = read("when,load,heat", |n| format!("{},7,1", damaged(n)));
+    assert_eq!(outcome.readings[0], "machine/load 86460 7", "{:?}", outcome.notes);
+}
+
+#[test]
+fn numbers_that_only_begin_like_dates_stay_numbers() {
+    let outcome = read("time,load", |n| format!("{},7", 2_024_031_500 + n));
+    assert_eq!(outcome.readings[30], "machine/load 31530 7");
+    let outcome = read("load,count", |n| format!("7,{}", 20_240_101 + n / 5));
+    assert_series(&outcome, "machine/count:120 machine/load:120");
+}
+
+#[test]
+fn one_reading_for_each_sensor_is_refused_unless_it_is_a_snapshot() {
+    let table = |header: &str, row: &dyn Fn(usize) -> String| {
+        read_with(Table::new(), header.to_owned() + &(0..600).map(row).collect::<String>())
+    };
+    for outcome in [
+        table("", &|n| format!("{n}.5{}", if n < 599 { ',' } else { '\n' })),
+        table("time,what,value\n", &|n| format!("{},job {n},1.5\n", 1_700_000_000 + n / 9)),
+    ] {
+        assert!(outcome.error.unwrap().contains("each sensor has just one reading"));
+    }
+    for outcome in [
+        table("time,what,value\n", &|n| format!("1700000000,pump {n},1.5\n")),
+        table("time,sensor,value\n", &|n| format!("{},s{n},1.5\n", 1_700_000_000 + n)),
+    ] {
+        assert_eq!((outcome.readings.len(), outcome.error), (600, None));
+    }
+    let notes = table("time,what,value\n", &|n| format!("1700000000,pump {n},1.5\n")).notes;
+    assert!(notes.iter().any(|note| note.contains("just one reading")));
+}
+
+#[test]
 fn states_have_the_same_numbers_in_any_order() {
     let values = |header, words: [&str; 3]| {
         let outcome = read(header, |n| format!("@{n},{},1.5", words[n / 10 % 3]));
