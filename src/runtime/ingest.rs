@@ -1,6 +1,6 @@
 //! The splitter's work on a batch: it finds each reading's slot, and hands rounds to the executor.
 
-use std::{fmt::Debug, mem, sync::Arc, time::Instant};
+use std::{borrow::Cow, fmt::Debug, mem, sync::Arc, time::Instant};
 
 use super::{
     Batch,
@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result, guard},
+    event::{Reading, Timestamp},
     learner::Ending,
     metrics::{Instruments, Usage},
 };
@@ -131,26 +132,21 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
         let Self { batch, splitter, clock_of, router, route, .. } = self;
         let (mut rest, mut guess) = (&batch.readings[route.slots.len()..end], Guess::default());
         while !rest.is_empty() && route.signals.len() < MOST_SIGNALS {
-            // The inner loop calls nothing but the splitter, so that it runs from registers.
             let (from, mut found) = (route.slots.len(), 0);
             route.slots.resize(from + rest.len().min(STRETCH), 0);
-            let mut unknown = None;
-            for (reading, slot) in rest.iter().zip(&mut route.slots[from..]) {
-                let key = guard("splitter", || Ok(splitter.key(reading)));
-                match key
-                    .as_ref()
-                    .ok()
-                    .and_then(|key| router.known(key, reading.clock(), guess.slot))
-                {
-                    Some(known) => (*slot, guess, found) = (known, guess.after(known), found + 1),
-                    None => {
-                        unknown = Some((reading, key));
-                        break;
-                    }
-                }
-            }
+            let stretch = (rest, &mut route.slots[from..], &mut found);
+            let unknown = guard("splitter", || {
+                Ok(if router.is_timeless() {
+                    let keys = &router.keys;
+                    route_known(splitter, stretch, &mut guess, |key, _, slot| keys.find(key, slot))
+                } else {
+                    let known = |key: &_, time, slot| router.known(key, time, slot);
+                    route_known(splitter, stretch, &mut guess, known)
+                })
+            });
             route.slots.truncate(from + found);
-            if let Some((reading, key)) = unknown {
+            if let Some(key) = unknown.transpose() {
+                let reading = &rest[found];
                 let blame = |error: Error| blame(error, reading.sensor());
                 let clock = || guard("clock", || Ok(clock_of(reading.sensor()))).map_err(blame);
                 let slot = router.route(&*key.map_err(blame)?, reading.clock(), clock, route)?;
@@ -175,4 +171,21 @@ impl<S: Debug, V, P: Splitter<S, V>, T> Ingest<'_, S, V, P, T> {
         self.route.clear();
         outcome
     }
+}
+
+/// Fills in the `slots` of `readings` for as long as they are `known`, and counts them in `found`.
+/// Gives the key that is not. It is a function of its own, so that the loop runs from registers.
+#[inline(never)]
+fn route_known<'a, S, V, P: Splitter<S, V>>(
+    splitter: &mut P,
+    (readings, slots, found): (&'a [Reading<S, V>], &mut [Slot], &mut usize),
+    guess: &mut Guess,
+    mut known: impl FnMut(&P::Key, Timestamp, Slot) -> Option<Slot>,
+) -> Option<Cow<'a, P::Key>> {
+    for (reading, slot) in readings.iter().zip(slots) {
+        let key = splitter.key(reading);
+        let Some(known) = known(&key, reading.clock(), guess.slot) else { return Some(key) };
+        (*slot, *guess, *found) = (known, guess.after(known), *found + 1);
+    }
+    None
 }

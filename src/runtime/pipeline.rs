@@ -81,7 +81,7 @@ pub struct Pipeline<S = Sensor, V = f64, P = BySensor, O = Stages, M = PassOn> {
 impl Pipeline {
     /// Starts a pipeline over the usual [`Reading`]s, with one clock a machine.
     pub fn builder() -> Self {
-        Self::builder_for::<Sensor, f64>().clock_by(|sensor| sensor.machine().to_owned())
+        Self { clock_of: Box::new(|sensor| clock_id(sensor.machine())), ..Self::builder_for() }
     }
 
     /// Starts a pipeline over readings with your own sensor and value types.
@@ -257,13 +257,16 @@ impl<S, V, P, O, M> Pipeline<S, V, P, O, M> {
     ///
     /// A key follows the clock of its first reading's sensor.
     pub fn clock_by<C: Hash>(mut self, clock: impl Fn(&S) -> C + Send + 'static) -> Self {
-        self.clock_of = Box::new(move |sensor| {
-            let mut hasher = Xxh3Default::new();
-            clock(sensor).hash(&mut hasher);
-            hasher.finish()
-        });
+        self.clock_of = Box::new(move |sensor| clock_id(clock(sensor)));
         self
     }
+}
+
+/// Checkpoints hold these, so the hash has no seed.
+fn clock_id(clock: impl Hash) -> ClockId {
+    let mut hasher = Xxh3Default::new();
+    clock.hash(&mut hasher);
+    hasher.finish()
 }
 
 impl<S, V, P, O, M> Debug for Pipeline<S, V, P, O, M> {

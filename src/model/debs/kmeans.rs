@@ -7,6 +7,7 @@
 use std::{hint::cold_path, mem, ops::Range};
 
 use itertools::izip;
+use pulp::Simd;
 
 use super::{
     exactness::least_gap,
@@ -185,10 +186,14 @@ impl<'a, L: Lanes> KMeans<'a, L> {
         sizes: &[f64],
         sums: &[f64],
     ) -> (bool, bool) {
-        let (simd, margin) = (self.lanes, self.lanes.splat_f64s(self.margin));
-        let vectors = |column| L::as_simd_f64s(column).0;
+        let simd = self.lanes.arithmetic();
+        let margin = simd.splat_f64s(self.margin);
+        let vectors = |column| L::Arithmetic::as_simd_f64s(column).0;
         let old = izip!(vectors(centres.values), vectors(centres.sources));
-        let new = izip!(L::as_mut_simd_f64s(next.values).0, L::as_mut_simd_f64s(next.sources).0);
+        let new = izip!(
+            L::Arithmetic::as_mut_simd_f64s(next.values).0,
+            L::Arithmetic::as_mut_simd_f64s(next.sources).0
+        );
         let cuts = izip!(vectors(sizes), vectors(&sizes[1..]), vectors(sums), vectors(&sums[1..]));
         let [mut smallest, mut closest] = [simd.splat_f64s(f64::INFINITY); 2];
         for ((&centre, &source), new, (&start, &end, &below, &through)) in izip!(old, new, cuts) {

@@ -3,20 +3,33 @@ use fastrand::Rng;
 use super::*;
 use crate::model::streams;
 
-/// Checks the vector build, the portable build and a restored model against the plain rules.
+/// Every instruction set that this processor can run.
+fn instruction_sets() -> Vec<Arch> {
+    match Arch::new() {
+        #[cfg(target_arch = "x86_64")]
+        Arch::V4(simd) => vec![Arch::Scalar, Arch::V3(*simd), Arch::V4(simd)],
+        best => vec![Arch::Scalar, best],
+    }
+}
+
+/// Checks every build of the kernels, and restored models, against the plain rules.
 fn check(seed: u64, longest: usize, length: usize) {
     let rng = &mut Rng::with_seed(seed);
     let parameters = streams::parameters(rng, longest);
     let values = streams::awkward(rng, length);
     let samples = streams::timed(rng, values);
-    let (mut model, mut portable) = (Debs::new(parameters), Debs::new(parameters));
+    let mut model = Debs::new(parameters);
+    let mut others: Vec<_> =
+        instruction_sets().into_iter().map(|arch| (arch, model.clone())).collect();
     for (index, &sample) in samples.iter().enumerate() {
-        if index % 50 == 7 {
-            portable = streams::restored(&portable);
-        }
-        portable.train_on(Arch::Scalar, sample);
         let verdict = model.observe(sample);
-        assert_eq!(verdict, portable.predict_on(Arch::Scalar), "seed {seed}, reading {index}");
+        for (arch, other) in &mut others {
+            if index % 50 == 7 {
+                *other = streams::restored(other);
+            }
+            other.train_on(*arch, sample);
+            assert_eq!(verdict, other.predict_on(*arch), "seed {seed}, reading {index}, {arch:?}");
+        }
 
         let window = streams::window(&samples[..=index], parameters.window());
         let window: Vec<f64> = window.iter().map(Sample::value).collect();
@@ -55,7 +68,7 @@ fn a_series_gives_the_anomalies_of_its_samples_one_by_one() {
         values[rng.usize(..150)] = f64::NAN;
         let samples = streams::timed(rng, values);
         let [mut single, mut whole] = [(); 2].map(|()| Debs::new(parameters.build().unwrap()));
-        let arch = if seed % 4 == 0 { Arch::Scalar } else { Arch::new() };
+        let arch = rng.choice(instruction_sets()).unwrap();
         for series in samples.chunks(rng.usize(1..80)) {
             let verdicts: Vec<_> = series.iter().map(|&sample| single.observe(sample)).collect();
             let expected = (0..).zip(&verdicts).filter_map(|(at, it)| Some((at, (*it)?)));
