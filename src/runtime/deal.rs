@@ -173,6 +173,11 @@ impl<S, V, K> Deal<S, V, K> {
         self.groups_of(shard).map(count).sum()
     }
 
+    /// The readings among `tasks`.
+    pub(super) fn readings_in(&self, tasks: &[Task]) -> impl Iterator<Item = &Reading<S, V>> {
+        tasks.iter().filter_map(|&task| self.readings.get(task as usize))
+    }
+
     /// How many readings `tasks` begin with.
     #[inline]
     pub(super) fn leading_readings(&self, tasks: &[Task]) -> usize {

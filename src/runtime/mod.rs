@@ -31,6 +31,7 @@ mod outline;
 mod output;
 pub(crate) mod pace;
 mod pipeline;
+mod prefetch;
 mod round;
 mod round_robin;
 mod route;

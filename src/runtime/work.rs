@@ -2,17 +2,16 @@
 
 use std::{
     fmt::Debug,
-    hint::black_box,
     sync::atomic::{AtomicBool, Ordering},
 };
 
 use super::{
     deal::{Deal, Group, Task},
+    prefetch::prefetch,
     shard::Shard,
 };
 use crate::{
     error::{Error, Result, guard},
-    event::Reading,
     learner::{Operator, Series},
 };
 
@@ -40,7 +39,12 @@ impl<T> Work<T> {
         deal: &Deal<S, V, K>,
         halted: &AtomicBool,
     ) -> bool {
+        // The readings are mostly in another core's cache, so each group's are asked for early.
+        let mut ahead = deal.groups_of(number).map(|group| deal.readings_in(group.tasks));
+        let mut fetch_next = || ahead.next().into_iter().for_each(prefetch);
+        fetch_next();
         for mut group in deal.groups_of(number) {
+            fetch_next();
             // Other keys go on up to a failure, since their results before it still count.
             if let Some((failed, _)) = self.failure {
                 let before = group.tasks.partition_point(|&task| deal.position(task) < failed);
@@ -70,14 +74,6 @@ impl<T> Work<T> {
     ) -> Result<()> {
         let Self { results, makers, .. } = self;
         let mut may_be_series = index.is_some();
-        // The readings may be in another core's cache. Fetched together, their waits overlap.
-        let fetch = |tasks: &[Task]| {
-            let readings = tasks.iter().filter_map(|&task| deal.readings.get(task as usize));
-            black_box(readings.map(Reading::time).max());
-        };
-        if !may_be_series {
-            fetch(tasks);
-        }
         while let [task, rest @ ..] = tasks
             && !halted.load(Ordering::Relaxed)
         {
@@ -90,8 +86,6 @@ impl<T> Work<T> {
                     may_be_series = operator.process_series(shard.state(index), series);
                     if may_be_series {
                         tasks = &tasks[length..];
-                    } else {
-                        fetch(tasks);
                     }
                     continue;
                 }
