@@ -134,8 +134,9 @@ impl<'a, S: Debug, V, K: Debug, O: Operator<S, V, K>> Tubes<'a, S, V, K, O> {
         let mut dealing = lock(&self.dealing);
         round.progress().busy_shards = Some(busy_shards);
         while let Some(round) = dealing.pop_front_if(|it| it.progress().busy_shards.is_some()) {
-            let deal = round.deal();
-            for shard in deal.busy_shards() {
+            // The deal is not held while tubes are woken, as the last of them needs it to itself.
+            let shards: Vec<_> = round.deal().busy_shards().collect();
+            for shard in shards {
                 let mut mailbox = lock(&self.shards[shard].mailbox);
                 mailbox.rounds.push_back(Arc::clone(&round));
                 let resting = !mem::replace(&mut mailbox.scheduled, true);
