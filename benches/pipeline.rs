@@ -1,11 +1,11 @@
 //! What the runtime itself costs: `cargo bench --bench pipeline`.
 
-use std::{collections::HashMap, hash::BuildHasher, hint::black_box};
+use std::{collections::HashMap, env, hash::BuildHasher, hint::black_box, time::Instant};
 
-use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use streamlearner::{Order, Pipeline, Reading, Sensor, Timestamp, source};
 
 const READINGS: usize = 1_100_000;
+const RUNS: usize = 41;
 
 /// Machines of 55 sensors that report a row each in turn, or in no order at all.
 fn readings(machines: usize, shuffled: bool) -> Vec<Reading> {
@@ -65,42 +65,59 @@ fn piped(pipeline: Pipeline, readings: &[Reading]) -> Vec<Timestamp> {
     far
 }
 
-fn trivial_model(criterion: &mut Criterion) {
-    type Job = fn(&[Reading]) -> Vec<Timestamp>;
-    let jobs: [(&str, Job); 4] = [
-        ("loop, std hash", by_hand::<std::hash::RandomState>),
-        ("loop, fast hash", by_hand::<foldhash::fast::RandomState>),
-        ("one thread", |readings| piped(Pipeline::builder(), readings)),
-        ("two threads", |readings| piped(Pipeline::builder().threads(2), readings)),
+type Job = fn(&[Reading]) -> Vec<Timestamp>;
+
+/// Each job's median time for a reading, in nanoseconds. The jobs take turns, so that a busy moment
+/// on the machine affects them alike.
+fn in_turn<const N: usize>(jobs: [Job; N], readings: &[Reading]) -> [f64; N] {
+    let time = |job: Job| {
+        let began = Instant::now();
+        black_box(job(black_box(readings)));
+        began.elapsed().as_nanos() as f64 / readings.len() as f64
+    };
+    let mut runs = [(); RUNS].map(|()| jobs.map(time));
+    std::array::from_fn(|job| {
+        runs.sort_by(|one, other| one[job].total_cmp(&other[job]));
+        runs[RUNS / 2][job]
+    })
+}
+
+fn trivial_model() {
+    let jobs: [Job; _] = [
+        by_hand::<std::hash::RandomState>,
+        by_hand::<foldhash::fast::RandomState>,
+        |readings| piped(Pipeline::builder(), readings),
+        |readings| piped(Pipeline::builder().threads(2), readings),
     ];
-    let mut group = criterion.benchmark_group("trivial model");
-    group.throughput(Throughput::Elements(READINGS as u64)).sample_size(10);
     for (input, readings) in [
         ("550 sensors", readings(10, false)),
         ("55,000 sensors", readings(1000, false)),
         ("550 shuffled", readings(10, true)),
     ] {
-        let expected = jobs[0].1(&readings);
-        for (name, job) in jobs {
-            assert!(!expected.is_empty() && job(&readings) == expected, "{name} differs");
-            let id = BenchmarkId::new(input, name);
-            group.bench_function(id, |bencher| bencher.iter(|| job(black_box(&readings))));
-        }
+        let expected = jobs[0](&readings);
+        assert!(!expected.is_empty() && jobs.iter().all(|job| job(&readings) == expected));
+        let [std, foldhash, one, two] = in_turn(jobs, &readings);
+        println!(
+            "{input}: {one:.1} ns a reading, {:.2} times the loop with std's hasher and {:.2} times \
+             that with foldhash; {two:.1} ns on two threads",
+            one / std,
+            one / foldhash
+        );
     }
-    group.finish();
 }
 
 /// With one reading a round, the time of a reading is all that a round costs. The instruments
 /// work once a round, so this bounds their cost from above.
-fn round(criterion: &mut Criterion) {
-    let readings = &readings(1, false)[..10_000];
-    let mut group = criterion.benchmark_group("round");
-    group.throughput(Throughput::Elements(readings.len() as u64)).sample_size(10);
-    group.bench_function("one thread", |bencher| {
-        bencher.iter(|| piped(Pipeline::builder().batch_size(1), black_box(readings)));
-    });
-    group.finish();
+fn round() {
+    let singly: Job = |readings| piped(Pipeline::builder().batch_size(1), readings);
+    let [time] = in_turn([singly], &readings(1, false)[..10_000]);
+    println!("a round: {time:.0} ns");
 }
 
-criterion_group!(benches, trivial_model, round);
-criterion_main!(benches);
+fn main() {
+    // `cargo test --all-targets` runs this too, without the flag.
+    if env::args().any(|word| word == "--bench") {
+        trivial_model();
+        round();
+    }
+}
