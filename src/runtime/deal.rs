@@ -13,6 +13,9 @@ const SERIES_LENGTH: usize = 4;
 pub(super) type Task = u32;
 const SIGNAL: Task = 1 << 31;
 
+/// A signal, with the number of readings before it and its slot. The tube that runs it takes it out.
+type Dealt<K> = (usize, Slot, Mutex<Option<Signal<K>>>);
+
 /// A slot's shard, and its index there. The number of `shards` is a power of two.
 #[inline(always)]
 pub(super) fn locate(slot: Slot, shards: usize) -> (usize, usize) {
@@ -23,8 +26,7 @@ pub(super) fn locate(slot: Slot, shards: usize) -> (usize, usize) {
 pub(super) struct Deal<S, V, K> {
     pub(super) readings: Vec<Reading<S, V>>,
     slots: Vec<Slot>,
-    /// Each with the number of readings before it. The tube that runs one takes it out.
-    signals: Vec<(usize, Slot, Mutex<Option<Signal<K>>>)>,
+    signals: Vec<Dealt<K>>,
     shards: usize,
     /// The slots that have a group of tasks each. Without them, each shard has one.
     keys: Option<Range<Slot>>,

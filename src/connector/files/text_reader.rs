@@ -16,7 +16,7 @@ pub(super) enum TextReader {
     /// A regular file, read by the caller.
     Inline(Box<dyn Read + Send>),
     /// An uncompressed file. Worker threads decode what they can, and the caller reads the rest.
-    Shared(Box<Plain>, ParallelDecoder),
+    Shared(Box<Plain>, Box<ParallelDecoder>),
     /// What may block or needs unpacking, read by another thread.
     Threaded(ReaderThread),
 }
@@ -34,7 +34,7 @@ impl TextReader {
             if let Some((text, files)) = input.share_if_plain(&progress)? {
                 return Ok(Self::Shared(
                     Box::new(text),
-                    ParallelDecoder::new(files, size, threads, progress),
+                    Box::new(ParallelDecoder::new(files, size, threads, progress)),
                 ));
             }
         }

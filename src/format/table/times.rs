@@ -139,11 +139,13 @@ pub(super) fn join(row: &impl Row, roles: &Roles, text: &mut Vec<u8>) -> bool {
         {
             *text = date.into_owned();
         }
-        match roles.clock_digits.filter(|_| cell.iter().all(u8::is_ascii_digit)) {
+        // The seconds may have a fraction.
+        let length = cell.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        match roles.clock_digits.filter(|_| length == cell.len() || at == 2) {
             // An hour and a minute, or `830`, are spelled `0830`.
             Some(digits) => {
                 text.extend((at == 0).then_some(b' '));
-                text.extend(std::iter::repeat_n(b'0', digits.saturating_sub(cell.len())));
+                text.extend(std::iter::repeat_n(b'0', digits.saturating_sub(length)));
                 text.extend_from_slice(&cell);
                 text.extend(if digits == 2 && clock.len() == 1 { &b"00"[..] } else { b"" });
             }

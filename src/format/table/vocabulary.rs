@@ -136,7 +136,7 @@ pub(crate) fn is_generic_value(name: &str) -> bool {
 
 /// 0 if `name` is that of the year, 1 of the month and 2 of the day.
 pub(crate) fn date_part(name: &str) -> Option<usize> {
-    let parts = ["year yr yyyy jahr", "month mo monat", "day dy dd"];
+    let parts = ["year yr yyyy jahr", "month mo mm monat", "day dy dd tag"];
     parts.iter().position(|names| rank(names, &letters(name)).is_some())
 }
 

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::{
     Row,
+    cell::Content,
     column::{Usage, Value},
     inference::Inference,
     roles::Roles,
@@ -15,6 +16,7 @@ use crate::{
     format::{
         Decoded, Note,
         printable::{list, quoted},
+        time::TimeKind,
     },
 };
 
@@ -36,6 +38,8 @@ pub(super) struct Warnings {
     saw_conversion: bool,
     /// By a column and a state's number, the word that it was first seen for.
     words: HashMap<(usize, u32), Vec<u8>>,
+    /// How many rows were searched for an unused time column. The search ends at `u8::MAX`.
+    rows_searched: u8,
 }
 
 impl Warnings {
@@ -163,6 +167,10 @@ impl Warnings {
         {
             self.repeated_time(inference, row, out);
         }
+        let Inference { roles, table, .. } = &inference;
+        if roles.time.is_empty() && !table.no_time_column && self.rows_searched < u8::MAX {
+            self.unused_time(inference, row, out);
+        }
     }
 
     /// In a table of one machine, a time that comes twice suggests that there are several. A
@@ -188,6 +196,23 @@ impl Warnings {
                 "{MANY_REPEATS} rows up to {place} have the time of the row before, and are read as \
                  one series; if a column tells them apart, pass --machine-column or --sensor-column"
             )));
+        }
+    }
+
+    /// A time column under an unknown name is missed if the survey saw too little of it.
+    #[cold]
+    fn unused_time(&mut self, inference: &Inference, row: &impl Row, out: &mut Decoded<'_>) {
+        self.rows_searched += 1;
+        let found = row.cells().find(|&(number, cell)| {
+            let column = &inference.columns[number];
+            column.is_read()
+                && column.numbers == 0
+                && inference.table.content_of(cell) == Content::Time(TimeKind::DateTime)
+        });
+        if let Some((number, _)) = found {
+            self.rows_searched = u8::MAX;
+            let (name, place) = (quoted(row.schema().name(number)), row.place());
+            self.warn(format!("{name} has a time on {place}; to use it, pass --time-column"), out);
         }
     }
 }

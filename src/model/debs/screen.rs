@@ -32,8 +32,8 @@ impl Equalities {
         let mut padded = [0.0; 2 * LANES + STRETCH];
         padded[LANES..].copy_from_slice(values);
         let mut equal = [[1; LANES + STRETCH]; LANES];
-        for distance in 1..window.min(LANES) {
-            for (number, flags) in equal[distance].as_chunks_mut().0.iter_mut().enumerate() {
+        for (distance, equal) in equal.iter_mut().enumerate().take(window).skip(1) {
+            for (number, flags) in equal.as_chunks_mut().0.iter_mut().enumerate() {
                 let start = (number + 1) * LANES;
                 *flags = lanes.equal(block(&padded, start), block(&padded, start - distance));
             }

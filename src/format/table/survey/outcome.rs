@@ -48,21 +48,7 @@ pub(crate) fn check(
     let mut survey = Survey { sample, first, table, times, findings, notes: Vec::new() };
     survey.refuse_transposed()?;
     survey.judge_words()?;
-    for _ in 0..MAX_ROUNDS {
-        let roles = survey.roles()?;
-        let series = survey.series(&roles);
-        let overturned = survey.finds_time(&roles)
-            || survey.rejects_time(&roles, &series)
-            || survey.rejects_name(&roles, &series)
-            || survey.finds_names(&roles, &series)
-            || survey.finds_clock(&roles, &series)?;
-        if !overturned {
-            survey.report_repeats(&roles, &series);
-            survey.report_zigzag(&roles, &series);
-            survey.judge_single_readings(&roles, &series)?;
-            break;
-        }
-    }
+    survey.try_hidden_time()?;
     Ok(survey.notes)
 }
 
@@ -135,13 +121,55 @@ impl<'a, R: Row> Survey<'a, R> {
         Ok(())
     }
 
-    fn finds_time(&mut self, roles: &Roles) -> bool {
-        // A time whose first cell is damaged may have been taken for a name.
-        let spare: Vec<_> = self.spare(roles).chain(roles.unsure.iter().copied()).collect();
-        let mut found = time::findings(self.sample, (self.first, self.table), roles, &spare);
-        found.retain(|&(column, finding)| !self.findings.has(column, finding));
+    /// Settles the guesses, with a time that the first row hid if that proves itself.
+    fn try_hidden_time(&mut self) -> Result<()> {
+        let (roles, Table { machine_columns, sensor_columns, .. }) = (self.roles()?, self.table);
+        // A part of the time may have been taken for a name.
+        let is_guessed = machine_columns.is_empty() && sensor_columns.is_empty();
+        let names = roles.machine.iter().chain(&roles.sensor).copied().filter(|_| is_guessed);
+        let spare: Vec<_> = self.spare(&roles).chain(names).collect();
+        let found = time::findings(self.sample, (self.first, self.table), &roles, &spare);
+
+        let before = (self.findings.clone(), self.notes.len());
         found.iter().for_each(|&(column, finding)| self.findings.add(column, finding));
-        !found.is_empty()
+        let settled = self.settle();
+        if let [] | [(_, Finding::Hours)] = found[..] {
+            return settled;
+        }
+        if settled.is_ok() && self.has_sound_times()? {
+            return Ok(());
+        }
+        *self.findings = before.0;
+        self.notes.truncate(before.1);
+        self.warn(format!(
+            "the time is not taken from {}, since many rows would have none or repeat one; \
+             --time-column names the time",
+            list(found.iter().map(|&(column, _)| self.name(column)))
+        ));
+        self.settle()
+    }
+
+    /// Whether nearly every row but the first has a time of its own.
+    fn has_sound_times(&self) -> Result<bool> {
+        let (series, rows) = (self.series(&self.roles()?), self.sample.rows().len());
+        Ok(10 * (rows - series.len() + series.repeats()).saturating_sub(1) <= rows)
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        for _ in 0..MAX_ROUNDS {
+            let roles = self.roles()?;
+            let series = self.series(&roles);
+            let overturned = self.rejects_time(&roles, &series)
+                || self.rejects_name(&roles, &series)
+                || self.finds_names(&roles, &series)
+                || self.finds_clock(&roles, &series)?;
+            if !overturned {
+                self.report_repeats(&roles, &series);
+                self.report_zigzag(&roles, &series);
+                return self.judge_single_readings(&roles, &series);
+            }
+        }
+        Ok(())
     }
 
     /// A measurement under a heading such as `time` goes up and down around one level.
@@ -261,7 +289,9 @@ impl<'a, R: Row> Survey<'a, R> {
         {
             return Ok(false);
         }
-        let part = |part| self.spare(roles).find(|&it| clock_part(self.name(it)) == Some(part));
+        // After the month's `MM`, the minute's `mm` is a repeated name, and so has its position added.
+        let heading = |it: usize| self.name(it).trim_end_matches(&format!("_{}", it + 1));
+        let part = |part| self.spare(roles).find(|&it| clock_part(heading(it)) == Some(part));
         let mut columns: Vec<_> = (0..3).map_while(part).collect();
         if columns.is_empty() {
             let is_time = |&it: &usize| matches!(self.first.schema().meaning(it), Meaning::Time(_));
@@ -277,10 +307,9 @@ impl<'a, R: Row> Survey<'a, R> {
         let (Some(&clock), without) = (columns.first(), self.findings.clone()) else {
             return Ok(false);
         };
-        for &column in &columns {
-            let digits = self.sample.rows().map(|row| row.get(column).text().len()).max();
-            self.findings.add(column, Finding::Clock(digits.unwrap_or(0).next_multiple_of(2)));
-        }
+        let widest = self.sample.rows().map(|row| row.get(clock).text().len()).max();
+        let digits = widest.unwrap_or(0).next_multiple_of(2);
+        columns.iter().for_each(|&column| self.findings.add(column, Finding::Clock(digits)));
         let timed = self.series(&self.roles()?);
         // Under an unknown heading, the column after the date must prove itself in every row.
         let (up, down) = timed.steps();

@@ -166,6 +166,8 @@ fn a_time_that_the_first_row_hides_is_found() {
         read("year,month,day,hour,load", |n| format!("{},{},7", parts(n), n % 24)),
         read("load,minute,hour,year,month,day", |n| format!("7,0,{},{}", n % 24, parts(n))),
         read("Year,Month,Day,Time,load", |n| format!("{},{}:00,7", parts(n), n % 24)),
+        read("YYYY,MM,DD,hh,mm,load", |n| format!("{},{},0,7", parts(n), n % 24)),
+        read("Jahr,Monat,Tag,Stunde,load", |n| format!("{},{},7", parts(n), n % 24)),
         read("load,YYYYMMDD,HH", |n| format!("7,{},{}", compact(n), n % 24)),
         read("load,dato,hour", |n| format!("7,{},{}", compact(n), n % 24)),
     ] {
@@ -176,6 +178,42 @@ fn a_time_that_the_first_row_hides_is_found() {
         |n| if n == 0 { "?!".to_owned() } else { format!("1970-01-02 {}:{:02}", n / 60, n % 60) };
     let outcome = read("when,load,heat", |n| format!("{},7,1", damaged(n)));
     assert_eq!(outcome.readings[0], "machine/load 86460 7", "{:?}", outcome.notes);
+}
+
+#[test]
+fn a_found_time_may_have_fractions_and_gaps() {
+    let header = "year,month,day,hour,minute,second,load";
+    let outcome = read(header, |n| format!("1970,1,2,0,0,{:.1},7", n as f64 / 2.0));
+    assert_series(&outcome, "machine/load:120");
+    assert_eq!(outcome.readings[3], "machine/load 86401.5 7", "{:?}", outcome.notes);
+
+    let hour =
+        |n| if n == 50 { String::new() } else { format!("197001{:02}{:02}", n / 24 + 1, n % 24) };
+    let outcome = read("time,load", |n| format!("{},7", hour(n)));
+    assert_series(&outcome, "machine/load:119");
+    assert_eq!(outcome.readings[1], "machine/load 3600 7");
+}
+
+#[test]
+fn dates_that_are_no_time_leave_the_rows_as_they_were() {
+    let due = |n| if n == 0 { "" } else { "2025-11-02" };
+    let outcome = read("load,due", |n| format!("7,{}", due(n)));
+    assert_series(&outcome, "machine/load:120");
+    assert_eq!(outcome.readings[2], "machine/load 2 7");
+    assert!(outcome.notes.iter().any(|note| note.contains("the time is not taken from due")));
+
+    let outcome = read("Time,load,due", |n| format!("{}:{:02}:00,7,{}", n / 60, n % 60, due(n)));
+    assert_series(&outcome, "machine/load:120");
+    assert_eq!(outcome.readings[2], "machine/load 120 7");
+}
+
+#[test]
+fn a_time_that_begins_late_is_pointed_out() {
+    let time =
+        |n| if n < 30 { String::new() } else { format!("1970-01-02 {}:{:02}", n / 60, n % 60) };
+    let outcome = read("when,load", |n| format!("{},7", time(n)));
+    assert_series(&outcome, "machine/load:120");
+    assert!(outcome.notes.iter().any(|note| note.contains("\"when\" has a time on line 32")));
 }
 
 #[test]

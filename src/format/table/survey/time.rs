@@ -28,14 +28,17 @@ pub(super) fn findings(
         (&[column], Some(Content::Time(TimeKind::Epoch) | Content::Integer))
             if roles.unit.or(table.time_style().unit).is_none()
                 && roles.format.is_none()
-                && cells(column).all(is_hour) =>
+                && 10 * cells(column).filter(|&it| is_hour(it)).count()
+                    >= 9 * sample.rows().len() =>
         {
             vec![(column, Finding::Hours)]
         }
         ([], _) | ([_], Some(Content::Time(TimeKind::TimeOfDay)))
             if table.time_columns.is_empty() =>
         {
-            let whole = spare.iter().find(|&&column| holds_dates(cells(column), table));
+            // A time of day that works is not given up for a date that the first row lacks.
+            let may_be = |column| roles.time.is_empty() || table.is_date(first.get(column));
+            let whole = spare.iter().find(|&&it| may_be(it) && holds_dates(cells(it), table));
             match whole {
                 Some(&column) => vec![(column, Finding::Time)],
                 None => date_parts(first, table, spare).unwrap_or_default(),
