@@ -127,10 +127,11 @@ pub(super) fn join(row: &impl Row, roles: &Roles, text: &mut Vec<u8>) -> bool {
         let cell = row.get(column).text();
         whole &= !cell.is_empty();
         text.extend((at > 0).then_some(b'-'));
-        text.extend_from_slice(&cell);
+        text.extend_from_slice(if roles.has_date_parts { whole_number(&cell) } else { &cell });
     }
     for (at, &column) in clock.iter().enumerate() {
         let cell = row.get(column).text();
+        let cell = if roles.clock_digits.is_some() { whole_number(&cell) } else { &cell };
         whole &= !cell.is_empty();
         // Two digits, with no survey to say that they are the hour, go on from the minute.
         if at == 0
@@ -146,14 +147,22 @@ pub(super) fn join(row: &impl Row, roles: &Roles, text: &mut Vec<u8>) -> bool {
             Some(digits) => {
                 text.extend((at == 0).then_some(b' '));
                 text.extend(std::iter::repeat_n(b'0', digits.saturating_sub(length)));
-                text.extend_from_slice(&cell);
+                text.extend_from_slice(cell);
                 text.extend(if digits == 2 && clock.len() == 1 { &b"00"[..] } else { b"" });
             }
             None => {
                 text.push(b' ');
-                text.extend_from_slice(&cell);
+                text.extend_from_slice(cell);
             }
         }
     }
     whole
+}
+
+/// A part of a time, without the `.0` that it gets if it is saved as a float.
+pub(super) fn whole_number(cell: &[u8]) -> &[u8] {
+    match cell {
+        [digits @ .., b'.' | b',', b'0'] if digits.iter().all(u8::is_ascii_digit) => digits,
+        _ => cell,
+    }
 }

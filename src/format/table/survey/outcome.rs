@@ -20,7 +20,7 @@ use crate::{
             options::Table,
             roles::Roles,
             schema::Naming,
-            times::RowTimes,
+            times::{RowTimes, whole_number},
             vocabulary::{Meaning, clock_part, is_generic_value, is_identifier, matches_any},
         },
         time::TimeKind,
@@ -307,7 +307,14 @@ impl<'a, R: Row> Survey<'a, R> {
         let (Some(&clock), without) = (columns.first(), self.findings.clone()) else {
             return Ok(false);
         };
-        let widest = self.sample.rows().map(|row| row.get(clock).text().len()).max();
+        // A row of totals has no date, and its sum of hours would pass for hours and minutes.
+        let dated = self.sample.rows().filter(|row| {
+            !matches!(
+                self.table.content_of(row.get(roles.time[0])),
+                Content::Text | Content::Missing
+            )
+        });
+        let widest = dated.map(|row| whole_number(&row.get(clock).text()).len()).max();
         let digits = widest.unwrap_or(0).next_multiple_of(2);
         columns.iter().for_each(|&column| self.findings.add(column, Finding::Clock(digits)));
         let timed = self.series(&self.roles()?);

@@ -168,6 +168,9 @@ fn a_time_that_the_first_row_hides_is_found() {
         read("Year,Month,Day,Time,load", |n| format!("{},{}:00,7", parts(n), n % 24)),
         read("YYYY,MM,DD,hh,mm,load", |n| format!("{},{},0,7", parts(n), n % 24)),
         read("Jahr,Monat,Tag,Stunde,load", |n| format!("{},{},7", parts(n), n % 24)),
+        read("year,month,day,hour,load", |n| {
+            format!("{}.0,{}.0,7", parts(n).replace(',', ".0,"), n % 24)
+        }),
         read("load,YYYYMMDD,HH", |n| format!("7,{},{}", compact(n), n % 24)),
         read("load,dato,hour", |n| format!("7,{},{}", compact(n), n % 24)),
     ] {
@@ -186,6 +189,15 @@ fn a_found_time_may_have_fractions_and_gaps() {
     let outcome = read(header, |n| format!("1970,1,2,0,0,{:.1},7", n as f64 / 2.0));
     assert_series(&outcome, "machine/load:120");
     assert_eq!(outcome.readings[3], "machine/load 86401.5 7", "{:?}", outcome.notes);
+
+    let row = |n| {
+        if n == 119 {
+            "Total,119,357,1357,833".into()
+        } else {
+            format!("1970,1,{},{},7", n / 24 + 1, n % 24)
+        }
+    };
+    assert_eq!(read("year,month,day,hour,load", row).readings[1], "machine/load 3600 7");
 
     let hour =
         |n| if n == 50 { String::new() } else { format!("197001{:02}{:02}", n / 24 + 1, n % 24) };

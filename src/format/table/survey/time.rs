@@ -6,7 +6,7 @@ use super::sample::Sample;
 use crate::format::{
     table::{
         Cell, Row, cell::Content, findings::Finding, options::Table, roles::Roles,
-        vocabulary::date_part,
+        times::whole_number, vocabulary::date_part,
     },
     time::{HOURS_FORMAT, TimeKind},
 };
@@ -77,7 +77,7 @@ fn date_parts(first: &impl Row, table: &Table, spare: &[usize]) -> Option<Vec<(u
     let part =
         |part| spare.iter().copied().find(|&it| date_part(first.schema().name(it)) == Some(part));
     let parts = [part(0)?, part(1)?, part(2)?];
-    let date = parts.map(|column| first.get(column).text()).join(&b'-');
-    let is_date = first.get(parts[0]).text().len() == 4 && table.is_date(Cell::Text(&date));
+    let cells = parts.map(|column| whole_number(&first.get(column).text()).to_vec());
+    let is_date = cells[0].len() == 4 && table.is_date(Cell::Text(&cells.join(&b'-')));
     is_date.then(|| parts.map(|column| (column, Finding::DatePart)).into())
 }
